@@ -90,7 +90,7 @@ impl Batch {
         match outcome {
             Ok(edited) => {
                 self.replacements += edited.replacements;
-                self.note = self.note.take().or(edited.note);
+                self.note = joined(self.note.take(), edited.note);
                 Some(edited.bytes)
             }
             Err(problems) => {
@@ -154,6 +154,14 @@ impl Batch {
         }
         let receipt = txn.apply(edits, How::new(label, guard))?;
         Ok(Edited { receipt, replacements: self.replacements, patch, note: self.note, file: None })
+    }
+}
+
+/// Each file's note once, for as long as that is short enough to read.
+fn joined(notes: Option<String>, next: Option<String>) -> Option<String> {
+    match (notes, next) {
+        (Some(notes), Some(next)) if notes.len() < 1000 && !notes.contains(&next) => Some(format!("{notes} {next}")),
+        (notes, next) => notes.or(next),
     }
 }
 
@@ -253,11 +261,14 @@ impl Handle {
     pub fn apply_patch(&self, request: request::ApplyPatch, task: &Task) -> Result<Edited> {
         let patches = text::parse_patch(&request.patch)?;
         check_count(patches.iter().map(|patch| patch.hunk_count().max(1)).sum(), "hunks")?;
-        let (guard, base) = (
-            request::guard(request.dry_run, &request.if_hashes),
-            request.path.as_deref().filter(|base| !base.is_empty()),
-        );
+        let guard = request::guard(request.dry_run, &request.if_hashes);
+        let base = request.path.as_deref().filter(|base| !base.is_empty());
+        let settled = |view: &View| {
+            let exists = |path: &str| view.locate(&beneath(base, path), Want::Entry).is_ok_and(|place| place.exists());
+            FilePatch::settle_names(&patches, exists)
+        };
         let check = |view: &View, actor: Option<&Actor>| {
+            let patches = settled(view)?;
             let mut batch = Batch::default();
             for (index, patch) in numbered(&patches) {
                 self.ends(view, actor, base, patch).map(drop).or_else(|error| batch.fault(index, error))?;
@@ -266,6 +277,7 @@ impl Handle {
         };
         let edited = self.change(task, check, |txn, _| {
             txn.check(&guard)?;
+            let patches = settled(&txn.view)?;
             let mut batch = Batch::default();
             let ends: Vec<_> = patches.iter().map(|patch| self.ends(&txn.view, txn.actor, base, patch)).collect();
             let places = ends.iter().flatten().flatten().flatten().filter(|place| !place.is_dir());
@@ -288,7 +300,7 @@ impl Handle {
         base: Option<&str>,
         patch: &FilePatch,
     ) -> Result<[Option<Place>; 2]> {
-        let full = |path: &String| base.map_or(path.clone(), |base| format!("{}/{path}", base.trim_end_matches('/')));
+        let full = |path: &String| beneath(base, path);
         let is_removed = patch.from != patch.to && !patch.copy;
         let from = patch.from.as_ref().map(|from| match patch.copy {
             true => view.locate(&full(from), Want::Content),
@@ -297,6 +309,10 @@ impl Handle {
         let to = patch.to.as_ref().map(|to| self.writable(view, actor, &full(to), Want::Content));
         Ok([from.transpose()?, to.transpose()?])
     }
+}
+
+fn beneath(base: Option<&str>, path: &str) -> String {
+    base.map_or(path.to_owned(), |base| format!("{}/{path}", base.trim_end_matches('/')))
 }
 
 /// Each file's patch, with the index of its first hunk among all of them.
@@ -324,6 +340,7 @@ fn patch_file(
         Some(place) => batch.open(txn, place).map(|revision| (revision.new.clone(), revision.mode))?,
         None => (Some(Vec::new()), None),
     };
+    let old = old.or_else(|| patch.may_create.then(Vec::new));
     let old = old.ok_or_else(|| txn.view.gate.not_found(named, &txn.view))?;
     let new = batch.note(named.path(), index, patch.apply(&old)).unwrap_or(old);
     if let Some(from) = from.as_ref().filter(|_| !patch.copy) {

@@ -1,15 +1,17 @@
 //! Turns placed hunks into changes to a file's bytes.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::FilePatch;
 use super::hunk::{Hunk, Line, Role};
+use super::loose::overlooked;
 use super::place::place_all;
+use super::reader::PADDING_NOTE;
 use crate::error::{Code, Problem};
 use crate::text::detect::detect;
 use crate::text::document::{Document, Edited, Splice, in_order, problem};
 use crate::text::encoding::BOM;
-use crate::text::fold::QUOTES_NOTE;
 use crate::text::lines::{Lines, content, ending};
 
 impl FilePatch {
@@ -18,7 +20,7 @@ impl FilePatch {
     pub fn apply(&self, bytes: &[u8]) -> Result<Edited, Vec<Problem>> {
         let Some(first) = self.hunks.first() else {
             let bytes = if self.to.is_some() { bytes.to_vec() } else { Vec::new() };
-            return Ok(Edited { bytes, replacements: 0, note: None });
+            return Ok(Edited { bytes, replacements: 0, note: self.note(BTreeSet::new()) });
         };
         let form = detect(bytes, true).map_err(|error| vec![problem(0, &error)])?;
         // Git shows a BOM as part of the first line. A model never saw it, and then it stays.
@@ -26,11 +28,15 @@ impl FilePatch {
         let document = Document::new(bytes, if shows_bom { form.as_git_reads() } else { form });
         let lines = Lines::new(&document.text);
 
-        let (starts, by_quotes) = place_all(&self.hunks, &lines);
-        let (mut replacements, mut problems) = (Vec::new(), Vec::new());
-        for (index, (hunk, start)) in self.hunks.iter().zip(starts).enumerate() {
+        let mut replacements = Vec::new();
+        let mut problems = Vec::new();
+        let mut notes = BTreeSet::new();
+        for (index, (hunk, start)) in self.hunks.iter().zip(place_all(&self.hunks, &lines)).enumerate() {
             match start {
-                Ok(start) => replacements.extend(hunk.replacements(index, start, &lines)),
+                Ok(start) => {
+                    replacements.extend(hunk.replacements(index, start, &lines));
+                    notes.extend(hunk.overlooked(start, &lines));
+                }
                 Err(error) => problems.push(problem(index, &error)),
             }
         }
@@ -44,10 +50,15 @@ impl FilePatch {
             Ok(bytes) if problems.is_empty() => Ok(Edited {
                 bytes: if self.to.is_some() { bytes } else { Vec::new() },
                 replacements: self.hunks.len(),
-                note: by_quotes.then(|| QUOTES_NOTE.to_owned()),
+                note: self.note(notes),
             }),
             outcome => Err(in_order([problems, outcome.err().unwrap_or_default()].concat())),
         }
+    }
+
+    fn note<'a>(&'a self, mut notes: BTreeSet<&'a str>) -> Option<String> {
+        notes.extend(self.notes.iter().map(String::as_str));
+        (!notes.is_empty()).then(|| Vec::from_iter(notes).join(" "))
     }
 }
 
@@ -87,6 +98,15 @@ impl Hunk {
             replacements.push(Replacement { index, lines: old, text, spare_ending });
         }
         replacements
+    }
+
+    /// The notes on how the file differs from the hunk at its place.
+    fn overlooked(&self, start: usize, lines: &Lines<'_>) -> Vec<&'static str> {
+        let is_in_file =
+            |(padding, line): (&String, usize)| line < lines.count() && content(padding) == content(lines.get(line));
+        let is_padding_context = self.padding.iter().zip(start + self.old_len()..).all(is_in_file);
+        let in_lines = self.old_lines().zip(start..).filter_map(|(old, line)| overlooked(old, lines.get(line)));
+        in_lines.chain((!is_padding_context).then_some(PADDING_NOTE)).collect()
     }
 
     /// Whether the hunk spells the file's line endings rightly. If so its new lines are taken at their word too, which

@@ -1,26 +1,28 @@
 //! Reads the `*** Begin Patch` form that OpenAI's models write.
 
 use super::FilePatch;
-use super::hunk::{Hunk, is_blank, is_body_line, without_last_blanks};
+use super::header::{GIT_HEADER, Header, NO_FILE, bare_names, starts_with_names};
+use super::hunk::{Hunk, is_blank, is_body_line, is_white};
 use super::reader::Reader;
 use super::unified::Heading;
-use crate::error::Result;
+use crate::error::{Error, Result};
 
-const BEGIN: &str = "*** Begin Patch";
-const END: &str = "*** End Patch";
+pub(super) const BEGIN: &str = "*** Begin Patch";
+pub(super) const END: &str = "*** End Patch";
+pub(super) const END_OF_FILE: &str = "*** End of File";
 
 pub(super) fn is_marker(line: &str) -> bool {
-    line.starts_with("*** ")
+    line.trim_start().starts_with("*** ")
 }
 
 pub(super) fn parse(reader: &mut Reader<'_>) -> Result<Vec<FilePatch>> {
     let mut files = Vec::new();
     while let Some(line) = reader.peek() {
         let begin = reader.at;
-        if reader.take(BEGIN).is_some() {
-            while reader.take(END).is_none() {
+        if reader.take_marker(BEGIN).is_some() {
+            while reader.take_marker(END).is_none() {
                 match reader.peek() {
-                    Some(line) if line.trim().is_empty() => reader.at += 1,
+                    Some(line) if is_white(line) => reader.at += 1,
                     Some(_) => files.push(read_file(reader)?),
                     None => {
                         let complaint =
@@ -29,7 +31,7 @@ pub(super) fn parse(reader: &mut Reader<'_>) -> Result<Vec<FilePatch>> {
                     }
                 }
             }
-        } else if is_marker(line) && !line.starts_with(END) {
+        } else if (is_marker(line) && !line.trim_start().starts_with(END)) || is_part_of_diff(reader.rest()) {
             return Err(reader.malformed("must stand between \"*** Begin Patch\" and \"*** End Patch\"."));
         } else {
             reader.at += 1;
@@ -38,62 +40,126 @@ pub(super) fn parse(reader: &mut Reader<'_>) -> Result<Vec<FilePatch>> {
     Ok(files)
 }
 
+fn is_part_of_diff(lines: &[&str]) -> bool {
+    Header::starts(lines) || lines[0].starts_with("@@")
+}
+
 fn read_file(reader: &mut Reader<'_>) -> Result<FilePatch> {
-    let header = reader.at;
-    if let Some(path) = take_path(reader, "*** Add File:")? {
-        return Ok(FilePatch { to: Some(path), hunks: read_new_content(reader)?, ..FilePatch::default() });
-    }
-    if let Some(path) = take_path(reader, "*** Delete File:")? {
-        return Ok(FilePatch { from: Some(path), hunks: read_hunks(reader), ..FilePatch::default() });
-    }
-    let Some(path) = take_path(reader, "*** Update File:")? else {
-        return Err(reader.malformed(
-            "is neither a header nor part of a hunk. Start each file with \"*** Add File:\", \"*** Update File:\" or \
-             \"*** Delete File:\", and each line of a hunk with a space, \"-\" or \"+\".",
-        ));
+    let start = reader.at;
+    let header = if Header::starts(reader.rest()) { Header::read(reader)? } else { read_markers(reader)? };
+    let hunks = match (&header.file.from, &header.file.to) {
+        (None, _) => read_new_content(reader)?,
+        // It has no context for a padded marker to be taken for.
+        (_, None) if reader.rest().iter().find(|line| !is_white(line)).is_some_and(|line| is_marker(line)) => {
+            Vec::new()
+        }
+        _ => read_hunks(reader),
     };
-    let moved = take_path(reader, "*** Move to:")?;
-    let hunks = read_hunks(reader);
-    if hunks.is_empty() && moved.is_none() && reader.peek().is_some_and(is_marker) {
-        return Err(reader.malformed_at(header, "is followed by no change. Add a hunk, or leave the file out."));
+    // A stray line is a better thing to report than the lack of hunks that it causes.
+    if reader.peek().is_some_and(|line| !is_white(line) && !is_marker(line)) && !Header::starts(reader.rest()) {
+        return Err(stray_line(reader));
     }
-    Ok(FilePatch { to: moved.or_else(|| Some(path.clone())), from: Some(path), hunks, ..FilePatch::default() })
+    header.with_hunks(hunks).map_err(|complaint| reader.malformed_at(start, complaint))
+}
+
+fn stray_line(reader: &Reader<'_>) -> Error {
+    reader.malformed(
+        "is neither a header nor part of a hunk. Start each file with \"*** Add File:\", \"*** Update File:\" or \
+         \"*** Delete File:\", and each line of a hunk with a space, \"-\" or \"+\".",
+    )
+}
+
+fn read_markers(reader: &mut Reader<'_>) -> Result<Header> {
+    let mut file = FilePatch::default();
+    if let Some(path) = take_path(reader, "*** Add File:")? {
+        file.to = Some(path);
+    } else if let Some(path) = take_path(reader, "*** Delete File:")? {
+        file.from = Some(path);
+    } else if let Some(path) = take_path(reader, "*** Update File:")? {
+        file.to = take_path(reader, "*** Move to:")?.or_else(|| Some(path.clone()));
+        file.from = Some(path);
+    } else {
+        return Err(stray_line(reader));
+    }
+    skip_repeated_names(reader, &file);
+    Ok(Header::of(file))
 }
 
 fn take_path(reader: &mut Reader<'_>, marker: &str) -> Result<Option<String>> {
-    match reader.take(marker).map(str::trim) {
+    match reader.take_marker(marker).map(str::trim) {
         Some("") => Err(reader.malformed_at(reader.at - 1, "names no file. Put a path after the colon.")),
         path => Ok(path.map(str::to_owned)),
     }
 }
 
+/// Passes a unified diff's header that only says again what the markers said.
+fn skip_repeated_names(reader: &mut Reader<'_>, file: &FilePatch) {
+    let is_preamble = |line: &&&str| {
+        is_blank(line) || [GIT_HEADER, "index ", "new file mode 100644"].iter().any(|start| line.starts_with(start))
+    };
+    let preamble = reader.rest().iter().take_while(is_preamble).count();
+    let Some([old, new]) = bare_names(&reader.rest()[preamble..]) else { return };
+    let ends_with = |long: &str, short: &str| long.strip_suffix(short).is_some_and(|rest| rest.ends_with('/'));
+    let is_path = |name: &str| {
+        [&file.from, &file.to]
+            .into_iter()
+            .flatten()
+            .any(|path| name == path || ends_with(name, path) || ends_with(path, name))
+    };
+    let agrees = |name: &str, side: &Option<String>| if name == NO_FILE { side.is_none() } else { is_path(name) };
+    if agrees(&old, &file.from) && agrees(&new, &file.to) {
+        reader.at += preamble + 2;
+    }
+}
+
+/// Whether another file starts here with a unified diff's header. A removed "-- x" and an added "++ y" do not.
+fn starts_diff(lines: &[&str]) -> bool {
+    let names_one_file = || bare_names(lines).is_some_and(|[old, new]| old == new || old == NO_FILE || new == NO_FILE);
+    let goes_on = || lines.get(2).is_some_and(|line| line.starts_with("@@") || is_marker(line));
+    lines[0].starts_with(GIT_HEADER) || (starts_with_names(lines) && goes_on() && names_one_file())
+}
+
 fn read_new_content(reader: &mut Reader<'_>) -> Result<Vec<Hunk>> {
     reader.take("@@");
-    let len = reader.rest().iter().take_while(|line| !is_marker(line)).count();
-    let body = without_last_blanks(&reader.rest()[..len]);
-    let body: Vec<&str> = body.iter().map(|&line| if is_blank(line) { "+" } else { line }).collect();
-    if let Some(stray) = body.iter().position(|line| !line.starts_with('+') && !line.starts_with("\\ No newline")) {
-        return Err(reader.malformed_at(reader.at + stray, "is in a new file, so it must start with \"+\"."));
-    }
-    reader.at += len;
-    reader.take("*** End of File");
-    Ok(if body.is_empty() { Vec::new() } else { vec![Hunk::from_body(&body)] })
+    let rest = reader.rest();
+    let len = (0..rest.len()).take_while(|&at| !is_marker(rest[at]) && !starts_diff(&rest[at..])).count();
+    let hunk = reader.new_content(len, None)?;
+    reader.take_marker(END_OF_FILE);
+    Ok(if hunk.lines.is_empty() { Vec::new() } else { vec![hunk] })
 }
 
 fn read_hunks(reader: &mut Reader<'_>) -> Vec<Hunk> {
     let mut hunks = Vec::new();
+    // They wait for a hunk, since blank lines may stand between one anchor and the next.
+    let mut headings: Vec<Heading<'_>> = Vec::new();
     loop {
         let start = reader.at;
-        let headings: Vec<Heading<'_>> = std::iter::from_fn(|| reader.take("@@").map(Heading::parse)).collect();
-        let len = reader.rest().iter().take_while(|line| is_body_line(line)).count();
-        let mut hunk = Hunk::from_body(without_last_blanks(&reader.rest()[..len]));
+        headings.extend(std::iter::from_fn(|| reader.take("@@").map(Heading::parse)));
+        let rest = reader.rest();
+        let is_body =
+            |at: &usize| is_body_line(rest[*at]) && !starts_diff(&rest[*at..]) && !is_padded_end(&rest[*at..]);
+        let len = (0..rest.len()).take_while(is_body).count();
+        let mut hunk = Hunk::from_padded_body(&rest[..len]);
         reader.at += len;
-        hunk.at_end |= reader.take("*** End of File").is_some();
-        headings.iter().for_each(|heading| heading.describe(&mut hunk));
+        let has_end_mark = reader.take_marker(END_OF_FILE).is_some();
+        hunk.at_end |= has_end_mark;
         if !hunk.lines.is_empty() {
+            headings.drain(..).for_each(|heading| heading.describe(&mut hunk));
             hunks.push(hunk);
-        } else if reader.at == start {
+        }
+        let next = || reader.rest().iter().find(|line| !is_white(line));
+        if reader.at == start || (has_end_mark && next().is_some_and(|line| is_marker(line))) {
             return hunks;
         }
     }
+}
+
+/// An indented end marker is context, in a file that tells of patches, if the patch goes on after it.
+fn is_padded_end(lines: &[&str]) -> bool {
+    if lines[0].trim() != END {
+        return false;
+    }
+    let mut later = lines[1..].iter().take_while(|line| !line.starts_with(BEGIN));
+    let goes_on = lines.get(1).is_some_and(|line| !is_white(line) && (is_body_line(line) || line.starts_with("@@")));
+    !goes_on && !later.any(|line| line.trim() == END)
 }

@@ -1,5 +1,6 @@
 //! One run of changed lines with its context, and the lines that spell it in either form of patch.
 
+use super::envelope::END_OF_FILE;
 use crate::text::lines::content;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,6 +20,8 @@ pub(super) struct Line {
 #[derive(Clone, Debug, Default)]
 pub(super) struct Hunk {
     pub lines: Vec<Line>,
+    /// Lines after those that may be context, or may only set it off from what follows. The file tells which.
+    pub padding: Vec<String>,
     /// How many lines of the file precede it, if its header is to be believed.
     pub stated_start: Option<usize>,
     /// Lines that it comes under, outermost first: a class, say, and then a method.
@@ -29,11 +32,15 @@ pub(super) struct Hunk {
 
 /// An empty line is context whose leading space was trimmed away.
 pub(super) fn is_body_line(line: &str) -> bool {
-    is_blank(line) || line.starts_with([' ', '-', '+']) || is_no_newline_mark(line)
+    is_white(line) || line.starts_with([' ', '-', '+']) || is_no_newline_mark(line)
 }
 
 pub(super) fn is_blank(line: &str) -> bool {
     line.is_empty() || line == "\r"
+}
+
+pub(super) fn is_white(line: &str) -> bool {
+    line.trim_ascii().is_empty()
 }
 
 /// Its words depend on the language that `diff` ran in.
@@ -41,9 +48,9 @@ pub(super) fn is_no_newline_mark(line: &str) -> bool {
     line.starts_with("\\ ")
 }
 
-/// Blank lines after a hunk set it off from what follows, and are no context.
-pub(super) fn without_last_blanks<'a, 'b>(body: &'a [&'b str]) -> &'a [&'b str] {
-    &body[..body.iter().rposition(|line| !is_blank(line)).map_or(0, |last| last + 1)]
+/// `body` without the lines at its end that `is_spare` picks.
+pub(super) fn without_last<'a, 'b>(body: &'a [&'b str], is_spare: fn(&str) -> bool) -> &'a [&'b str] {
+    &body[..body.iter().rposition(|line| !is_spare(line)).map_or(0, |last| last + 1)]
 }
 
 impl Hunk {
@@ -66,6 +73,51 @@ impl Hunk {
             hunk.lines.push(Line { role, text: format!("{text}\n") });
         }
         hunk
+    }
+
+    /// For a body whose end no count confirms. Empty lines after it are no context, and lines of blanks may not be.
+    pub fn from_padded_body(body: &[&str]) -> Hunk {
+        let body = without_last(body, is_blank);
+        let sure = without_last(body, |line| is_white(line) || (line.starts_with(' ') && line.trim() == END_OF_FILE));
+        let padding = Hunk::from_body(&body[sure.len()..]).lines.into_iter().map(|line| line.text).collect();
+        Hunk { padding, ..Hunk::from_body(sure) }
+    }
+
+    /// The other way to read it: its indented context lines were copied as they are, with no space put in front.
+    pub fn with_unmarked_context(&self) -> Hunk {
+        let mut hunk = self.clone();
+        let is_indented_context = |line: &&mut Line| line.role == Role::Context && line.text.starts_with(' ');
+        hunk.lines.iter_mut().filter(is_indented_context).for_each(|line| line.text.insert(0, ' '));
+        hunk
+    }
+
+    pub fn has_only(&self, role: Role) -> bool {
+        self.lines.iter().all(|line| line.role == role)
+    }
+
+    pub fn is_context_alone(&self) -> bool {
+        self.has_only(Role::Context)
+    }
+
+    pub fn names_its_place(&self) -> bool {
+        self.stated_start.is_some() || !self.anchors.is_empty() || self.at_end
+    }
+
+    /// Whether it is only new lines, with nothing to say where they go.
+    pub fn is_bare_addition(&self) -> bool {
+        self.has_only(Role::Added) && !self.names_its_place()
+    }
+
+    pub fn leading_context(&self) -> usize {
+        self.lines.iter().take_while(|line| line.role == Role::Context).count()
+    }
+
+    pub fn trailing_context(&self) -> usize {
+        self.lines.iter().rev().take_while(|line| line.role == Role::Context).count()
+    }
+
+    pub fn old_len(&self) -> usize {
+        self.old_lines().count()
     }
 
     /// The lines that it expects in the file.

@@ -1,14 +1,21 @@
 //! Patches, as git writes them and as models do: a unified diff, or the `*** Begin Patch` envelope.
 
+mod anchor;
 mod apply;
 mod envelope;
+mod fits;
 mod header;
 mod hunk;
+mod loose;
+mod names;
+mod order;
 mod place;
 mod reader;
+mod stamp;
 mod unified;
 
 use self::hunk::Hunk;
+use self::names::Pair;
 use self::reader::Reader;
 use crate::error::{Code, Result};
 
@@ -23,7 +30,13 @@ pub struct FilePatch {
     pub copy: bool,
     /// Git's new mode: 0o100644, 0o100755 or 0o120000.
     pub mode: Option<u32>,
+    /// Whether the file is created if it is missing: a plain header, and one hunk that starts from nothing.
+    pub may_create: bool,
     hunks: Vec<Hunk>,
+    /// Two names that `settle_names` has yet to choose between.
+    pair: Option<Pair>,
+    /// What was overlooked or assumed in reading it.
+    notes: Vec<String>,
 }
 
 impl FilePatch {
@@ -35,16 +48,23 @@ impl FilePatch {
 /// Reads either form. Prose, a markdown fence or a heredoc around it is passed over.
 pub fn parse_patch(patch: &str) -> Result<Vec<FilePatch>> {
     let mut reader = Reader::new(patch);
-    let files = if reader.peek().is_some_and(envelope::is_marker) {
+    let mut files = if reader.peek().is_some_and(envelope::is_marker) {
         envelope::parse(&mut reader)?
     } else {
         unified::parse(&mut reader)?
     };
-    if files.is_empty() {
-        return Err(Code::InvalidArgument.error(
-            "The patch names no file, from line 1 to its end. Start with the lines \"--- a/<path>\" and \"+++ \
-             b/<path>\", or with \"*** Begin Patch\" and \"*** Update File: <path>\".",
-        ));
-    }
+    let Some(last) = files.last_mut() else { return Err(Code::InvalidArgument.error(why_no_file(patch))) };
+    last.notes.extend(reader.notes.into_iter().map(str::to_owned));
     Ok(files)
+}
+
+fn why_no_file(patch: &str) -> &'static str {
+    if patch.contains('\0') {
+        "The patch is full of NULs, as UTF-16 is when it is read as UTF-8. Decode it as UTF-16."
+    } else if patch.contains("\x1b[") {
+        "The patch holds a terminal's colour codes. Make it again with --no-color."
+    } else {
+        "The patch names no file, from line 1 to its end. Start with the lines \"--- a/<path>\" and \"+++ \
+         b/<path>\", or with \"*** Begin Patch\" and \"*** Update File: <path>\"."
+    }
 }

@@ -1,162 +1,190 @@
-//! Finds the one place in a file where each hunk belongs.
+//! Finds the one place in a file where each hunk belongs: by its lines, then by what its heading says, then by order.
 
-use std::ops::Range;
+use std::collections::HashMap;
 
+use super::anchor::Outline;
+use super::envelope::{END_OF_FILE, is_marker};
+use super::fits::{Fits, MOST_PLACES, find_fits};
 use super::hunk::Hunk;
+use super::loose::plain;
+use super::order::{ambiguous, settle};
 use crate::error::{Code, Error, Result};
-use crate::text::find::{Needle, find_all};
-use crate::text::fold::Fold;
-use crate::text::hint::{NearMisses, clip, list_lines};
+use crate::text::encoding::BOM;
+use crate::text::hint::{NearMisses, list_lines};
 use crate::text::lines::{Lines, content};
 
-/// A hunk that fits more places than this is ambiguous whatever its anchors say.
-const MOST_PLACES: usize = 10_000;
-
-/// The line at which each hunk starts, and whether one needed quotes to be overlooked.
-pub(super) fn place_all(hunks: &[Hunk], lines: &Lines<'_>) -> (Vec<Result<usize>>, bool) {
-    let mut fits: Vec<Vec<usize>> = hunks.iter().map(|hunk| stated_fit(hunk, lines).into_iter().collect()).collect();
-    search(Fold::Endings, hunks, lines, &mut fits);
-    let by_quotes = search(Fold::Quotes, hunks, lines, &mut fits);
-    let mut near_misses = NearMisses::new(lines);
-    let place = |(hunk, fits): (&Hunk, Vec<usize>)| match hunk.old_lines().count() {
-        0 => place_insertion(hunk, lines),
-        _ if fits.is_empty() => Err(Code::NoMatch.error(format!(
-            "The hunk's unchanged and removed lines were not found. {}",
-            near_misses.advice(&hunk.old_text())
-        ))),
-        len => choose(hunk, len, fits, lines),
-    };
-    (hunks.iter().zip(fits).map(place).collect(), by_quotes)
-}
-
-/// The place that the hunk itself names, at the end of the file or by number, if its lines are there.
-fn stated_fit(hunk: &Hunk, lines: &Lines<'_>) -> Option<usize> {
-    let last_start = lines.count().checked_sub(hunk.old_lines().count())?;
-    let fits = |start: usize| hunk.old_lines().zip(start..).all(|(old, line)| content(old) == content(lines.get(line)));
-    let stated = [hunk.at_end.then_some(last_start), hunk.stated_start];
-    stated.into_iter().flatten().find(|&start| start <= last_start && fits(start))
-}
-
-/// Fills in the places of the hunks that have none yet, and tells whether it found any.
-fn search(fold: Fold, hunks: &[Hunk], lines: &Lines<'_>, fits: &mut [Vec<usize>]) -> bool {
-    // With a newline on either side, a match is made of whole lines.
-    let framed = |text: &str| {
-        let text = fold.apply(text).text;
-        format!("\n{text}{}", if text.ends_with('\n') || text.is_empty() { "" } else { "\n" })
-    };
-    let unplaced: Vec<(usize, String)> = (0..hunks.len())
-        .filter(|&id| fits[id].is_empty() && hunks[id].old_lines().next().is_some())
-        .map(|id| (id, framed(&hunks[id].old_text())))
-        .collect();
-    if unplaced.is_empty() {
-        return false;
+/// The line at which each hunk starts.
+pub(super) fn place_all(hunks: &[Hunk], lines: &Lines<'_>) -> Vec<Result<usize>> {
+    // A diff of this very text needs no search.
+    if let Some(starts) = hunks.iter().map(|hunk| exactly_as_numbered(hunk, lines).map(Ok)).collect() {
+        return starts;
     }
-    let text = framed(lines.text);
-    let folded_lines = Lines::new(&text[1..]);
-    let needles: Vec<Needle<'_>> =
-        unplaced.iter().map(|(_, text)| Needle { text, limit: MOST_PLACES, overlapping: true }).collect();
-    for ((id, _), starts) in unplaced.iter().zip(find_all(&text, &needles)) {
-        fits[*id] = starts.into_iter().map(|start| folded_lines.line_at(start)).collect();
+    let mut placer =
+        Placer { lines, outline: None, near_misses: NearMisses::new(lines), anchored: HashMap::new(), last: None };
+    let narrowed = hunks.iter().zip(find_fits(hunks, lines)).map(|(hunk, fits)| placer.narrow(hunk, &fits)).collect();
+    settle(hunks, narrowed)
+}
+
+fn exactly_as_numbered(hunk: &Hunk, lines: &Lines<'_>) -> Option<usize> {
+    let last_start = lines.count().checked_sub(hunk.old_len())?;
+    let start = hunk.stated_start.filter(|&start| start == last_start || (start < last_start && !hunk.at_end))?;
+    let agrees = hunk.old_lines().zip(start..).all(|(old, line)| content(old) == content(lines.get(line)));
+    (agrees && hunk.padding.is_empty()).then_some(start)
+}
+
+struct Placer<'a> {
+    lines: &'a Lines<'a>,
+    /// Made when an anchor first needs it.
+    outline: Option<Outline<'a>>,
+    near_misses: NearMisses<'a>,
+    /// The places under their anchors, for hunks that are alike to share.
+    anchored: HashMap<(&'a [String], String, &'a [String]), Fits>,
+    last: Option<Numbered>,
+}
+
+/// A hunk with a line number that had one place.
+#[derive(Clone, Copy)]
+struct Numbered {
+    stated: usize,
+    found: usize,
+}
+
+impl<'a> Placer<'a> {
+    /// The places that the hunk's own words leave it. There is at least one.
+    fn narrow(&mut self, hunk: &'a Hunk, fits: &Fits) -> Result<Fits> {
+        if hunk.old_len() == 0 && fits.exact.is_empty() {
+            return self.narrow_addition(hunk);
+        }
+        if fits.loose.is_empty() {
+            return Err(self.not_found(hunk));
+        }
+        let narrowed = match hunk.stated_start {
+            Some(stated) => self.narrow_numbered(hunk, stated, fits)?,
+            None => self.narrow_anchored(hunk, fits)?,
+        };
+        if narrowed.loose.len() > 1 && fits.loose.len() > MOST_PLACES {
+            return Err(ambiguous(hunk, &narrowed.loose));
+        }
+        if let (Some(stated), &[found]) = (hunk.stated_start, &narrowed.best()[..]) {
+            self.last = Some(Numbered { stated, found });
+        }
+        Ok(narrowed)
     }
-    unplaced.iter().any(|(id, _)| !fits[*id].is_empty())
-}
 
-/// Picks among the places where a hunk of `len` old lines fits, but never by being first.
-fn choose(hunk: &Hunk, len: usize, fits: Vec<usize>, lines: &Lines<'_>) -> Result<usize> {
-    let is_stated = |start: usize| hunk.stated_start == Some(start) || (hunk.at_end && start + len == lines.count());
-    if let Some(start) = fits.iter().copied().find(|&start| is_stated(start)) {
-        return Ok(start);
-    }
-    let anchors = anchor_lines(hunk, lines);
-    let anchored = if fits.len() < MOST_PLACES { under_anchors(&anchors, &fits, len, lines) } else { Vec::new() };
-    match (&fits[..], &anchored[..]) {
-        (_, [start]) => Ok(*start),
-        // Git's own heading is only a guess at the enclosing function. One without numbers was chosen, and binds.
-        ([start], _) if hunk.stated_start.is_none() && !anchors.is_empty() => Err(Code::NoMatch.error(format!(
-            "The hunk's lines are at line {}, but its @@ line puts it after line {}. Correct the one or the other.",
-            start + 1,
-            anchors[0] + 1
-        ))),
-        ([start], _) => Ok(*start),
-        _ => Err(ambiguous("The hunk fits", if anchored.is_empty() { &fits } else { &anchored })),
-    }
-}
-
-/// A hunk with no context goes where its number or anchor says, or else at the end.
-fn place_insertion(hunk: &Hunk, lines: &Lines<'_>) -> Result<usize> {
-    match (hunk.stated_start, hunk.anchors.last()) {
-        _ if lines.count() == 0 => Ok(0),
-        (Some(start), _) if start <= lines.count() => Ok(start),
-        (Some(start), _) => Err(Code::NoMatch.error(format!(
-            "The hunk adds lines after line {start}, but the file ends at line {}. Give it unchanged lines as context.",
-            lines.count()
-        ))),
-        (None, Some(anchor)) if !hunk.at_end => match anchor_lines(hunk, lines)[..] {
-            [line] => Ok(line + 1),
-            [] => Err(Code::NoMatch.error(format!(
-                "The hunk's @@ line, {:?}, was not found. Give it unchanged lines as context.",
-                clip(anchor)
-            ))),
-            ref several => Err(ambiguous("The hunk's @@ line fits", several)),
-        },
-        _ => Ok(lines.count()),
-    }
-}
-
-fn ambiguous(subject: &str, places: &[usize]) -> Error {
-    Code::AmbiguousMatch.error(format!(
-        "{subject} more than one place: at {}. Give it more unchanged lines as context, or name the enclosing \
-         function or class after its @@.",
-        list_lines(places.iter().copied())
-    ))
-}
-
-/// The lines that the hunk's innermost anchor may mean.
-fn anchor_lines(hunk: &Hunk, lines: &Lines<'_>) -> Vec<usize> {
-    let mut found: Vec<usize> = Vec::new();
-    for (depth, anchor) in hunk.anchors.iter().enumerate() {
-        let named = lines_named(anchor, lines);
-        found = if depth == 0 { named } else { under_anchors(&found, &named, 1, lines) };
-    }
-    found
-}
-
-/// The lines that are `anchor`, indentation aside, or failing that, start with it.
-fn lines_named(anchor: &str, lines: &Lines<'_>) -> Vec<usize> {
-    let text = lines.text.as_bytes();
-    let mut holding: Vec<usize> = memchr::memmem::find_iter(text, anchor).map(|at| lines.line_at(at)).collect();
-    holding.dedup();
-    holding.retain(|&line| lines.get(line).trim_start().starts_with(anchor));
-    let whole: Vec<usize> = holding.iter().copied().filter(|&line| lines.get(line).trim() == anchor).collect();
-    if whole.is_empty() { holding } else { whole }
-}
-
-/// Of passages that are `len` lines long, those in an anchor's section, or failing that, all that follow an anchor.
-fn under_anchors(anchors: &[usize], starts: &[usize], len: usize, lines: &Lines<'_>) -> Vec<usize> {
-    let Some(&first_anchor) = anchors.first() else { return Vec::new() };
-    let mut sections: Vec<Range<usize>> = Vec::new();
-    for &anchor in anchors {
-        if sections.last().is_none_or(|section| section.end <= anchor) {
-            sections.push(section(anchor, lines));
+    fn narrow_numbered(&mut self, hunk: &'a Hunk, stated: usize, fits: &Fits) -> Result<Fits> {
+        if let Some(start) = self.at_end(hunk, fits) {
+            return Ok(Fits::at(start));
+        }
+        // Once a hunk is off its number, the next is either off by as much or was counted afresh.
+        let shifted = self.drift().and_then(|last| stated.checked_add(last.found)?.checked_sub(last.stated));
+        let shifted = shifted.filter(|&start| self.holds(hunk, start, fits));
+        let goes_back = self.drift().is_some_and(|last| stated < last.found);
+        match (self.holds(hunk, stated, fits), shifted) {
+            (true, Some(shifted)) => Err(ambiguous(hunk, &[stated.min(shifted), stated.max(shifted)])),
+            (true, None) if goes_back && fits.best().len() > 1 => Err(ambiguous(hunk, fits.best())),
+            (true, None) => Ok(Fits::at(stated)),
+            (false, Some(shifted)) => Ok(Fits::at(shifted)),
+            // Git's heading is only its guess at the enclosing function, so it may choose but not forbid.
+            (false, None) => Ok(self.narrow_anchored(hunk, fits).unwrap_or_else(|_| fits.clone())),
         }
     }
-    let is_inside = |start: &usize| {
-        let next = sections.get(sections.partition_point(|section| section.end <= *start));
-        next.is_some_and(|section| section.start < start + len)
-    };
-    let inside: Vec<usize> = starts.iter().copied().filter(is_inside).collect();
-    if inside.is_empty() { starts.iter().copied().filter(|start| start + len > first_anchor).collect() } else { inside }
-}
 
-/// The lines that `anchor` heads: those indented under it, or in a flat file, those up to a line that starts alike.
-fn section(anchor: usize, lines: &Lines<'_>) -> Range<usize> {
-    let indent = |line: usize| lines.get(line).len() - lines.get(line).trim_start().len();
-    let initial = |line: usize| lines.get(line).trim_start().chars().next();
-    // Blank lines and a block's own brackets neither start a section nor end one.
-    let mut following = (anchor + 1..lines.count())
-        .filter(|&line| !matches!(initial(line), None | Some('{' | '}' | ')' | ']')))
-        .peekable();
-    let is_flat = following.peek().is_some_and(|&line| indent(line) <= indent(anchor));
-    let end = following.find(|&line| indent(line) <= indent(anchor) && (!is_flat || initial(line) == initial(anchor)));
-    anchor..end.unwrap_or(lines.count())
+    fn narrow_anchored(&mut self, hunk: &'a Hunk, fits: &Fits) -> Result<Fits> {
+        let at_end = self.at_end(hunk, fits);
+        if hunk.anchors.is_empty() {
+            return Ok(at_end.map_or_else(|| fits.clone(), Fits::at));
+        }
+        let outline = self.outline.get_or_insert_with(|| Outline::new(self.lines));
+        let Some(scope) = outline.scope(&hunk.anchors)? else { return Ok(fits.clone()) };
+        let len = hunk.old_len().max(1);
+        let under = match at_end {
+            Some(start) => outline.under(&scope, &Fits::at(start), len),
+            None if fits.loose.len() > MOST_PLACES => return Err(ambiguous(hunk, &fits.loose)),
+            None => {
+                let key = (&hunk.anchors[..], hunk.old_text(), &hunk.padding[..]);
+                self.anchored.entry(key).or_insert_with(|| outline.under(&scope, fits, len)).clone()
+            }
+        };
+        if under.loose.is_empty() {
+            return Err(Code::NoMatch.error(format!(
+                "The hunk's lines are at {}, which is not under its @@ line, at {}. Correct the one or the other.",
+                at_end.map_or_else(|| list_lines(fits.best().iter().copied()), |start| list_lines([start].into_iter())),
+                list_lines(scope.anchors.iter().copied())
+            )));
+        }
+        Ok(under)
+    }
+
+    /// A hunk with no context goes where its number or anchor says, or else at the end.
+    fn narrow_addition(&mut self, hunk: &'a Hunk) -> Result<Fits> {
+        let count = self.lines.count();
+        match (hunk.stated_start, self.drift()) {
+            _ if count == 0 => Ok(Fits::at(0)),
+            (Some(start), _) if start > count => Err(Code::NoMatch.error(format!(
+                "The hunk adds lines after line {start}, but the file ends at line {count}. Give it unchanged lines \
+                 as context."
+            ))),
+            (Some(_), Some(Numbered { stated, found })) => Err(Code::AmbiguousMatch.error(format!(
+                "The hunk has only its line number to go by, and the numbers are off: a hunk meant for line {} fits \
+                 at line {}. Give it unchanged lines as context.",
+                stated.saturating_add(1),
+                found + 1
+            ))),
+            (Some(start), None) => Ok(Fits::at(start)),
+            (None, _) if hunk.anchors.is_empty() => Ok(Fits::at(count)),
+            (None, _) => {
+                let outline = self.outline.get_or_insert_with(|| Outline::new(self.lines));
+                let Some(scope) = outline.scope(&hunk.anchors)?.filter(|_| !hunk.at_end) else {
+                    return Ok(Fits::at(count));
+                };
+                let below = || Fits::only(scope.anchors.iter().map(|line| line + 1).collect());
+                Ok(self.anchored.entry((&hunk.anchors, String::new(), &[])).or_insert_with(below).clone())
+            }
+        }
+    }
+
+    /// The last numbered hunk, if it was not where its number said.
+    fn drift(&self) -> Option<Numbered> {
+        self.last.filter(|last| last.stated != last.found)
+    }
+
+    /// Where the hunk starts, if it claims to reach the end of the file and does.
+    fn at_end(&self, hunk: &Hunk, fits: &Fits) -> Option<usize> {
+        let has_padded_mark = fits.exact.is_empty() && hunk.padding.iter().any(|line| line.trim() == END_OF_FILE);
+        if !hunk.at_end && !has_padded_mark {
+            return None;
+        }
+        let start = self.lines.count().checked_sub(hunk.old_len())?;
+        let padded = start.checked_sub(hunk.padding.len()).filter(|&start| fits.exact.has(start));
+        padded.or_else(|| self.holds(hunk, start, fits).then_some(start))
+    }
+
+    /// Compares the lines themselves too, since `fits` stops short in a file that holds the hunk very often.
+    fn holds(&self, hunk: &Hunk, start: usize, fits: &Fits) -> bool {
+        if fits.loose.has(start) {
+            return true;
+        }
+        hunk.old_len() > 0
+            && start.saturating_add(hunk.old_len()) <= self.lines.count()
+            && hunk.old_lines().zip(start..).all(|(old, line)| plain(old) == plain(self.lines.get(line)))
+    }
+
+    fn not_found(&mut self, hunk: &Hunk) -> Error {
+        let lacks = |character: char| hunk.old_text().contains(character) && !self.lines.text.contains(character);
+        let cause = if hunk.old_lines().any(|line| is_marker(line) && line.contains(" File:")) {
+            "An indented \"***\" line counts as one of them, so start a header at the margin. "
+        } else if lacks(char::REPLACEMENT_CHARACTER) {
+            "They hold U+FFFD, so the patch was decoded in the wrong encoding. "
+        } else if lacks(BOM) {
+            "They hold a byte order mark (U+FEFF) that the file's text does not. "
+        } else if self.lines.count() == 1 && self.lines.text.trim_end().bytes().take(1000).any(|byte| byte == b'\r') {
+            "The file's lines end with a lone CR, which ends no line here, so use an edit. "
+        } else {
+            ""
+        };
+        Code::NoMatch.error(format!(
+            "The hunk's unchanged and removed lines were not found. {cause}{}",
+            self.near_misses.advice(&hunk.old_text())
+        ))
+    }
 }

@@ -1,6 +1,10 @@
 //! Walks the lines of a patch, with its wrapping taken off.
 
-use crate::error::{Code, Error};
+use std::collections::BTreeSet;
+
+use super::envelope::END;
+use super::hunk::{Hunk, is_blank, is_no_newline_mark, is_white, without_last};
+use crate::error::{Code, Error, Result};
 use crate::text::encoding::BOM;
 use crate::text::hint::clip;
 use crate::text::lines::content;
@@ -8,10 +12,14 @@ use crate::text::lines::content;
 const OPENINGS: [&str; 7] =
     ["diff --git ", "--- ", "@@", "*** Begin Patch", "*** Add File:", "*** Update File:", "*** Delete File:"];
 
+pub(super) const PADDING_NOTE: &str = "Blanks around the patch's markers or after a hunk were passed over.";
+
 pub(super) struct Reader<'a> {
     /// Without their LF. A CR before it is kept where it belongs to the patched file.
     lines: Vec<&'a str>,
     pub at: usize,
+    /// What was passed over that the patch's author should hear of.
+    pub notes: BTreeSet<&'static str>,
 }
 
 impl<'a> Reader<'a> {
@@ -24,19 +32,36 @@ impl<'a> Reader<'a> {
         for line in &mut lines {
             *line = if is_converted { content(line) } else { line.strip_suffix('\n').unwrap_or(line) };
         }
-        if let Some(first) = lines.get_mut(at) {
-            *first = first.trim_start();
-        }
         if let Some(word) = lines[..at].iter().rev().find_map(|line| heredoc_word(line))
             && let Some(end) = lines[at..].iter().rposition(|line| line.trim_end() == word)
         {
             lines.truncate(at + end);
         }
-        Reader { lines, at }
+        let mut reader = Reader { lines, at, notes: BTreeSet::new() };
+        reader.unindent();
+        reader
+    }
+
+    /// Takes the first line's indentation off it, and off the whole patch if every line has it.
+    fn unindent(&mut self) {
+        let Some(first) = self.peek().filter(|first| first.starts_with(char::is_whitespace)) else { return };
+        let indent = &first[..first.len() - first.trim_start().len()];
+        let len = self.rest().iter().rposition(|line| line.trim() == END).map_or(self.rest().len(), |last| last + 1);
+        let patch = &mut self.lines[self.at..self.at + len];
+        let is_all_indented = patch.iter().all(|line| line.starts_with(indent) || is_white(line));
+        for line in patch.iter_mut().take(if is_all_indented { len } else { 1 }) {
+            *line = line.strip_prefix(indent).unwrap_or("");
+        }
+        self.notes.insert(PADDING_NOTE);
     }
 
     pub fn rest(&self) -> &[&'a str] {
         &self.lines[self.at..]
+    }
+
+    /// Goes back to the first line that `is_wanted` picks, if one stands before the opening.
+    pub fn rewind_to(&mut self, is_wanted: fn(&str) -> bool) {
+        self.at = self.lines[..self.at].iter().position(|line| is_wanted(line)).unwrap_or(self.at);
     }
 
     pub fn peek(&self) -> Option<&'a str> {
@@ -48,6 +73,34 @@ impl<'a> Reader<'a> {
         let rest = self.peek()?.strip_prefix(prefix)?;
         self.at += 1;
         Some(rest)
+    }
+
+    /// The same for a `***` marker, which may be indented.
+    pub fn take_marker(&mut self, marker: &str) -> Option<&'a str> {
+        let line = self.peek()?;
+        let rest = line.trim_start().strip_prefix(marker)?;
+        if !line.starts_with(marker) {
+            self.notes.insert(PADDING_NOTE);
+        }
+        self.at += 1;
+        Some(rest)
+    }
+
+    /// Takes `len` lines as the text of a new file, which has `count` lines if the heading is right.
+    pub fn new_content(&mut self, len: usize, count: Option<usize>) -> Result<Hunk> {
+        let all = &self.lines[self.at..self.at + len];
+        let sure = without_last(all, is_white).len();
+        let body = &all[..count.filter(|count| (sure..=len).contains(count)).unwrap_or(sure)];
+        let is_stray = |line: &&str| !line.starts_with('+') && !is_white(line) && !is_no_newline_mark(line);
+        if let Some(stray) = body.iter().position(is_stray) {
+            return Err(self.malformed_at(self.at + stray, "is in a new file, so it must start with \"+\"."));
+        }
+        if !all[body.len()..].iter().all(|line| is_blank(line)) {
+            self.notes.insert(PADDING_NOTE);
+        }
+        self.at += len;
+        // A new file has no context, so a blank line is one that lost its "+".
+        Ok(Hunk::from_body(&body.iter().map(|&line| if is_white(line) { "+" } else { line }).collect::<Vec<_>>()))
     }
 
     pub fn malformed(&self, complaint: &str) -> Error {

@@ -105,9 +105,10 @@ fn several_fits_are_settled_only_by_what_the_hunk_says() {
     assert_gives(text, &unified("@@ -3 +3 @@\n-x\n+z\n"), "x\ny\nz\n");
     assert_gives(text, &envelope("-x\n+z\n*** End of File\n"), "x\ny\nz\n");
     assert_gives(text, &envelope("@@ y\n-x\n+z\n"), "x\ny\nz\n");
-    for patch in [unified("@@ -2 +2 @@\n-x\n+z\n"), envelope("-x\n+z\n"), envelope("@@ absent\n-x\n+z\n")] {
+    for patch in [unified("@@ -2 +2 @@\n-x\n+z\n"), envelope("-x\n+z\n")] {
         assert_eq!(apply(text, &patch), Err(vec![(0, Code::AmbiguousMatch)]));
     }
+    assert_eq!(apply(text, &envelope("@@ absent\n-x\n+z\n")), Err(vec![(0, Code::NoMatch)]));
 }
 
 #[test]
@@ -174,8 +175,46 @@ fn a_deletion_must_show_the_whole_file_or_none_of_it() {
     assert_gives("\0", &envelope("*** Move to: g\n"), "\0");
 }
 
+/// Every way to give each of `wanted` a line of its own that holds it, from the top down.
+fn arrangements(lines: &[&str], wanted: &[&str], from: usize) -> Vec<Vec<usize>> {
+    let Some((first, rest)) = wanted.split_first() else { return vec![Vec::new()] };
+    let places = (from..lines.len()).filter(|&line| lines[line] == *first);
+    let starting_at =
+        |line| arrangements(lines, rest, line + 1).into_iter().map(move |rest| [vec![line], rest].concat());
+    places.flat_map(starting_at).collect()
+}
+
 proptest! {
     #![proptest_config(seeded(1024))]
+
+    #[test]
+    fn hunks_in_order_apply_exactly_when_they_have_one_arrangement(
+        lines in prop::collection::vec((select(vec!["a", "b", "c", "d"]), any::<bool>()), 1..9),
+    ) {
+        let (lines, is_changed): (Vec<&str>, Vec<bool>) = lines.into_iter().unzip();
+        let wanted: Vec<&str> = lines.iter().zip(&is_changed).filter(|(_, is)| **is).map(|(line, _)| *line).collect();
+        prop_assume!(!wanted.is_empty());
+        let hunks: String = wanted.iter().map(|line| format!("@@\n-{line}\n+new\n")).collect();
+        let outcome = apply(&(lines.join("\n") + "\n"), &envelope(&hunks));
+        if arrangements(&lines, &wanted, 0).len() == 1 {
+            let changed = lines.iter().zip(is_changed).flat_map(|(line, is)| [if is { "new" } else { line }, "\n"]);
+            prop_assert_eq!(outcome, Ok(changed.collect()));
+        } else {
+            prop_assert!(outcome.unwrap_err().iter().all(|(_, code)| *code == Code::AmbiguousMatch));
+        }
+    }
+
+    #[test]
+    fn trailing_blanks_move_no_hunk_and_stay_in_context(
+        blanks in prop::collection::vec(select(vec!["", " ", "\t", "  "]), 4),
+        ending in select(vec!["\n", "\r\n"]),
+        padding in select(vec!["", "\n", " \n", "   \n\n", "\t\n"]),
+    ) {
+        let [one, two, three, four] = blanks[..] else { unreachable!() };
+        let file = |body: &str| format!("def a():{one}\n{body}\ndef b():{three}\n x{four}\n").replace('\n', ending);
+        let patch = envelope(&format!("@@ def a():\n- x\n+ y\n{padding}"));
+        prop_assert_eq!(apply(&file(&format!(" x{two}")), &patch), Ok(file(" y")));
+    }
 
     #[test]
     fn no_patch_panics(
@@ -183,6 +222,7 @@ proptest! {
         lines in prop::collection::vec(select(vec![
             "@@", "@@ a", "@@ -1,2 +1 @@", "@@ -0,0 +1 @@", "@@ -18446744073709551615 +1 @@", " a", "-a", "-b", "+é",
             "+", "-", "", "\r", "+\r", "\\ No newline", "*** End of File", "--- \"\\7é", "+++ é", "diff --git é",
+            "  ", " *** End Patch", " *** End of File", "@@ -2 +2 @@ a", "--- a\t1970-01-01 00:00:0é", "+++ /dev/null",
         ]), 0..8),
     ) {
         let hunks = lines.join("\n") + "\n";
