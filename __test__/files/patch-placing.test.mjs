@@ -45,6 +45,7 @@ describe('order', () => {
     ['two places after the hunk before', functions('x', 'x', 'x'), update('@@', '-def b():', '+def B():', '@@', '-  x'), 'ambiguous_match', /lines 4, 6/],
     ['two places, both out of order', 'x\nx\nb\n', update('@@', '-b', '@@', '-x'), 'ambiguous_match', /lines 1, 2/],
     ['a place that shares context, and a later one', 'a\nb\nx\nb\nx\n', update('@@', '-a', ' b', '@@', ' b', '-x'), 'ambiguous_match', /lines 2, 4/],
+    ['the same where it shows a line that was changed', 'p\na\nx\na\nx\n', update('@@', ' p', '-a', '@@', ' a', '-x'), 'ambiguous_match', /lines 2, 4/],
     ['a hunk above the context that places it', functions('x', 'p', 'q'), update('@@', ' def b():', '@@', '-  x'), 'no_match', /changes nothing/],
     ['a number that fits with the offset and without', 'n\nn\na\nx\nm\nx\n', unified('@@ -1 +1 @@', '-a', '+A', '@@ -4 +4 @@', '-x', '+y'), 'ambiguous_match', /lines 4, 6/],
     ['a number that points back above a shifted hunk', 'n\nx\nn\na\nm\nx\n', unified('@@ -1 +1 @@', '-a', '+A', '@@ -2 +2 @@', '-x', '+y'), 'ambiguous_match', /lines 2, 6/],
@@ -92,6 +93,7 @@ describe('what cannot be seen', () => {
       [`${JSON.stringify(blanks)} after a new file`, null, envelope('*** Add File: f', '+a', blanks), 'a\n', /after a hunk/],
     ]),
     ['a last blank line is context where the file has it', 'x\nm\nx\n\n', update('-x', '+y', ' '), 'x\nm\ny\n\n'],
+    ['for an addition with a wrong number', 'a\n\nb\n', unified('@@ -1,3 +1,4 @@', '+new', ' '), 'a\nnew\n\nb\n'],
     ['for an addition too', 'a\n\nb\n', update('@@', '+new', ' '), 'a\nnew\n\nb\n'],
   ])
   allRefuse([
@@ -127,6 +129,7 @@ describe('markers and headers', () => {
   allRefuse([
     ['a deletion that adds', 'a\n', lines('--- a/f', '+++ /dev/null', '@@', '-a', '+b'), 'invalid_argument', /deletes a file, but/],
     ['the same with markers', 'a\n', envelope('*** Delete File: f', '-a', '+b'), 'invalid_argument', /deletes a file, but/],
+    ['a new binary file', null, lines('diff --git a/f b/f', 'new file mode 100644', 'Binary files /dev/null and b/f differ'), 'invalid_argument', /binary/],
     ['context in a new file', null, lines('--- /dev/null', '+++ b/f', '@@', ' a', '+b'), 'invalid_argument', /Line 4.*new file/],
     ["git's change to a missing file", null, lines('diff --git a/f b/f', ...names, '@@ -0,0 +1 @@', '+a'), 'not_found', /work\/f/],
     ['names of another file after a marker', 'a\n', update('--- a/g', '+++ b/g', '@@', '-a'), 'invalid_argument', /no change/],

@@ -36,10 +36,8 @@ fn read_file(reader: &mut Reader<'_>) -> Result<FilePatch> {
     match reader.peek() {
         // A binary file can be deleted without its content.
         Some(line) if is_binary_notice(line) && header.file.to.is_none() => reader.at += 1,
-        Some(line) if line.starts_with([' ', '-', '+']) && line != SIGNATURE && !is_white(line) => {
-            if !starts_file(reader.rest()) {
-                hunks.push(read_hunk(reader, &Heading::default(), is_new)?);
-            }
+        Some(line) if starts_bare_hunk(line) && !starts_file(reader.rest()) => {
+            hunks.push(read_hunk(reader, &Heading::default(), is_new)?);
         }
         _ => {}
     }
@@ -49,6 +47,11 @@ fn read_file(reader: &mut Reader<'_>) -> Result<FilePatch> {
         hunks.push(read_hunk(reader, &Heading::parse(heading), is_new)?);
     }
     header.with_hunks(hunks).map_err(|complaint| reader.malformed_at(start, complaint))
+}
+
+/// Whether a hunk follows the header with no `@@` line.
+fn starts_bare_hunk(line: &str) -> bool {
+    line.starts_with([' ', '-', '+']) && line != SIGNATURE && !is_white(line)
 }
 
 /// Passes prose up to the next header or hunk, but no line that stands for a change.
