@@ -75,7 +75,10 @@ export interface MountConfig {
   exclude?: string[]
   /** What scans and searches pass over, in gitignore syntax. This is no boundary: naming such a file reaches it. */
   ignore?: string[]
-  /** Adds the tree's own .gitignore files to `ignore`. Default: true, unless there is an `include`. */
+  /**
+   * Also passes over what git does: the repository's .gitignore files and `info/exclude`, but no file that it tracks.
+   * Default: true, unless there is an `include`.
+   */
   gitignore?: boolean
   /** Follows links that land on something this mount holds. One that leaves it is still refused. Default false. */
   followSymlinks?: boolean
@@ -178,8 +181,13 @@ export interface Guard extends Preview {
   force?: boolean
 }
 
+export interface Encoded {
+  /** A WHATWG label, such as 'gbk' or 'windows-1251', to use in place of detection. */
+  encoding?: string
+}
+
 /** A range is by lines or by characters. Past the end it is empty. */
-export interface ReadOptions extends At {
+export interface ReadOptions extends At, Encoded {
   /** The first line, from 1. */
   offset?: number
   /** How many lines. */
@@ -198,7 +206,7 @@ export interface GlobOptions extends At, Paged, Abortable {
   /** The folder that the pattern is relative to. Default: every mount, or the one that the pattern starts with. */
   path?: string
 }
-export interface GrepOptions extends At, Paged, Abortable {
+export interface GrepOptions extends At, Paged, Abortable, Encoded {
   /** The file or folder to search. Default: every mount. */
   path?: string
   /** Only files that match. With no `/`, it matches names at any depth. */
@@ -214,11 +222,11 @@ export interface GrepOptions extends At, Paged, Abortable {
   contextAfter?: number
   maxPerFile?: number
 }
-export interface WriteOptions extends Guard {
+export interface WriteOptions extends Guard, Encoded {
   /** Adds to the file's end instead of replacing it. */
   append?: boolean
 }
-export interface WriteBinaryOptions extends WriteOptions {
+export interface WriteBinaryOptions extends Omit<WriteOptions, 'encoding'> {
   /** Permission bits, such as 0o755. Default: an existing file keeps its own. */
   mode?: number
 }
@@ -301,7 +309,7 @@ export interface RunOptions extends Abortable, Progress {
   access?: Access
   /** Narrows what its commands may change further still. */
   commandAccess?: Access
-  /** An earlier run of this conversation: the instructions delivered to it count as delivered. */
+  /** An earlier run of this conversation: what was delivered to it, and what its tools read, carries over. */
   continues?: string
 }
 export interface ForkOptions extends RunOptions {
@@ -360,15 +368,21 @@ export interface Edited extends Receipt {
   replacements: number
   /** The change as a unified diff. */
   patch: string
-  /** Says so when a match was not exact, as between curly and straight quotes. */
+  /** Says so when a match was not exact, as in its quotes or trailing blanks, or when a patch had to be interpreted. */
   note?: string
 }
 /** With any conflict, nothing changed. */
-export interface Merged extends Receipt { conflicts: Conflict[] }
+export interface Merged extends Receipt {
+  conflicts: Conflict[]
+  /** Files that merged although the two sides' changes touch, which git would have left to a person. */
+  adjacent?: string[]
+}
 /** The outcome of one comparison of disk and history. */
 export interface Pass {
   changes: Change[]
   conflicts: Conflict[]
+  /** As in `Merged`: drafts that merged with a change on disk that touches them. */
+  adjacent?: string[]
   passedOver: PassedOver[]
   incomplete: Incomplete[]
   /** The new version. Absent where history did not move. */
@@ -381,6 +395,8 @@ export interface Text {
   content: string
   /** The encoding that the file is in, and that changes keep. */
   encoding: string
+  /** Some bytes fit no character, and read as U+FFFD. */
+  lossy?: true
   state: Entry['state']
   /** The whole file's hash, for `ifHash`. Absent only for a file over `maxFileSize`. */
   hash?: string
@@ -551,10 +567,13 @@ export interface Files {
   ls(path?: string, options?: LsOptions): Promise<Found & { entries: Array<Entry & Partial<Stat>> }>
   /** Files by name. `*` stops at `/`; `**`, `?`, `[…]` and `{a,b}` work. */
   glob(pattern: string, options?: GlobOptions): Promise<Found & { paths: string[] }>
-  /** Lines by content, in ripgrep's syntax: no look-around or backreferences. Binary files are skipped. */
+  /**
+   * Lines by content, in ripgrep's syntax: no look-around or backreferences. Binary files are skipped; one that
+   * was named is listed in `incomplete`.
+   */
   grep(pattern: string, options?: GrepOptions): Promise<Found & { matches: Match[] }>
 
-  /** Creates missing parents. An existing file keeps its encoding, BOM and mode. */
+  /** Creates missing parents. An existing file keeps its encoding, BOM, mode, ACL and unchanged lines' bytes. */
   write(path: string, content: string, options?: WriteOptions): Promise<Written>
   /** `data` is copied before the call returns, so it may be reused at once. */
   writeBinary(path: string, data: Uint8Array, options?: WriteBinaryOptions): Promise<Written>
@@ -566,7 +585,7 @@ export interface Files {
     path: string,
     oldString: string,
     newString: string,
-    options?: Guard & { replaceAll?: boolean },
+    options?: Guard & Encoded & { replaceAll?: boolean },
   ): Promise<Edited & Written>
   /** Edits to any number of files, each matched against the original text. */
   editMany(edits: Edit[], options?: Preview): Promise<Edited>
@@ -655,7 +674,7 @@ export interface Fork extends Recorded {
 
 export interface Events {
   /** Changes found on disk; never the workspace's own writes. */
-  change: { mount: string; changes: Change[]; conflicts: Conflict[]; version?: string }
+  change: { mount: string; changes: Change[]; conflicts: Conflict[]; adjacent?: string[]; version?: string }
   /** Every new version, whoever made it: what an editor refreshes on. */
   version: Version & { changes: Change[] }
   /** A mount or its state changed. */

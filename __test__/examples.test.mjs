@@ -1,11 +1,12 @@
 // Each example, run as a reader would run it.
 
 import { execFile } from 'node:child_process'
-import { readdirSync } from 'node:fs'
+import { readdirSync, readFileSync } from 'node:fs'
+import { join } from 'node:path'
 import { promisify } from 'node:util'
 import { expect, test } from 'vitest'
 import { sandboxed } from './support/platform.mjs'
-import { PACKAGE, scratch } from './support/scratch.mjs'
+import { PACKAGE, scratch, tree } from './support/scratch.mjs'
 
 /** Runs an example, which must succeed, print no secret and leave no file behind. */
 async function outputOf(example) {
@@ -16,6 +17,22 @@ async function outputOf(example) {
   expect(readdirSync(temporary)).toEqual([])
   return stdout
 }
+
+test("the README's first example changes a file, ends its run and undoes it", async () => {
+  const [, example] = /```ts\n([^]*?)```/.exec(readFileSync(join(PACKAGE, 'README.md'), 'utf8'))
+  const project = scratch({ 'a.txt': 'old\n' })
+  const script = `
+    import { scriptedModel } from './examples/support/scripted-model.mjs'
+    const model = scriptedModel([['edit', { path: 'a.txt', oldString: 'old', newString: 'new' }]])
+    const prompt = 'Go.'
+    process.chdir(${JSON.stringify(project)})
+    ${example}
+    console.log('ended:', 'endedAt' in await run.summary())`
+  const options = { cwd: PACKAGE, env: { ...process.env, XDG_STATE_HOME: scratch() } }
+  const { stdout } = await promisify(execFile)(process.execPath, ['--input-type=module', '--eval', script], options)
+  expect(stdout).toMatch(/\+new[^]*ended: true/)
+  expect(tree(project)).toEqual({ 'a.txt': 'old\n' })
+})
 
 test('config-files versions two files and not the secret beside them', async () => {
   const output = await outputOf('config-files')

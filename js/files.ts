@@ -55,7 +55,7 @@ export class Files {
     path: string,
     oldString: string,
     newString: string,
-    options?: Api.Guard & { replaceAll?: boolean },
+    options?: Api.Guard & Api.Encoded & { replaceAll?: boolean },
   ): Promise<Api.Edited & Api.Written> {
     return this.#channel.ask('edit', { path, oldString, newString }, options)
   }

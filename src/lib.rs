@@ -18,6 +18,8 @@ pub mod search;
 
 pub mod disk;
 
+pub mod repository;
+
 pub mod mount;
 
 pub mod scan;

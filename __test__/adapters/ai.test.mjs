@@ -53,6 +53,7 @@ test("the model is offered the handle's own tools", async () => {
   const model = scriptedModel([])
   await generate(model, { tools: createTools(run) })
   const expected = run.tools().map(({ name, description, inputSchema }) => ({ name, description, inputSchema }))
+  expect(model.doGenerateCalls[0].tools.map(({ strict }) => strict)).toEqual(expected.map(() => false))
   expect(model.doGenerateCalls[0].tools).toMatchObject(expected)
 })
 
@@ -114,6 +115,17 @@ describe('approval', () => {
     await generate(model, settings, answer(true))
     expect(seenBy(model)).toEqual([errorText(/work\/a\.txt/)])
     expect(tree(dir)['a.txt']).toBe('two, by a person\n')
+  })
+
+  test('a change that the model has not seen is shown once, and its next try is asked about', async () => {
+    const { dir, ws } = await openProject()
+    const run = await ws.startRun()
+    await run.callTool('read', { path: 'work/a.txt' })
+    writeFileSync(join(dir, 'a.txt'), 'by a person\n')
+    const write = ['write', { path: 'work/a.txt', content: 'new\n' }]
+    const model = scriptedModel([write, write])
+    await generate(model, createToolsWithApproval(run, { decide: () => 'approved' }))
+    expect(seenBy(model)).toMatchObject([errorText(/\+by a person/), { type: 'text' }])
   })
 
   test('an input that differs from the previewed one does not run', async () => {

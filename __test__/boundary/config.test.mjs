@@ -120,3 +120,23 @@ test('an exclude that is written as a workspace path or a host path is warned of
   await until(() => warnings.length >= 2)
   expect(warnings).toEqual([['app', '/.env'], ['app', '/key']])
 })
+
+test('only an exclude that now lets files in is warned of', async () => {
+  const dir = scratch()
+  const store = join(scratch(), 'store')
+  const warningsWith = async (exclude) => {
+    // The second mount's warning always comes, and shows that the first one's has had its turn.
+    const mounts = [{ name: 'app', path: dir, exclude }, { name: 'last', path: scratch(), exclude: ['last/x'] }]
+    const ws = await open({ store, mounts })
+    const warnings = []
+    ws.on('warning', (warning) => warnings.push(warning))
+    await ws.sync()
+    await until(() => warnings.some(({ mount }) => mount === 'last'))
+    await ws.close()
+    return warnings.filter(({ mount }) => mount === 'app').map(({ message }) => message)
+  }
+  await warningsWith(['/.env'])
+  expect(await warningsWith(['.env'])).toEqual([])
+  expect(await warningsWith(['.env*', '*.pem'])).toEqual([])
+  expect(await warningsWith(['/.env', '*.pem'])).toEqual([expect.stringContaining('no longer excludes ".env*"')])
+})

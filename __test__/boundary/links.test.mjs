@@ -2,7 +2,7 @@ import { linkSync, readFileSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
 import { openat2, posix } from '../support/platform.mjs'
-import { codeOf, errorOf, giveAway, git, inChild, openWork, populate, scratch, seeded, tree } from '../support/scratch.mjs'
+import { codeOf, errorOf, giveAway, git, inChild, open, openWork, populate, scratch, seeded, tree } from '../support/scratch.mjs'
 
 const chain = (name, length) =>
   Object.fromEntries(Array.from({ length }, (_, i) => [`work/chains/${name}${i}.md`, { link: i + 1 < length ? `${name}${i + 1}.md` : '../real/a.md' }]))
@@ -151,8 +151,7 @@ describe.each([false, true])('with followSymlinks: %s', (followSymlinks) => {
 test('a write through a followed link changes the target and keeps the link', async () => {
   const { ws, dir } = await openWork({ 'a.txt': 'old', 'link': { link: 'a.txt' }, 'dangling': { link: 'b.txt' } }, { followSymlinks: true })
   expect((await ws.write('work/link', 'new')).changes).toEqual([{ path: 'work/a.txt', kind: 'modified' }])
-  await ws.write('work/dangling', 'made')
-  expect(tree(dir)).toEqual({ 'a.txt': 'new', 'b.txt': 'made', 'link': { link: 'a.txt' }, 'dangling': { link: 'b.txt' } })
+  expect(tree(dir)).toEqual({ 'a.txt': 'new', 'link': { link: 'a.txt' }, 'dangling': { link: 'b.txt' } })
 })
 
 test.each([[['docs/**'], 'escape'], [['docs/**', 'site/docs/**'], 'ok']])('a path is judged where it lands too: %j gives %s', async (include, code) => {
@@ -210,4 +209,24 @@ test.for(['move', 'copy'])('%s refuses to make a link that would land on a left-
   expect(await codeOf(ws[method]('work/a/sub', 'work/b/sub'))).toBe('symlink')
   expect(tree(dir)).toEqual(files)
   expect(await codeOf(ws[method]('work/a/sub', 'work/a/other'))).toBe('ok')
+})
+
+test('advice about a path beneath a link names nothing that is left out', async () => {
+  const files = { 'payroll.csv': 'x', 'notes.md': { link: 'payroll.csv' } }
+  const dir = scratch({ ...files, 'inner/payroll.csv': 'x', 'into.md': { link: 'inner/payroll.csv' } })
+  for (const followSymlinks of [false, true]) {
+    const rules = { include: ['*.md'], followSymlinks }
+    const ws = await open({ mounts: [{ name: 'app', path: dir, ...rules }, { name: 'inner', path: `${dir}/inner`, ...rules }] })
+    for (const path of ['app/notes.md/x.md', 'app/into.md/x.md']) {
+      const error = await errorOf(ws.read(path))
+      expect(`${error.message} ${error.usePath}`).not.toContain('payroll')
+    }
+  }
+})
+
+test('a write through a link that leads nowhere creates nothing', async () => {
+  const dir = scratch({ gone: { link: 'target' }, folder: { link: 'missing' } })
+  const ws = await open({ mounts: [{ name: 'app', path: dir, followSymlinks: true }] })
+  for (const path of ['app/gone', 'app/folder/a']) expect(await codeOf(ws.write(path, 'x'))).toBe('not_found')
+  expect(Object.keys(tree(dir))).toEqual(['folder', 'gone'])
 })

@@ -176,3 +176,12 @@ test('a refused copy or move names a way on that works', async () => {
   expect(await errorOf(ws.copy('work/g', 'work/c'))).toMatchObject({ code: 'invalid_argument', message: expect.stringContaining('generated') })
   expect(await errorOf(ws.move('work/a', 'work/d'))).toMatchObject({ code: 'exists', message: expect.not.stringContaining('overwrite') })
 })
+
+test('an empty folder on a draft mount is really deleted, and really moved', async () => {
+  const { ws, dir } = await openWork({ 'empty/': '', 'old/inner/': '', 'full/a': 'x', 'full/empty/': '' }, { autoMaterialize: false })
+  await ws.delete('work/empty')
+  await ws.delete('work/full', { recursive: true })
+  await ws.move('work/old', 'work/new')
+  await ws.materialize()
+  expect(tree(dir)).toEqual({ 'new/inner/': '' })
+})

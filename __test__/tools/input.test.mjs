@@ -37,7 +37,7 @@ test('flags may be strings, no input may be anything empty, and text stays text'
 
 test.each([
   ['Read', {}, /nearest is `read`.*The tools are: read, /],
-  ['edit', { path: 'work/a', old_string: 'x', newString: '' }, /nearest is `oldString`/],
+  ['edit', { path: 'work/a', oldStrng: 'x', newString: '' }, /nearest is `oldString`/],
   ['delete', { path: 'work/a', force: true }, /"force" is no known key/],
   ['sync', { acceptRoot: true }, /"acceptRoot" is no known key/],
   ['materialize', { force: true }, /"force" is no known key/],

@@ -9,7 +9,7 @@ const GIF = 'R0lGODlhAQABAIAAAAAAAP///yH5BAEAAAAALAAAAAABAAEAAAIBRAA7'
 test("read numbers the lines, and its data is the method's", async () => {
   const { ws } = await openWork({ a: 'one\r\n\ntwo', empty: '' })
   const { text, data } = await succeed(ws, 'read', { path: 'work/a' })
-  expect(text).toBe(`work/a (lines 1-3 of 3, hash ${blobId('one\r\n\ntwo')})\n1\tone\n2\t\n3\ttwo`)
+  expect(text).toBe(`work/a (lines 1-3 of 3, CRLF, hash ${blobId('one\r\n\ntwo')})\n1\tone\n2\t\n3\ttwo`)
   expect(data).toEqual(await ws.read('work/a'))
   expect(await textOf(ws, 'read', { path: 'work/empty' })).toContain('(empty')
   expect(await textOf(ws, 'read', { path: 'work/a', offset: 9 })).toContain('ends after 3 lines')

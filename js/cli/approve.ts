@@ -7,10 +7,18 @@ import { Refusal } from './failure.js'
 import type { ApprovalOptions } from './options.js'
 import { stderr, stdout } from './printer.js'
 import type { Session } from './session.js'
-import { diffTotals, showChanges, showClashingLines, showConflicts, showDiffs, showPassedOver } from './show.js'
+import {
+  diffTotals,
+  showAdjacent,
+  showChanges,
+  showClashingLines,
+  showConflicts,
+  showDiffs,
+  showPassedOver,
+} from './show.js'
 import { counted, shortVersion } from './words.js'
 
-type Outcome = Api.Receipt & { conflicts?: Api.Conflict[] }
+type Outcome = Api.Receipt & Partial<Api.Merged>
 
 export interface Proposal {
   /** Such as "Undo run 12ab". */
@@ -31,12 +39,14 @@ export async function applyOnceApproved(session: Session, options: ApprovalOptio
   if (options.dryRun) {
     return session.print(preview, () => {
       showDiffs(stdout, diffs)
+      showAdjacent(stderr, preview.adjacent)
       stderr.line(diffs.length > 0 ? `This would change ${diffTotals(diffs)}.` : proposal.nothingToDo)
     })
   }
   if (!options.yes && preview.changes.length > 0) {
     // Beside the question, so that it is seen even when the result is redirected.
     showDiffs(stderr, diffs)
+    showAdjacent(stderr, preview.adjacent)
     await confirm(`Apply this (${diffTotals(diffs)})?`)
   }
   const outcome = await proposal.apply({ ifHashes: preview.before }).catch(explainStale)
@@ -66,8 +76,10 @@ function refuseConflicts(session: Session, outcome: Outcome): void {
   )
 }
 
-function showOutcome({ changes, version, onDisk, passedOver }: Outcome, { done, nothingToDo }: Proposal): void {
+function showOutcome(outcome: Outcome, { done, nothingToDo }: Proposal): void {
+  const { changes, adjacent, version, onDisk, passedOver } = outcome
   showChanges(changes)
+  showAdjacent(stdout, adjacent)
   showPassedOver(passedOver)
   if (changes.length === 0) return stdout.line(nothingToDo)
   stdout.line(

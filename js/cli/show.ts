@@ -56,6 +56,11 @@ export function showConflicts(printer: Printer, conflicts: Api.Conflict[]): void
   for (const { path, kind } of conflicts) printer.line('  ', styled('red', 'conflict  '), `${path}: ${CONFLICTS[kind]}`)
 }
 
+export function showAdjacent(printer: Printer, adjacent: string[] = []): void {
+  const advice = 'merged with a change on the very next line, so check it'
+  for (const path of adjacent) printer.line('  ', styled('yellow', 'adjacent  '), `${path}: ${advice}`)
+}
+
 /** Only the lines between conflict markers: `marked` is the whole file. */
 export function showClashingLines(printer: Printer, { marked = '' }: Api.Conflict): void {
   let isInside = false

@@ -1,5 +1,6 @@
 //! Linux: `openat2`, `statx`, and what its file systems are known to do.
 
+use std::ffi::OsString;
 use std::fs::File;
 use std::io;
 use std::mem::MaybeUninit;
@@ -8,6 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use rustix::fs::{self, AtFlags, FileType, Mode, OFlags, RawDir, ResolveFlags, SeekFrom, StatxFlags};
 use rustix::io::Errno;
+use xattr::FileExt;
 
 use super::unix::nanoseconds;
 use super::{Copier, Dir, Identity, Meta, Resolver};
@@ -143,4 +145,34 @@ pub fn copy_file(copier: &Copier, source: &File, meta: &Meta, to: &Dir, name: &s
         file.set_len(meta.size)?;
     }
     Ok(file)
+}
+
+/// Gives `to` the ACL and the extended attributes of `from`, and no ACL if that has none.
+pub fn copy_attributes(from: &File, to: &File) -> io::Result<()> {
+    const ACL: &str = "system.posix_acl_access";
+    /// These vouch for the old content, and the kernel drops them on any write too.
+    const TIED_TO_CONTENT: [&str; 3] = ["security.capability", "security.ima", "security.evm"];
+
+    let mut names: Vec<OsString> = match from.list_xattr() {
+        Err(error) if error.kind() == io::ErrorKind::Unsupported => return Ok(()),
+        names => names?.filter(|name| !TIED_TO_CONTENT.iter().any(|tied| name == tied)).collect(),
+    };
+    if !names.iter().any(|name| name == ACL) {
+        // Its folder may have handed one down.
+        _ = to.remove_xattr(ACL);
+    }
+    // Last, as it may take away the right to set the others.
+    names.sort_by_key(|name| name == ACL);
+    for name in names {
+        let Some(value) = from.get_xattr(&name)? else { continue };
+        let is_label = name.as_encoded_bytes().starts_with(b"security.");
+        match to.set_xattr(&name, &value) {
+            // A move to a disk that has none.
+            Err(error) if error.kind() == io::ErrorKind::Unsupported => {}
+            // The system labels a new file by its own policy.
+            Err(error) if error.kind() == io::ErrorKind::PermissionDenied && is_label => {}
+            copied => copied?,
+        }
+    }
+    Ok(())
 }

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io;
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::sync::atomic::Ordering::Relaxed;
 
 use rustix::fs::{self, FileType, OFlags};
@@ -71,4 +71,15 @@ pub fn copy_file(copier: &Copier, source: &File, _: &Meta, to: &Dir, name: &str,
         }
     }
     super::copy::copy_in_steps(source, to, name, task)
+}
+
+/// Gives `to` the ACL and the extended attributes of `from`.
+pub fn copy_attributes(from: &File, to: &File) -> io::Result<()> {
+    let wanted = libc::COPYFILE_ACL | libc::COPYFILE_XATTR;
+    // SAFETY: both descriptors are open for as long as they are borrowed, and a null state is allowed.
+    let failed = unsafe { libc::fcopyfile(from.as_raw_fd(), to.as_raw_fd(), std::ptr::null_mut(), wanted) } != 0;
+    match failed.then(io::Error::last_os_error) {
+        Some(error) if error.raw_os_error() != Some(libc::ENOTSUP) => Err(error),
+        _ => Ok(()),
+    }
 }

@@ -27,11 +27,12 @@ pub use copy::{Copier, finish_file, remove_tree};
 use linux as native;
 #[cfg(all(unix, not(target_os = "linux")))]
 use macos as native;
-pub use native::{EVENTS_ARE_ORDERED, start_writeback};
+pub use native::{EVENTS_ARE_ORDERED, copy_attributes, start_writeback};
 pub use spelling::{real_path, real_path_so_far};
 pub use system::{
-    Dir, adopt_attributes, canonicalize, create_private_dir, default_file_mode, host_form, is_link_refusal, meta_at,
-    meta_of, read_at, remove_mapped, replace_file, slashed, split_path, state_directory, sync_directory, write_at,
+    Dir, adopt_attributes, canonicalize, create_private_dir, default_file_mode, host_form, is_link_refusal,
+    may_give_away, meta_at, meta_of, read_at, remove_mapped, replace_file, slashed, split_path, state_directory,
+    sync_directory, write_at,
 };
 #[cfg(unix)]
 use unix as system;
@@ -79,6 +80,22 @@ pub struct Meta {
     pub owner: (u32, u32),
 }
 
+impl Meta {
+    /// Whether a file about to be read is old enough that any later write will change its times. Git's rule.
+    pub fn is_settled(&self) -> bool {
+        self.was_settled_at(std::time::UNIX_EPOCH.elapsed().map_or(0, |now| now.as_millis() as u64))
+    }
+
+    pub fn was_settled_at(&self, time_ms: u64) -> bool {
+        // Longer than a tick of the clock that stamps files, or than FAT's two seconds where times have no fraction.
+        const FINE_MARGIN_NS: i64 = 25_000_000;
+        const COARSE_MARGIN_NS: i64 = 2_100_000_000;
+        let latest = self.mtime_ns.max(self.ctime_ns);
+        let margin = if latest % 1_000_000_000 == 0 { COARSE_MARGIN_NS } else { FINE_MARGIN_NS };
+        latest.saturating_add(margin) < (time_ms as i64).saturating_mul(1_000_000)
+    }
+}
+
 /// Which directory this is, by whatever name it was reached.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Identity {
@@ -92,6 +109,10 @@ impl Identity {
     /// Whether it can still be trusted once nothing proves that the directory exists.
     pub fn is_lasting(&self) -> bool {
         self.born_ns.is_some() || cfg!(windows)
+    }
+
+    pub fn is_on_disk_of(&self, other: &Identity) -> bool {
+        self.device == other.device
     }
 }
 
@@ -138,6 +159,17 @@ impl Dir {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
             found => found.map(Some),
         }
+    }
+
+    /// The whole of a regular file, and None if nothing is there. Nothing else is opened, and no link is followed.
+    pub fn read_regular(&self, name: &str, limit: u64) -> io::Result<Option<Vec<u8>>> {
+        match self.find(name)? {
+            None => return Ok(None),
+            Some(meta) if meta.kind != Kind::File => return Err(io::Error::other("it is not a regular file")),
+            Some(_) => {}
+        }
+        let (file, meta) = self.open_file(name)?;
+        read_whole(&file, meta.size, limit)?.map(Some).ok_or(io::ErrorKind::FileTooLarge.into())
     }
 
     /// Removes a file or link that may be gone already.

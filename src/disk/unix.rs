@@ -111,6 +111,12 @@ impl Dir {
         Ok(fs::fchmod(self.reopen()?, Mode::from_raw_mode(mode as _))?)
     }
 
+    pub fn set_owner(&self, name: &str, (user, group): (u32, u32)) -> io::Result<()> {
+        let user = Some(fs::Uid::from_raw(user));
+        let group = Some(fs::Gid::from_raw(group));
+        Ok(fs::chownat(self, name, user, group, AtFlags::SYMLINK_NOFOLLOW)?)
+    }
+
     pub fn set_attributes(&self, mode: u32, mtime_ns: i64) -> io::Result<()> {
         super::finish_file(&self.reopen()?.into(), mode, mtime_ns).map(drop)
     }
@@ -239,6 +245,11 @@ pub fn adopt_attributes(file: &File, mode: u32, owner: Option<(u32, u32)>) {
         _ = std::os::unix::fs::fchown(file, None, Some(group));
     }
     _ = fs::fchmod(file, Mode::from_raw_mode(mode as _));
+}
+
+/// Whether this process can make a file another user's.
+pub fn may_give_away() -> bool {
+    rustix::process::geteuid().is_root()
 }
 
 /// The form in which absolute paths are compared, with `/` between names.

@@ -1,9 +1,8 @@
 //! The path that a caller most likely meant. Each guess goes through the gate, so advice names nothing left out.
 
 use super::{Found, Gate, NoDrafts, Overlay, Place, Want};
-use crate::disk;
 use crate::error::{Code, Error};
-use crate::path::{self, WorkPath, loosely_folded, quoted};
+use crate::path::{WorkPath, loosely_folded, quoted};
 
 const ANY_SCOPE: Want = Want::Scope { follow: false, known: &|_| false };
 
@@ -28,7 +27,7 @@ impl Gate {
     fn meant_by(&self, given: &str) -> Option<WorkPath> {
         let relative = given.trim_start_matches("./").trim_start_matches('/');
         let (first, rest) = relative.split_once('/').unwrap_or((relative, ""));
-        let by_host_path = std::path::Path::new(given).is_absolute().then(|| self.by_host_path(given)).flatten();
+        let by_host_path = self.beneath_mount(given).and_then(|path| self.reachable(&path));
         let by_mount_name = || {
             let mount = self.mounts().find(|mount| mount.name().eq_ignore_ascii_case(first))?;
             self.reachable(&format!("{}/{rest}", mount.name()))
@@ -39,18 +38,6 @@ impl Gate {
             existing.next().filter(|_| existing.next().is_none())
         };
         by_host_path.or_else(by_mount_name).or_else(by_existing_file).map(|place| place.path)
-    }
-
-    fn by_host_path(&self, given: &str) -> Option<Place> {
-        let given = disk::slashed(&super::absolute(given)?).into_owned();
-        let (top, names) = disk::split_path(&given);
-        let given = format!("{}{}", top?, names.join("/"));
-        self.mounts().find_map(|mount| {
-            let anchor = self.anchor(mount.name()).ok()?;
-            let rest =
-                path::within(&given, &anchor.real).or(path::within(&given, &disk::slashed(&anchor.configured)))?;
-            self.reachable(&format!("{}/{rest}", mount.name()))
-        })
     }
 
     /// `given` must start with a mount's name.
@@ -68,7 +55,12 @@ impl Gate {
         if matches!(place.found, Found::Blocked(_)) {
             return place.blocked();
         }
-        match self.near_miss(&place.path, overlay) {
+        // A project may have a folder of its mount's own name, as `app/app`.
+        let one_deeper = || {
+            let deeper = WorkPath::root(place.path.mount()).join(place.path.as_str());
+            self.locate(deeper.as_str(), ANY_SCOPE, overlay).ok().filter(Place::exists).map(|place| place.path)
+        };
+        match self.near_miss(&place.path, overlay).or_else(one_deeper) {
             Some(meant) => {
                 place.error(Code::NotFound, "does not exist, but a name very like it does.").use_instead(meant)
             }

@@ -1,10 +1,14 @@
 //! One mount as the host configured it, checked and with its rules compiled.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::Original;
 use crate::error::{Code, Error, Result};
 use crate::path::quoted;
+use crate::repository::Repositories;
 use crate::rules::{IncludeEntry, Rules};
 
 const DEFAULT_MAX_FILE_SIZE: u64 = 10 << 20;
@@ -54,6 +58,9 @@ pub struct Mount {
     pub config: MountConfig,
     pub include: Option<Vec<IncludeEntry>>,
     pub rules: Rules,
+    pub repositories: Arc<Repositories>,
+    /// Only in a fork.
+    pub original: Option<Original>,
 }
 
 impl Mount {
@@ -81,7 +88,7 @@ impl Mount {
         let include: Option<Vec<_>> = entries.transpose().map_err(refuse)?;
         let (exclude, ignore) = (config.exclude.as_deref(), config.ignore.as_deref());
         let rules = Rules::new(include.as_deref(), exclude.unwrap_or_default(), ignore.unwrap_or_default());
-        Ok(Mount { rules: rules.map_err(refuse)?, include, config })
+        Ok(Mount { rules: rules.map_err(refuse)?, include, config, repositories: Arc::default(), original: None })
     }
 
     /// A run's lab.

@@ -40,7 +40,9 @@ impl Gate {
         let case = Case { gate: self, mount, given, want, trace: &trace };
         let landed = case.judge().map_err(|error| error.at(given).in_mount(mount.name()))?;
         let found = trace.found.map_err(|error| path.io(&error))?;
-        Ok(Place { path: landed, found, shelf: trace.shelf })
+        let is_through_dead_link =
+            trace.link_targets.iter().any(|(_, found)| matches!(found, Found::Missing | Found::Blocked(_)));
+        Ok(Place { path: landed, found, shelf: trace.shelf, is_through_dead_link })
     }
 
     pub fn probe(&self, path: &WorkPath) -> Result<Probe> {
@@ -56,7 +58,8 @@ impl Gate {
         if let Some(link) = trace.links.first() {
             return Ok(link.path().cloned().map_or(Probe::Inert, Probe::BeneathLink));
         }
-        let place = Place { path: named.clone(), found: trace.found.map_err(|e| path.io(&e))?, shelf: trace.shelf };
+        let found = trace.found.map_err(|error| path.io(&error))?;
+        let place = Place { path: named.clone(), found, shelf: trace.shelf, is_through_dead_link: false };
         Ok(match place.found {
             _ if named != path => Probe::Alias(place),
             Found::Leaf(_) if !self.holds(path) => Probe::Inert,
@@ -70,13 +73,22 @@ impl Gate {
     }
 
     fn lands_on_left_out(&self, trace: &Trace) -> bool {
-        let is_dir = matches!(trace.found, Ok(Found::Dir(_)));
-        trace.landed.path().is_some_and(|path| {
-            self.find(path.mount()).is_none_or(|mount| match is_dir {
-                true => mount.rules.dir_excluded(&path.rel()).is_some(),
-                false => !path.is_root() && mount.rules.file_left_out(&path.rel()).is_some(),
-            })
-        })
+        let is_left_out = |path| self.leaves_out(path, trace.found.as_ref().unwrap_or(&Found::Missing));
+        trace.landed.path().is_some_and(is_left_out) || self.passes_through_left_out(trace)
+    }
+
+    /// Whether a link on the way leads to a left-out file, which the path's landing would then have in its name.
+    fn passes_through_left_out(&self, trace: &Trace) -> bool {
+        trace.link_targets.iter().any(|(target, found)| target.path().is_some_and(|path| self.leaves_out(path, found)))
+    }
+
+    fn leaves_out(&self, path: &WorkPath, found: &Found) -> bool {
+        let Some(mount) = self.find(path.mount()) else { return true };
+        match found {
+            Found::Dir(_) => mount.rules.dir_excluded(&path.rel()).is_some(),
+            Found::Blocked(file) if !self.holds(file) => true,
+            _ => !path.is_root() && mount.rules.file_left_out(&path.rel()).is_some(),
+        }
     }
 
     /// For a mount whose root cannot be opened.
@@ -151,8 +163,10 @@ impl Case<'_> {
                 let is_new_dir = matches!((self.want, &trace.found), (Want::Directory, Ok(Found::Missing)))
                     && !trace.ends_in_link
                     && trace.named.path().is_some_and(|named| named.name() == path.name());
-                let is_held =
-                    if is_new_dir { self.fault(path, false).is_none() } else { !self.gate.lands_on_left_out(trace) };
+                let is_held = match is_new_dir {
+                    true => self.fault(path, false).is_none() && !self.gate.passes_through_left_out(trace),
+                    false => !self.gate.lands_on_left_out(trace),
+                };
                 is_held.then_some((path, false))
             }
             Position::Inside { path, nested: true } if !self.gate.lands_on_left_out(trace) => Some((path, true)),
@@ -163,9 +177,7 @@ impl Case<'_> {
             return match landing {
                 Some((path, false)) => Ok(path.clone()),
                 Some((path, true)) => Err(other_mount(self.given, path)),
-                None if trace.found.is_err() => Err(Code::NotFound.error(format!(
-                    "{given} goes through a symbolic link that leads nowhere, or round in a loop. Name the file itself."
-                ))),
+                None if trace.found.is_err() => Err(leads_nowhere(self.given)),
                 None => Err(Code::Escape.error(format!(
                     "{given} goes through a symbolic link to something that mount \"{}\" does not hold. \
                      Trying again changes nothing: use a file inside the mount.",
@@ -188,7 +200,19 @@ impl Case<'_> {
     }
 }
 
+fn leads_nowhere(given: &str) -> Error {
+    let given = quoted(given);
+    Code::NotFound.error(format!(
+        "{given} goes through a symbolic link that leads nowhere, or round in a loop. Name the file itself."
+    ))
+}
+
 impl Place {
+    /// A link's missing target is not created: whoever named the link may not know where it leads.
+    pub fn refuse_dead_link(&self, given: &str) -> Result<()> {
+        if self.is_through_dead_link { Err(leads_nowhere(given).at(given).in_mount(self.path.mount())) } else { Ok(()) }
+    }
+
     /// The refusal for a link that lands on a left-out file: history cannot keep it without naming that file.
     pub fn passed_over_link(&self, mount: &Mount) -> Error {
         let code = if mount.follows_links() { Code::Escape } else { Code::Symlink };

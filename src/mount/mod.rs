@@ -7,9 +7,11 @@
 mod advice;
 mod config;
 mod gate;
+mod interpret;
 mod judge;
 mod overlay;
 mod place;
+mod repositories;
 mod root;
 mod trace;
 
@@ -18,4 +20,5 @@ pub use gate::{Fence, Gate, Table};
 pub use judge::{Probe, Want};
 pub use overlay::{Drafted, NoDrafts, Overlay};
 pub use place::{Found, Place};
+pub use repositories::{Original, RepositoriesMet};
 pub use root::{Anchor, RootState};

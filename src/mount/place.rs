@@ -27,6 +27,8 @@ pub struct Place {
     pub(super) found: Found,
     /// The deepest directory on the way that the disk has, and its path.
     pub(super) shelf: (Dir, WorkPath),
+    /// A link on the way leads to where nothing is.
+    pub(super) is_through_dead_link: bool,
 }
 
 impl Place {

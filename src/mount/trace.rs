@@ -30,6 +30,8 @@ pub(super) struct Trace {
     pub named: Position,
     /// The links that were followed.
     pub links: Vec<Position>,
+    /// Where each of them led, before the path went on from there.
+    pub link_targets: Vec<(Position, Found)>,
     /// Whether the first of them was the path's last name.
     pub ends_in_link: bool,
     pub landed: Position,
@@ -67,7 +69,13 @@ impl Gate {
             from_top: false,
         };
         let (mut named, mut links, mut ends_in_link) = (None, Vec::new(), false);
+        // For each link whose target is being followed, how many names lie beyond it.
+        let mut open_links: Vec<usize> = Vec::new();
+        let mut link_targets = Vec::new();
         let found = loop {
+            while open_links.pop_if(|beyond| *beyond == tracer.ahead.len()).is_some() {
+                link_targets.push((tracer.top().at.clone(), tracer.top().found.clone()));
+            }
             let Some(name) = tracer.ahead.pop_front() else { break Ok(tracer.top().found.clone()) };
             if let Err(error) = tracer.step(&name) {
                 tracer.ahead.push_front(name);
@@ -81,6 +89,7 @@ impl Gate {
                 named = Some(tracer.destination());
             }
             links.push(tracer.top().at.clone());
+            open_links.push(tracer.ahead.len());
             if links.len() > MAX_LINKS {
                 break Err(io::Error::other("too many links"));
             }
@@ -90,7 +99,15 @@ impl Gate {
         };
         let landed = tracer.destination();
         let shelf = tracer.shelf().unwrap_or((root.clone(), root_path));
-        Ok(Trace { named: named.unwrap_or_else(|| landed.clone()), links, ends_in_link, landed, found, shelf })
+        Ok(Trace {
+            named: named.unwrap_or_else(|| landed.clone()),
+            links,
+            link_targets,
+            ends_in_link,
+            landed,
+            found,
+            shelf,
+        })
     }
 }
 

@@ -60,6 +60,15 @@ impl Exclude {
         })
     }
 
+    /// A line that leaves out files which `later` holds, as far as a few examples of each line can show.
+    pub fn lost_in<'a>(&'a self, later: &'a Exclude) -> Option<&'a str> {
+        let taken_back = later.lines.iter().filter(|(_, line)| line.negated);
+        let examples = self.lines.iter().chain(taken_back).flat_map(|(entry, _)| examples(entry));
+        examples
+            .filter(|path| later.line_for_path(path, false).is_none())
+            .find_map(|path| self.line_for_path(&path, false))
+    }
+
     fn last_match(&self, path: &str, applies: impl Fn(&Line) -> bool) -> Option<usize> {
         if self.is_empty() {
             return None;
@@ -67,4 +76,16 @@ impl Exclude {
         let matching = self.written.matching(path).into_iter().chain(self.folded.matching(&folded(path)));
         matching.filter(|&index| applies(&self.lines[index].1)).max()
     }
+}
+
+/// Files that a line may match: at the root and deeper, with short and long names, and in a folder of that name.
+/// Brackets and braces need no example, since they match their own text.
+fn examples(entry: &str) -> Vec<String> {
+    const ODD: &str = "\u{1}";
+    let glob = entry.trim_matches(['\u{feff}', '\r', '\n', ' ']).trim_start_matches('!').trim_matches('/');
+    let glob = glob.replace('\\', "").replace('?', ODD);
+    let short = glob.replace("**/", "").replace('*', "");
+    let long = glob.replace("**", "*/*").replace('*', &ODD.repeat(16));
+    let names = [short, long].into_iter().filter(|name| name.split('/').all(|part| !part.is_empty()));
+    names.flat_map(|name| [format!("{ODD}/{name}"), format!("{name}/{ODD}"), name]).collect()
 }

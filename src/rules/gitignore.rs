@@ -11,6 +11,8 @@ use regex_automata::util::prefilter::Prefilter;
 use super::line::Line;
 use super::pattern::{Dialect, Rewritten};
 
+pub const GITIGNORE: &str = ".gitignore";
+pub const MAX_GITIGNORE_BYTES: u64 = 4 << 20;
 const MAX_CACHED_FILES: usize = 512;
 const MAX_CACHED_BYTES: usize = 1 << 20;
 
@@ -26,6 +28,10 @@ impl Matcher {
     pub fn new(lines: &[Line]) -> Matcher {
         let texts: Vec<_> = lines.iter().map(|line| line.glob.required_text()).collect();
         Matcher { parts: parts(lines), required_texts: Prefilter::new(MatchKind::LeftmostFirst, &texts) }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.parts.iter().all(Gitignore::is_empty)
     }
 
     /// Whether the last line that matches ignores the entry. `None` if no line matches.

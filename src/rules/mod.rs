@@ -4,6 +4,7 @@
 //! the empty string. Nothing here touches the disk.
 
 mod exclude;
+mod git;
 mod gitignore;
 mod ignore;
 mod include;
@@ -13,6 +14,8 @@ pub mod pattern;
 pub(crate) mod tests;
 
 use self::exclude::Exclude;
+pub use self::git::{GitRules, Tracked};
+pub use self::gitignore::{Compiled, GITIGNORE, MAX_GITIGNORE_BYTES};
 pub use self::ignore::{Ignored, Ignores};
 use self::include::Include;
 pub use self::include::IncludeEntry;
@@ -68,6 +71,11 @@ impl Rules {
     /// The exclude line that leaves out this directory or an ancestor.
     pub fn dir_excluded(&self, path: &str) -> Option<String> {
         self.exclude.line_for_path(path, true).map(str::to_owned)
+    }
+
+    /// A line of this exclude that leaves out files which the `later` one does not.
+    pub fn exclude_lost_in<'a>(&'a self, later: &'a Rules) -> Option<&'a str> {
+        self.exclude.lost_in(&later.exclude)
     }
 
     /// False only where no covered file can lie beneath the directory.

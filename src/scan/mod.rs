@@ -1,5 +1,6 @@
 //! The parallel walk: what a mount holds beneath a directory, by the gate's rules and on its handles.
 
+mod ignoring;
 mod survey;
 mod walk;
 
@@ -14,7 +15,7 @@ pub use walk::{Ignoring, Walk};
 
 use crate::disk::{Dir, Kind, Meta};
 use crate::error::Code;
-use crate::mount::Gate;
+use crate::mount::{Gate, RepositoriesMet};
 use crate::path::WorkPath;
 
 /// A file, link or directory that a walk has judged.
@@ -68,6 +69,7 @@ pub struct Walked {
     pub temps: Vec<WorkPath>,
     /// The `.gitignore` files that applied, by their directory.
     pub gitignores: Vec<(WorkPath, Vec<u8>)>,
+    pub repositories: RepositoriesMet,
 }
 
 impl Entry {
@@ -95,6 +97,7 @@ impl Walked {
         self.met_hidden_link |= other.met_hidden_link;
         self.temps.append(&mut other.temps);
         self.gitignores.append(&mut other.gitignores);
+        self.repositories.absorb(other.repositories);
     }
 }
 

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::Walked;
 use crate::mount::{Gate, Mount, MountConfig};
 use crate::path::WorkPath;
+use crate::repository::{Fingerprint, Repository};
 use crate::rules::Ignores;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -14,13 +15,21 @@ pub struct Survey {
     config: MountConfig,
     /// By directory.
     gitignores: BTreeMap<WorkPath, String>,
+    /// By the directory from which each had a say.
+    #[serde(default)]
+    repositories: BTreeMap<WorkPath, Fingerprint>,
     /// Places that the rules showed, but whose content history did not get.
     blind: BTreeSet<WorkPath>,
 }
 
 impl Survey {
     pub fn new(gate: &Gate, mount: &Mount, walked: &Walked, oversize: &[WorkPath]) -> Survey {
-        let mut survey = Survey { config: mount.config.clone(), gitignores: BTreeMap::new(), blind: BTreeSet::new() };
+        let mut survey = Survey {
+            config: mount.config.clone(),
+            gitignores: BTreeMap::new(),
+            repositories: BTreeMap::new(),
+            blind: BTreeSet::new(),
+        };
         survey.add(gate, walked, oversize);
         survey
     }
@@ -41,6 +50,9 @@ impl Survey {
             let text = if gate.holds(&dir.join(".gitignore")) { String::from_utf8_lossy(bytes) } else { "*".into() };
             self.gitignores.entry(dir.clone()).or_insert_with(|| text.into_owned());
         }
+        for (dir, repository) in walked.repositories.iter() {
+            self.repositories.entry(dir.clone()).or_insert(repository.fingerprint);
+        }
         let unseen = walked.incomplete.iter().map(|place| &place.path);
         self.blind.extend(unseen.chain(&walked.hidden).chain(oversize).cloned());
     }
@@ -48,14 +60,15 @@ impl Survey {
 
 /// A survey with its rules compiled.
 pub struct Hindsight<'a> {
+    gate: &'a Gate,
     then: Option<(&'a Survey, Mount)>,
     ignores: foldhash::HashMap<WorkPath, Option<Ignores>>,
 }
 
 impl<'a> Hindsight<'a> {
-    pub fn new(survey: Option<&'a Survey>) -> Hindsight<'a> {
+    pub fn new(gate: &'a Gate, survey: Option<&'a Survey>) -> Hindsight<'a> {
         let then = survey.and_then(|survey| Some((survey, Mount::new(survey.config.clone()).ok()?)));
-        Hindsight { then, ignores: Default::default() }
+        Hindsight { gate, then, ignores: Default::default() }
     }
 
     /// Whether the survey's pass would have taken in a file at `path`, had there been one.
@@ -69,8 +82,12 @@ impl<'a> Hindsight<'a> {
             let entered = self.ignores.entry(dir).or_insert_with_key(|dir| {
                 let above = ignores.filter(|_| !survey.blind.contains(dir));
                 let above = above.filter(|above| dir.is_root() || above.check(&dir.rel(), true).is_none())?;
+                let mut inside = above.inside(&dir.rel());
+                if let Some(then) = survey.repositories.get(dir) {
+                    inside = Repository::as_it_was(self.gate.repository(dir), *then)?.applied(&inside, &dir.rel());
+                }
                 let text = survey.gitignores.get(dir);
-                Some(text.map_or(above.clone(), |text| above.with_gitignore(&dir.rel(), text.as_bytes())))
+                Some(text.map_or(inside.clone(), |text| inside.with_gitignore(&dir.rel(), text.as_bytes())))
             });
             ignores = entered.clone();
         }

@@ -4,16 +4,14 @@ use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 
+use super::ignoring::{RuleFiles, reason};
 use super::{Entry, Incomplete, Reason, Walked};
 use crate::disk::{self, Dir, Kind};
 use crate::error::{Code, Result};
 use crate::mount::{Drafted, Found, Gate, Mount, Overlay, Place};
 use crate::path::{MAX_DEPTH, MAX_PATH_BYTES, TEMP_PREFIX, WorkPath, is_reserved, is_spellable};
-use crate::rules::{Ignored, Ignores};
+use crate::rules::{GITIGNORE, Ignores};
 use crate::task::Task;
-
-const GITIGNORE: &str = ".gitignore";
-const MAX_GITIGNORE_BYTES: u64 = 4 << 20;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Ignoring {
@@ -91,82 +89,17 @@ impl<'a> Walk<'a> {
         Ok(walked)
     }
 
-    /// Whether a bare walk would pass over this directory, or all that it holds.
-    pub fn is_ignored_dir(&self, place: &Place) -> Result<bool> {
-        let (path, Found::Dir(dir)) = (place.path(), place.found()) else { return Ok(false) };
-        let mount = self.gate.mount(path.mount())?;
-        let (above, ignored) = self.ignores_at(mount, path, true, &mut Walked::default())?;
-        Ok(ignored.is_some() || self.ignores_all_in(mount, path, dir.as_ref(), &above))
-    }
-
-    /// The rules in force in the directory that holds `path`, and whether they ignore it or a directory above it.
-    fn ignores_at(
-        &self,
-        mount: &Mount,
-        path: &WorkPath,
-        is_dir: bool,
-        walked: &mut Walked,
-    ) -> Result<(Ignores, Option<Reason>)> {
-        let (mut ignores, mut dir) = (mount.rules.ignores(), Some(self.gate.root(mount.name())?.clone()));
-        for above in path.ancestors() {
-            if !above.is_root() {
-                if ignores.check(&above.rel(), true).is_some() {
-                    return Ok((ignores, Some(Reason::Ignored)));
-                }
-                dir = dir.and_then(|dir| dir.open_beneath(above.name()).ok());
-            }
-            ignores = self.with_gitignore(mount, &above, dir.as_ref(), ignores, walked);
-        }
-        let ignored = if path.is_root() { None } else { ignores.check(&path.rel(), is_dir).map(reason) };
-        Ok((ignores, ignored))
-    }
-
-    /// Whether `path` is ignored in all but name, as by `dist/**` or by a `*` in its own `.gitignore`.
-    fn ignores_all_in(&self, mount: &Mount, path: &WorkPath, dir: Option<&Dir>, above: &Ignores) -> bool {
-        const ANY_NAME: &str = "\u{1}";
-        let Some(parent) = path.parent() else { return false };
-        let inside = self.with_gitignore(mount, path, dir, above.clone(), &mut Walked::default());
-        inside.check(&path.join(ANY_NAME).rel(), false).is_some()
-            && above.check(&parent.join(ANY_NAME).rel(), false).is_none()
-    }
-
-    /// The file is used as rules and never served, so an include that does not cover it is no obstacle to a host
-    /// that asked for `gitignore`. An exclude is.
-    fn with_gitignore(
-        &self,
-        mount: &Mount,
-        at: &WorkPath,
-        dir: Option<&Dir>,
-        above: Ignores,
-        walked: &mut Walked,
-    ) -> Ignores {
-        let path = at.join(GITIGNORE);
-        let is_excluded =
-            matches!(mount.rules.file_left_out(&path.rel()), Some(crate::rules::LeftOut::Excluded { .. }));
-        let bytes = match self.overlay.get(&path) {
-            _ if !mount.uses_gitignore() || is_excluded => None,
-            Some(Drafted::File) => self.overlay.content(&path).ok(),
-            Some(_) => None,
-            None => dir.filter(|dir| dir.stat(GITIGNORE).is_ok_and(|meta| meta.kind == Kind::File)).and_then(|dir| {
-                let (file, meta) = dir.open_file(GITIGNORE).ok()?;
-                disk::read_whole(&file, meta.size, MAX_GITIGNORE_BYTES).ok()?
-            }),
-        };
-        let Some(bytes) = bytes else { return above };
-        let ignores = above.with_gitignore(&at.rel(), &bytes);
-        walked.gitignores.push((at.clone(), bytes));
-        ignores
-    }
-
     fn list(&self, mount: &Mount, mut folder: Folder) -> Walked {
         let mut walked = Walked::default();
         if self.task.is_aborted() {
             return walked;
         }
         let children = self.children(&folder, &mut walked);
-        if children.iter().any(|child| child.name == GITIGNORE) {
-            folder.ignores = self.with_gitignore(mount, &folder.path, folder.dir.as_ref(), folder.ignores, &mut walked);
-        }
+        // So far only this folder has been listed, so a fence can only be one of its own entries.
+        let may_have =
+            RuleFiles { dot_git: walked.met_fence, gitignore: children.iter().any(|child| child.name == GITIGNORE) };
+        let here = (&folder.path, folder.dir.as_ref());
+        folder.ignores = self.rules_inside(mount, here, may_have, &folder.ignores, &mut walked);
         let mut subfolders = Vec::new();
         for child in children {
             match self.judge(mount, &folder, child, &mut walked) {
@@ -316,12 +249,5 @@ impl<'a> Walk<'a> {
             walked.absorb(self.list(mount, folder));
         }
         walked
-    }
-}
-
-fn reason(ignored: Ignored) -> Reason {
-    match ignored {
-        Ignored::EditorFile => Reason::EditorFile,
-        Ignored::Rule => Reason::Ignored,
     }
 }

@@ -53,7 +53,8 @@ impl Expression {
         let looks = hir.properties().look_set();
         let names_cr = any_part(&hir, &|part| matches!(part, HirKind::Literal(text) if text.0.contains(&b'\r')));
         let only_ascii = !any_part(&hir, &matches_beyond_ascii);
-        let need = Arc::new(Need::of(&hir));
+        // A sieve is made of a file's bytes as they are detected, and says nothing of another reading.
+        let need = Arc::new(if options.encoding.is_some() { Need::All(Vec::new()) } else { Need::of(&hir) });
         drop(hir);
 
         let compile = |ast: &Ast| {

@@ -14,6 +14,7 @@ use super::report::{LineMatch, Report, line_end, line_start};
 use super::source::{Chunks, Transcoder};
 use crate::error::{Code, Result};
 use crate::task::Task;
+use crate::text::Charset;
 
 /// Lines of context are held before any match is known, so their number needs a bound.
 const MAX_CONTEXT_LINES: usize = 1000;
@@ -27,6 +28,9 @@ pub struct GrepOptions {
     pub context_before: usize,
     pub context_after: usize,
     pub max_per_file: Option<usize>,
+    pub encoding: Option<Charset>,
+    /// With `encoding`: take the content for text whatever it looks like. For a file that the caller named.
+    pub trusts_encoding: bool,
 }
 
 /// One page of a file's matches. `max_per_file` still counts from the file's start, so that paging is stable.
@@ -70,6 +74,10 @@ impl Grep {
         &self.expression.need
     }
 
+    pub fn trusting_encoding(self) -> Grep {
+        Grep { options: GrepOptions { trusts_encoding: true, ..self.options }, ..self }
+    }
+
     /// One for each thread.
     pub fn worker(&self) -> GrepWorker {
         self.worker_with(SIZES)
@@ -106,7 +114,7 @@ impl GrepWorker {
         let mut chunks = Chunks::open(reader, size, chunk)?;
         let mut matchless = Some(0);
         // This is all the work that most files cost.
-        if chunks.ended() && expression.reads_as_is(chunks.current()) {
+        if chunks.ended() && options.encoding.is_none() && expression.reads_as_is(chunks.current()) {
             matchless = None;
             expression.candidates(searcher, chunks.current(), |line| {
                 matchless = Some(line);
@@ -114,7 +122,9 @@ impl GrepWorker {
             })?;
         }
         let Some(matchless) = matchless else { return Ok(Vec::new()) };
-        let Some(mut transcoder) = Transcoder::new(&chunks, expression.names_cr()) else { return Ok(Vec::new()) };
+        let Some(mut transcoder) = Transcoder::new(&chunks, options, expression.names_cr()) else {
+            return Ok(Vec::new());
+        };
         text.clear();
         transcoder.append(&chunks, text);
         // The first pass need not be repeated over bytes that decoding left as they were.

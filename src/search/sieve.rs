@@ -65,7 +65,7 @@ impl Sieve {
 
     pub fn passes(&self, need: &Need) -> bool {
         match self {
-            Sieve::Closed => false,
+            Sieve::Closed => !need.is_selective(),
             Sieve::Open => true,
             Sieve::Bits(words) => need.is_met(words),
         }

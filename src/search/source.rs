@@ -5,7 +5,8 @@ use std::io::{self, Read};
 use encoding_rs::{CoderResult, Decoder};
 use memchr::memmem;
 
-use crate::text::detect;
+use super::GrepOptions;
+use crate::text::{detect, form_of};
 
 pub struct Chunks<'a, R> {
     reader: R,
@@ -61,12 +62,18 @@ pub struct Transcoder {
 
 impl Transcoder {
     /// `None` for binary content.
-    pub fn new(first: &Chunks<impl Read>, keeps_cr: bool) -> Option<Transcoder> {
-        let form = detect(first.current(), first.ended()).ok()?;
+    pub fn new(first: &Chunks<impl Read>, options: &GrepOptions, keeps_cr: bool) -> Option<Transcoder> {
+        let form = form_of(first.current(), first.ended(), options.encoding).ok()?;
+        // Any bytes can be read in a given encoding, but a folder's binary files are still no text.
+        let may_be_binary = options.encoding.is_some_and(|given| !given.is_utf16()) && !options.trusts_encoding;
+        if may_be_binary && detect(first.current(), first.ended()).is_err() {
+            return None;
+        }
+        let is_guess = options.encoding.is_none() && form.encoding().is_ascii_compatible();
         Some(Transcoder {
             decoder: form.encoding().new_decoder_without_bom_handling(),
             bom_len: form.bom_len(),
-            undecided: !first.ended() && first.current().is_ascii() && form.encoding().is_ascii_compatible(),
+            undecided: is_guess && !first.ended() && first.current().is_ascii(),
             keeps_cr,
         })
     }

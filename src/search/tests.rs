@@ -17,6 +17,8 @@ const PLAIN: GrepOptions = GrepOptions {
     context_before: 0,
     context_after: 0,
     max_per_file: None,
+    encoding: None,
+    trusts_encoding: false,
 };
 const MULTILINE: GrepOptions = GrepOptions { multiline: true, ..PLAIN };
 

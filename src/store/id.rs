@@ -40,7 +40,7 @@ impl Id {
     }
 
     pub fn parse(hex: &str) -> Option<Id> {
-        ObjectId::from_hex(hex.as_bytes()).ok().map(Id)
+        ObjectId::from_hex(hex.as_bytes()).ok().filter(|id| id.kind() == SHA1).map(Id)
     }
 }
 

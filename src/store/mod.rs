@@ -19,6 +19,7 @@ mod raw_tree;
 mod refs;
 mod runs;
 mod scrap;
+mod seen;
 mod stat_cache;
 mod state;
 mod tree;
@@ -41,9 +42,10 @@ pub use layout::unique_name;
 pub use objects::Objects;
 pub use refs::{BRANCHES, DELETED, branch_ref};
 pub use runs::{Batch, Fact, FactKind, RUNS_REF, RunRecord, Runs};
+pub use seen::Glimpse;
 pub use stat_cache::StatCache;
 pub use state::{
-    Checkout, Clash, ConflictKind, Draft, ForkRecord, MAIN, Registry, RootRecord, Settings, State, Update,
+    Checkout, Clash, ConflictKind, Draft, ForkRecord, MAIN, Owner, Registry, RootRecord, Settings, State, Update,
 };
 pub use tree::{Delta, Tree};
 pub use version::{Commit, Label, Source, now_ms};

@@ -3,13 +3,10 @@
 use std::path::PathBuf;
 
 use super::layout::read_if_present;
-use super::{Id, Writer, now_ms};
+use super::{Id, Writer};
 use crate::disk::Meta;
 use crate::path::WorkPath;
 
-/// Longer than a tick of the clock that stamps files, or than FAT's two seconds where times have no fraction.
-const FINE_MARGIN_NS: i64 = 25_000_000;
-const COARSE_MARGIN_NS: i64 = 2_100_000_000;
 const ID_BYTES: usize = 20;
 
 /// Size, mtime, ctime and inode.
@@ -30,17 +27,6 @@ fn stamp(meta: &Meta) -> Stamp {
 impl StatCache {
     pub fn get(&self, path: &WorkPath, meta: &Meta) -> Option<Id> {
         self.entries.get(path).filter(|(known, _)| *known == stamp(meta)).map(|(_, id)| *id)
-    }
-
-    /// Whether a file about to be read is old enough that any later write will change its times. Git's rule.
-    pub fn is_settled(meta: &Meta) -> bool {
-        StatCache::was_settled_at(meta, now_ms())
-    }
-
-    pub fn was_settled_at(meta: &Meta, time_ms: u64) -> bool {
-        let latest = meta.mtime_ns.max(meta.ctime_ns);
-        let margin = if latest % 1_000_000_000 == 0 { COARSE_MARGIN_NS } else { FINE_MARGIN_NS };
-        latest.saturating_add(margin) < (time_ms as i64).saturating_mul(1_000_000)
     }
 
     pub fn put(&mut self, path: WorkPath, meta: &Meta, id: Id) {

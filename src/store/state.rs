@@ -52,7 +52,13 @@ pub struct Checkout {
     pub drafts: rpds::RedBlackTreeMapSync<WorkPath, Draft>,
     pub roots: BTreeMap<String, RootRecord>,
     pub fork: Option<ForkRecord>,
+    /// Of the files and folders, present or past, that do not belong to the owner of their mount's root.
+    #[serde(default, skip_serializing_if = "rpds::RedBlackTreeMapSync::is_empty")]
+    pub owners: rpds::RedBlackTreeMapSync<WorkPath, Owner>,
 }
+
+/// A user and a group, by number.
+pub type Owner = (u32, u32);
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct ForkRecord {
@@ -61,6 +67,9 @@ pub struct ForkRecord {
     pub mounts: Vec<String>,
     /// Folders and mounts that are links to the original.
     pub shared: Vec<WorkPath>,
+    /// The folders whose originals had a git repository of their own.
+    #[serde(default)]
+    pub repositories: Vec<WorkPath>,
     /// By its disk's clock: later than every copy, and no later than any write since.
     pub made_at_ns: i64,
 }
@@ -82,6 +91,9 @@ pub struct Draft {
     pub conflict: Option<Clash>,
     /// The time of the version that gave it `work`.
     pub since: u64,
+    /// It has been merged with a change on disk that touches it, which `materialize` tells whoever writes it out.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_adjacent: bool,
 }
 
 /// The disk's side of a conflict.
@@ -136,6 +148,11 @@ pub enum Update {
         mount: String,
         record: Option<RootRecord>,
     },
+    Owner {
+        checkout: String,
+        path: WorkPath,
+        owner: Option<Owner>,
+    },
 }
 
 impl State {
@@ -162,6 +179,13 @@ impl State {
                     None => _ = drafts.remove_mut(&path),
                 }
             }
+            Update::Owner { checkout, path, owner } => {
+                let owners = &mut self.checkouts.entry(checkout).or_default().owners;
+                match owner {
+                    Some(owner) => owners.insert_mut(path, owner),
+                    None => _ = owners.remove_mut(&path),
+                }
+            }
             Update::Root { checkout, mount, record } => {
                 set(&mut self.checkouts.entry(checkout).or_default().roots, mount, record)
             }
@@ -176,7 +200,7 @@ impl Draft {
     }
 
     pub fn new(base: Option<Blob>, work: Option<Blob>, conflict: Option<Clash>) -> Draft {
-        Draft { base, work, conflict, since: super::now_ms() }
+        Draft { base, work, conflict, since: super::now_ms(), is_adjacent: false }
     }
 }
 

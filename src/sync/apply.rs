@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::plan::{Fill, Folders, Mark, Plan, Write};
-use super::{Change, ChangeKind, FileDiff, Guard, Held, Receipt, Txn};
+use super::{Change, ChangeKind, FileDiff, Guard, Held, News, Receipt, Txn};
 use crate::error::{Code, Error, Result};
 use crate::path::{MAX_DEPTH, WorkPath};
-use crate::store::{Blob, ConflictKind, Draft, Id, Label};
+use crate::store::{Blob, ConflictKind, Draft, Glimpse, Id, Label, Source};
 
 /// `before` comes from a look, in the same transaction.
 #[derive(Clone)]
@@ -44,6 +44,8 @@ pub struct How<'h> {
     pub folders: Folders,
     /// Replace a file even if another program has just saved it. That save is still kept in history.
     pub insist: bool,
+    /// The caller gave each file's whole content, and so knows it whatever was there before.
+    pub is_rewrite: bool,
     /// Moves to another ref, which already holds what the edits lead to.
     pub onto: Option<Onto<'h>>,
     /// More to record together with the version.
@@ -68,7 +70,7 @@ impl From<Option<Blob>> for New {
 
 impl<'h> How<'h> {
     pub fn new(label: Label, guard: &'h Guard) -> How<'h> {
-        How { label, guard, folders: Folders::default(), insist: false, onto: None, then: None }
+        How { label, guard, folders: Folders::default(), insist: false, is_rewrite: false, onto: None, then: None }
     }
 
     /// For a change that brings back a version, and with it the absence of folders.
@@ -88,7 +90,7 @@ impl Txn<'_> {
         resolved.sort_by(|a, b| a.path.cmp(&b.path));
         self.check_all_listed(how.guard, resolved.iter().filter(|edit| edit.is_change()).map(|edit| &edit.path))?;
 
-        let (plan, obstructed) = self.lay_out(&resolved, &how.folders)?;
+        let (mut plan, obstructed) = self.lay_out(&resolved, &how.folders)?;
         if let Some((path, kind)) = obstructed.first() {
             return Err(obstruction(path, *kind));
         }
@@ -101,9 +103,15 @@ impl Txn<'_> {
         // The looks stand whatever happens next, so a rollback never takes a person's bytes out of history.
         self.flush()?;
         let fills: BTreeMap<&WorkPath, &Fill> = resolved.iter().map(|edit| (&edit.path, &edit.fill)).collect();
+        self.view.restore_owners(&mut plan, |_| how.label.source == Source::History);
         receipt.version = self.carry_out(Plan { insists: how.insist, ..plan }, &fills, |txn, modes| {
             let version = txn.record(&resolved, modes, &how)?;
             txn.attribute(how.label.source, version, &receipt.changes)?;
+            if let Some(actor) = txn.actor {
+                // A file that is too large to hash is no part of what a model has seen.
+                let hashed = resolved.iter().filter(|edit| !matches!(edit.after, Held::Opaque(_)));
+                txn.tell(News::Own(actor.number, hashed.map(|edit| edit.glimpse(how.is_rewrite)).collect()));
+            }
             how.then.map_or(Ok(()), |then| then(txn, version))?;
             Ok(version)
         })?;
@@ -270,6 +278,14 @@ impl Txn<'_> {
 impl Resolved {
     fn is_change(&self) -> bool {
         self.before != self.after
+    }
+
+    fn glimpse(&self, is_rewrite: bool) -> Glimpse {
+        let [from, to] = [self.before, self.after].map(|held| held.blob().map(|blob| blob.id));
+        match is_rewrite {
+            true => Glimpse::Whole(self.path.clone(), to),
+            false => Glimpse::Step { path: self.path.clone(), from, to, is_by_command: false },
+        }
     }
 
     fn change(&self) -> Change {

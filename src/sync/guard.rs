@@ -64,7 +64,7 @@ impl Txn<'_> {
         }
     }
 
-    pub(super) fn hash(&self, path: &WorkPath, held: &Held) -> Result<Option<Id>> {
+    pub fn hash(&self, path: &WorkPath, held: &Held) -> Result<Option<Id>> {
         let Held::Opaque(_) = held else { return Ok(held.blob().map(|blob| blob.id)) };
         let Probe::At(place) = self.view.gate.probe(path)? else { return Err(changed(path)) };
         let (file, meta) = place.open()?;

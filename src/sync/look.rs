@@ -104,7 +104,7 @@ impl View<'_> {
                 }
                 match place.open() {
                     Ok((file, meta)) => {
-                        let settled = Some(meta).filter(StatCache::is_settled);
+                        let settled = Some(meta).filter(Meta::is_settled);
                         let read = self.read_file(mount, Ok((file, meta)))?;
                         return Ok(Some(read.map_or_else(
                             |error| (Seen::Unknown(path.io(&error)), None),

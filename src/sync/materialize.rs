@@ -55,7 +55,7 @@ impl Txn<'_> {
             writes.insert(path.clone(), Write { path, old: Mark::of(&on_disk), new: draft.work.map(Mark::Kept) });
         }
         let (folders, mut obstructed) = (Folders { prune_parents: true, ..Folders::default() }, Vec::new());
-        let plan = self.view.plan(writes.into_values().collect(), &folders, self.task, &mut obstructed)?;
+        let mut plan = self.view.plan(writes.into_values().collect(), &folders, self.task, &mut obstructed)?;
         for (path, kind) in obstructed {
             let draft =
                 self.view.draft(&path).map(|draft| Draft { conflict: Some(Clash { kind, disk: None }), ..draft });
@@ -70,11 +70,16 @@ impl Txn<'_> {
         };
         pass.changes = plan.ops.iter().map(|op| change(&op.write)).collect();
         pass.changes.sort_by(|a, b| a.path.cmp(&b.path));
+        let written = pass.changes.iter().map(|change| &change.path);
+        pass.adjacent.extend(written.filter(|path| self.view.draft(path).is_some_and(|it| it.is_adjacent)).cloned());
+        pass.adjacent.sort();
+        pass.adjacent.dedup();
         if dry_run {
             return Ok(Pass { version: None, ..pass });
         }
 
         self.flush()?;
+        self.view.restore_owners(&mut plan, |_| true);
         let amended = self.carry_out(plan, &BTreeMap::new(), |txn, modes| {
             let mut entries = Vec::new();
             for Change { path, .. } in &pass.changes {

@@ -8,11 +8,24 @@ use crate::error::{Code, Result};
 use crate::mount::Want;
 use crate::path::WorkPath;
 use crate::store::{Blob, ConflictKind, Id, Objects};
-use crate::text::{self, Merge, Prefer};
+use crate::text::{self, Merge, MergeRules, Prefer, Sides};
 
 pub(super) enum Outcome {
-    Clean(Option<Blob>),
+    Clean(Combined),
     Conflict(ConflictKind),
+}
+
+/// A file with both sides' changes.
+pub(super) struct Combined {
+    pub blob: Option<Blob>,
+    /// The changes touch, and git would have left them to a person.
+    pub is_adjacent: bool,
+}
+
+impl Outcome {
+    fn whole(blob: Option<Blob>) -> Outcome {
+        Outcome::Clean(Combined { blob, is_adjacent: false })
+    }
 }
 
 /// A file with its bytes, which the store may not have.
@@ -26,9 +39,8 @@ pub struct Step {
 }
 
 /// How the caller wants conflicts settled.
-#[derive(Default)]
 pub struct Settlement {
-    pub prefer: Option<Prefer>,
+    pub rules: MergeRules,
     pub resolutions: Option<BTreeMap<String, Option<String>>>,
 }
 
@@ -37,23 +49,23 @@ pub(super) fn merge_blobs(
     base: Option<Blob>,
     current: Option<Blob>,
     incoming: Option<Blob>,
-    prefer: Option<Prefer>,
+    rules: MergeRules,
 ) -> Result<Outcome> {
-    merge_with(&mut |id| objects.blob(id), &mut |bytes| objects.write_blob(&bytes), [base, current, incoming], prefer)
+    merge_with(&mut |id| objects.blob(id), &mut |bytes| objects.write_blob(&bytes), [base, current, incoming], rules)
 }
 
 fn merge_with(
     read: &mut dyn FnMut(Id) -> Result<Vec<u8>>,
     write: &mut dyn FnMut(Vec<u8>) -> Result<Id>,
     [base, current, incoming]: [Option<Blob>; 3],
-    prefer: Option<Prefer>,
+    rules: MergeRules,
 ) -> Result<Outcome> {
     if let Some(blob) = pick(base, current, incoming) {
-        return Ok(Outcome::Clean(blob));
+        return Ok(Outcome::whole(blob));
     }
-    let whole = |kind| match prefer {
-        Some(Prefer::Current) => Outcome::Clean(current),
-        Some(Prefer::Incoming) => Outcome::Clean(incoming),
+    let whole = |kind| match rules.prefer {
+        Some(Prefer::Current) => Outcome::whole(current),
+        Some(Prefer::Incoming) => Outcome::whole(incoming),
         None => Outcome::Conflict(kind),
     };
     let (Some(ours), Some(theirs)) = (current, incoming) else { return Ok(whole(ConflictKind::ChangedAndDeleted)) };
@@ -65,17 +77,17 @@ fn merge_with(
     let mode = pick(base.map(|base| base.mode), Some(ours.mode), Some(theirs.mode))
         .flatten()
         .unwrap_or(ours.mode & theirs.mode);
-    let id = match pick(base.map(|base| base.id), Some(ours.id), Some(theirs.id)).flatten() {
-        Some(id) => id,
+    let (id, is_adjacent) = match pick(base.map(|base| base.id), Some(ours.id), Some(theirs.id)).flatten() {
+        Some(id) => (id, false),
         None => {
             let base = base.map(|base| read(base.id)).transpose()?.unwrap_or_default();
-            match text::merge(&base, &read(ours.id)?, &read(theirs.id)?, prefer, ["", ""]) {
-                Merge::Clean(bytes) => write(bytes)?,
+            match text::merge(&base, &read(ours.id)?, &read(theirs.id)?, rules, ["", ""]) {
+                Merge::Clean { bytes, is_adjacent } => (write(bytes)?, is_adjacent),
                 Merge::Conflict { .. } => return Ok(whole(ConflictKind::BothChanged)),
             }
         }
     };
-    Ok(Outcome::Clean(Some(Blob::file(id, mode))))
+    Ok(Outcome::Clean(Combined { blob: Some(Blob::file(id, mode)), is_adjacent }))
 }
 
 /// Both sides between git's markers, where both are text.
@@ -84,15 +96,16 @@ pub(super) fn marked(
     base: Option<Blob>,
     current: Option<Blob>,
     incoming: Option<Blob>,
+    sides: Sides,
     labels: [&str; 2],
 ) -> Result<Option<String>> {
     if [current, incoming].iter().any(|side| side.is_none_or(|blob| blob.link)) {
         return Ok(None);
     }
     let read = |blob: Option<Blob>| blob.map_or(Ok(Vec::new()), |blob| objects.blob(blob.id));
-    Ok(match text::merge(&read(base)?, &read(current)?, &read(incoming)?, None, labels) {
+    Ok(match text::merge(&read(base)?, &read(current)?, &read(incoming)?, MergeRules { sides, prefer: None }, labels) {
         Merge::Conflict { marked } => marked,
-        Merge::Clean(_) => None,
+        Merge::Clean { .. } => None,
     })
 }
 
@@ -103,9 +116,10 @@ impl Step {
         let mut read = |id: Id| made.borrow().get(&id).cloned().map_or_else(|| objects.blob(id), Ok);
         let mut write =
             |bytes: Vec<u8>| Id::of_blob(&bytes).inspect(|id| _ = made.borrow_mut().insert(*id, bytes.clone()));
+        let rules = MergeRules { sides: Sides::Attribution, prefer: None };
         for step in steps {
-            match merge_with(&mut read, &mut write, [step.base, blob, step.incoming], None)? {
-                Outcome::Clean(merged) => blob = merged,
+            match merge_with(&mut read, &mut write, [step.base, blob, step.incoming], rules)? {
+                Outcome::Clean(merged) => blob = merged.blob,
                 Outcome::Conflict(_) => return Ok(None),
             }
         }
@@ -127,7 +141,7 @@ impl Txn<'_> {
         let mut steps: BTreeMap<&WorkPath, &Vec<Step>> = steps.iter().collect();
         steps.retain(|path, steps| {
             let Some(draft) = self.view.draft(path).filter(|draft| draft.conflict.is_some()) else { return true };
-            !matches!(self.carry_over(path, draft.work, steps, settlement.prefer), Ok(Ok(blob)) if blob == draft.work)
+            !matches!(self.carry_over(path, draft.work, steps, settlement.rules), Ok(Ok(merged)) if merged.blob == draft.work)
         });
         self.look_at_all(&steps.keys().map(|path| (*path).clone()).collect::<Vec<_>>())?;
         let mut resolutions = BTreeMap::new();
@@ -142,14 +156,19 @@ impl Txn<'_> {
             resolutions.insert(path, content);
         }
 
-        let (mut edits, mut conflicts) = (Vec::new(), Vec::new());
+        let mut edits = Vec::new();
+        let mut conflicts = Vec::new();
+        let mut adjacent = Vec::new();
         for (path, steps) in steps {
             let before = self.restorable(path)?;
             let after = match resolutions.get(path) {
                 Some(Some(content)) => self.resolved_text(path, before, steps[0].incoming, content)?,
                 Some(None) => New::Absent,
-                None => match self.carry_over(path, before, steps, settlement.prefer)? {
-                    Ok(blob) => blob.into(),
+                None => match self.carry_over(path, before, steps, settlement.rules)? {
+                    Ok(merged) => {
+                        adjacent.extend(merged.is_adjacent.then(|| path.clone()));
+                        merged.blob.into()
+                    }
                     Err(conflict) => {
                         conflicts.push(conflict);
                         continue;
@@ -160,7 +179,7 @@ impl Txn<'_> {
         }
         for (path, kind) in self.obstructions(&edits)? {
             edits.retain(|edit| edit.path != path);
-            if !matches!(settlement.prefer, Some(Prefer::Current)) {
+            if !matches!(settlement.rules.prefer, Some(Prefer::Current)) {
                 conflicts.push(Conflict {
                     current_hash: self.held(&path).blob().map(|blob| blob.id),
                     path,
@@ -170,14 +189,14 @@ impl Txn<'_> {
             }
         }
         if conflicts.is_empty() {
-            return Ok(Merged { receipt: self.apply(edits, How { guard: &guard, ..how })?, conflicts });
+            return Ok(Merged { receipt: self.apply(edits, How { guard: &guard, ..how })?, conflicts, adjacent });
         }
         conflicts.sort_by(|a, b| a.path.cmp(&b.path));
         let (diffs, before) = (guard.dry_run.then(Vec::new), guard.dry_run.then(Default::default));
         if !guard.dry_run {
             self.flush()?;
         }
-        Ok(Merged { receipt: Receipt { diffs, before, ..Receipt::default() }, conflicts })
+        Ok(Merged { receipt: Receipt { diffs, before, ..Receipt::default() }, conflicts, adjacent: Vec::new() })
     }
 
     /// What a look found at a path that history is about to overwrite, which history must be able to give back.
@@ -196,14 +215,19 @@ impl Txn<'_> {
         path: &WorkPath,
         now: Option<Blob>,
         steps: &[Step],
-        prefer: Option<Prefer>,
-    ) -> Result<Result<Option<Blob>, Conflict>> {
+        rules: MergeRules,
+    ) -> Result<Result<Combined, Conflict>> {
         let mut blob = now;
+        let mut is_adjacent = false;
         for step in steps {
-            match merge_blobs(self.objects(), step.base, blob, step.incoming, prefer)? {
-                Outcome::Clean(merged) => blob = merged,
+            match merge_blobs(self.objects(), step.base, blob, step.incoming, rules)? {
+                Outcome::Clean(merged) => {
+                    blob = merged.blob;
+                    is_adjacent |= merged.is_adjacent;
+                }
                 Outcome::Conflict(kind) => {
-                    let marked = marked(self.objects(), step.base, blob, step.incoming, ["current", "incoming"])?;
+                    let marked =
+                        marked(self.objects(), step.base, blob, step.incoming, rules.sides, ["current", "incoming"])?;
                     return Ok(Err(Conflict {
                         path: path.clone(),
                         kind,
@@ -213,7 +237,7 @@ impl Txn<'_> {
                 }
             }
         }
-        Ok(Ok(blob))
+        Ok(Ok(Combined { blob, is_adjacent }))
     }
 
     /// Text that settles a conflict, in the encoding and with the mode of the side that has the file.
@@ -226,7 +250,8 @@ impl Txn<'_> {
     ) -> Result<New> {
         let like = [one, other].into_iter().flatten().find(|blob| !blob.link);
         let existing = like.map(|blob| self.objects().blob(blob.id)).transpose()?;
-        let bytes = text::bytes_for_write(existing.as_deref(), content, false).map_err(|error| error.about(path))?;
+        let bytes = text::bytes_for_write(existing.as_deref(), content, text::Writing::default())
+            .map_err(|error| error.about(path))?;
         Ok(New::Bytes { bytes, mode: like.map(|blob| blob.mode), link: false })
     }
 }

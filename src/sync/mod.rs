@@ -9,6 +9,7 @@ mod guard;
 mod look;
 mod materialize;
 mod merge;
+mod owners;
 mod pass;
 mod plan;
 mod recall;

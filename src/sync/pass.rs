@@ -11,11 +11,11 @@ use super::look::Seen;
 use super::recall::Recall;
 use super::{Pass, Txn, View};
 use crate::disk::{self, Dir, Kind, Meta};
-use crate::error::Result;
-use crate::mount::{Mount, NoDrafts, Probe};
+use crate::error::{Code, Result};
+use crate::mount::{Mount, NoDrafts, Probe, RepositoriesMet};
 use crate::path::WorkPath;
 use crate::scan::{Entry, Ignoring, Incomplete, Opener, PassedOver, Reason, Survey, Walk, Walked};
-use crate::store::{Blob, Id, Label, StatCache, Tree, now_ms};
+use crate::store::{Blob, Id, Label, Owner, StatCache, Tree, now_ms};
 use crate::task::Task;
 
 #[derive(Clone, Debug)]
@@ -40,6 +40,7 @@ pub struct Sighting {
     /// In order of path, with the hash of each file that was read.
     pub files: Vec<(WorkPath, (Kind, Option<Id>))>,
     pub unsure: Vec<WorkPath>,
+    pub repositories: RepositoriesMet,
 }
 
 /// What a checkout's passes remember, to be quicker next time.
@@ -49,6 +50,8 @@ pub struct Memory {
     /// Of files that only a search has read. Never saved: the store learns nothing of what history does not hold.
     pub searched: StatCache,
     recalls: BTreeMap<String, Recall>,
+    /// The folders whose repository the host has been warned of.
+    repository_faults: BTreeSet<WorkPath>,
 }
 
 impl Memory {
@@ -68,6 +71,8 @@ struct Scanned {
     seen: BTreeMap<WorkPath, Seen>,
     hashed: Vec<(WorkPath, Meta, Blob)>,
     oversize: Vec<WorkPath>,
+    /// Those that are not as recorded.
+    owners: Vec<(WorkPath, Owner)>,
     tracked_count: usize,
     recall: Option<Recall>,
 }
@@ -94,7 +99,7 @@ impl Txn<'_> {
         &mut self,
         scopes: &[Scope],
         label: &Label,
-        Memory { stats, recalls, .. }: &mut Memory,
+        Memory { stats, recalls, repository_faults, .. }: &mut Memory,
         watching: Option<&dyn Watching>,
     ) -> Result<Pass> {
         stats.load(self.writer, self.view.checkout_name);
@@ -115,6 +120,7 @@ impl Txn<'_> {
         for (scope, mut scan) in scopes.iter().zip(scans) {
             new_recalls.extend(scan.recall.take().map(|recall| (&scope.path, recall)));
             seen.append(&mut scan.seen);
+            scan.owners.drain(..).for_each(|(path, owner)| self.note_owner(path, owner));
             scan.hashed.drain(..).for_each(|(path, meta, blob)| stats.put(path, &meta, blob.id));
             let mount = self.view.gate.mount(scope.path.mount())?;
             let survey = surveys.entry(mount.name().to_owned()).or_insert_with(|| {
@@ -155,12 +161,29 @@ impl Txn<'_> {
                 recalls.insert(root.to_string(), recall);
             }
         }
+        self.warn_of_faults(&walked.repositories, repository_faults);
         self.stale_temps.append(&mut walked.temps);
         pass.passed_over = walked.passed_over;
         pass.incomplete.append(&mut walked.incomplete);
         pass.incomplete.sort_by(|a, b| a.path.cmp(&b.path));
         pass.incomplete.dedup();
         Ok(pass)
+    }
+
+    fn warn_of_faults(&mut self, repositories: &RepositoriesMet, warned_of: &mut BTreeSet<WorkPath>) {
+        for (folder, repository) in repositories.iter() {
+            match &repository.fault {
+                Some(fault) if warned_of.insert(folder.clone()) => {
+                    let rest = format!(
+                        "is in a git repository whose {fault}, so other files may be passed over there than by git. \
+                         Run `git status` there, and mend what it reports."
+                    );
+                    self.warn_now(folder.error(Code::Io, &rest));
+                }
+                Some(_) => {}
+                None => _ = warned_of.remove(folder),
+            }
+        }
     }
 }
 
@@ -195,6 +218,11 @@ impl Scanner<'_> {
         let recall =
             scope.path.is_root().then(|| Recall::new(self.view, mount, &walked, entered.into_inner(), began_at_ms));
         let mut scanned = Scanned { recall: recall.flatten(), tracked_count: tracked.len(), ..Scanned::default() };
+        if let Some(usual) = self.view.usual_owner(mount.name()) {
+            let owners = walked.entries.iter().filter_map(|entry| Some((entry.path(), entry.meta?.owner)));
+            let news = owners.filter(|(path, owner)| *owner != self.view.known_owner(path, usual));
+            scanned.owners = news.map(|(path, owner)| (path.clone(), owner)).collect();
+        }
         let mut drafted: BTreeSet<WorkPath> =
             self.view.drafts_within(&scope.path).into_iter().map(|(path, _)| path).collect();
         let (mut tracked, mut strays, mut jobs, mut files) =
@@ -264,7 +292,8 @@ impl Scanner<'_> {
                 *id = if let Some(Seen::Blob(blob)) = scanned.seen.get(path) { Some(blob.id) } else { None };
             }
             let unsure = walked.incomplete.iter().map(|place| &place.path).chain(&walked.hidden).cloned().collect();
-            watching.sighted(Sighting { scope: scope.path.clone(), files, unsure });
+            let repositories = walked.repositories.clone();
+            watching.sighted(Sighting { scope: scope.path.clone(), files, unsure, repositories });
         }
         Ok(Scanned { walked, ..scanned })
     }
@@ -282,7 +311,7 @@ impl Scanner<'_> {
         let (path, read) = match job {
             Job::Walked(entry) if entry.kind == Kind::File => {
                 let opened = opener.open(&entry);
-                let is_settled = opened.as_ref().is_ok_and(|(_, meta)| StatCache::is_settled(meta));
+                let is_settled = opened.as_ref().is_ok_and(|(_, meta)| meta.is_settled());
                 let read = match self.view.read_file(mount, opened)? {
                     Ok((seen, meta)) => Some((seen, Some(meta).filter(|_| is_settled))),
                     Err(error) if disk::is_race(&error) => self.view.observe(entry.path(), None)?,

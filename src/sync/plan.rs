@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::mount::{Found, NoDrafts, Place, Probe};
 use crate::path::{TEMP_PREFIX, WorkPath, folded};
 use crate::scan::{Entry, Ignoring, Walk};
-use crate::store::{Blob, ConflictKind, unique_name};
+use crate::store::{Blob, ConflictKind, Owner, unique_name};
 use crate::task::Task;
 
 /// How to recognise a file.
@@ -46,7 +46,7 @@ pub struct Op {
     pub shelf: WorkPath,
 }
 
-/// Work on folders, which exist on disk only.
+/// Work on folders. They exist on disk only, so it is done at once where changes to files are drafts too.
 #[derive(Clone, Default)]
 pub struct Folders {
     /// With their modes.
@@ -71,6 +71,9 @@ pub struct Plan {
     pub prune: BTreeSet<WorkPath>,
     #[serde(skip)]
     pub insists: bool,
+    /// For new files and folders that are not to be this process's user's.
+    #[serde(skip)]
+    pub owners: BTreeMap<WorkPath, Owner>,
 }
 
 impl Mark {
@@ -140,8 +143,7 @@ impl View<'_> {
         }
         plan.ops.append(&mut put_ops);
 
-        let is_live = |path: &WorkPath| self.gate.find(path.mount()).is_some_and(|mount| !mount.keeps_drafts());
-        for (dir, mode) in folders.make.iter().filter(|(dir, _)| is_live(dir)) {
+        for (dir, mode) in &folders.make {
             if let Probe::At(place) = self.gate.probe_any(dir)?
                 && !place.is_dir()
             {
@@ -149,7 +151,7 @@ impl View<'_> {
                 plan.new_dirs.insert(dir.clone(), Some(*mode));
             }
         }
-        plan.prune.extend(folders.prune.iter().filter(|dir| is_live(dir)).cloned());
+        plan.prune.extend(folders.prune.iter().cloned());
         let paths = plan.ops.iter().map(|op| &op.write.path).chain(plan.new_dirs.keys()).chain(&plan.prune);
         for mount in paths.map(WorkPath::mount).collect::<BTreeSet<_>>() {
             self.gate.root(mount)?;

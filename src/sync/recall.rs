@@ -7,14 +7,15 @@ use rayon::prelude::*;
 
 use super::View;
 use crate::disk::{Kind, Meta};
-use crate::mount::{Mount, NoDrafts};
+use crate::mount::{Mount, NoDrafts, RepositoriesMet};
 use crate::path::WorkPath;
 use crate::scan::{PassedOver, Walked};
-use crate::store::{Id, StatCache};
+use crate::store::Id;
 
 pub struct Recall {
     mount: Arc<Mount>,
     fences: Vec<WorkPath>,
+    repositories: RepositoriesMet,
     /// The mount's files in the branch, which then agreed with the disk.
     pub(super) subtree: [Option<Id>; 2],
     folders: Vec<Folder>,
@@ -37,7 +38,7 @@ impl Recall {
         entered: Vec<(WorkPath, Option<Meta>)>,
         began_at_ms: u64,
     ) -> Option<Recall> {
-        let settled = |meta: Option<Meta>| meta.filter(|meta| StatCache::was_settled_at(meta, began_at_ms));
+        let settled = |meta: Option<Meta>| meta.filter(|meta| meta.was_settled_at(began_at_ms));
         let mut folders = entered
             .into_iter()
             .map(|(path, meta)| Some(Folder { path, meta: settled(meta)?, files: Vec::new() }))
@@ -57,6 +58,7 @@ impl Recall {
         is_all_known.then(|| Recall {
             mount: mount.clone(),
             fences: view.gate.fenced_in(mount.name()).cloned().collect(),
+            repositories: walked.repositories.clone(),
             subtree: [None; 2],
             folders,
             passed_over: PassedOver::default(),
@@ -72,6 +74,7 @@ impl Recall {
         let (root, Ok(dir)) = (WorkPath::root(name), gate.root(name)) else { return false };
         let is_same_setting = gate.find(name).is_some_and(|mount| Arc::ptr_eq(mount, &self.mount))
             && gate.fenced_in(name).eq(&self.fences)
+            && self.repositories.still_hold(gate)
             && view.checkout().roots.get(name).is_some_and(|record| record.survey.is_some())
             && view.drafts_within(&root).is_empty()
             && view.tree().and_then(|tree| tree.fingerprint(&root)).is_ok_and(|subtree| subtree == self.subtree);

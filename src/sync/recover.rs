@@ -34,6 +34,7 @@ impl Txn<'_> {
                 self.objects().blob(blob.id)?;
             }
         }
+        self.note_owners_of_doomed(&plan);
         let roots = self
             .view
             .gate

@@ -61,6 +61,9 @@ pub struct Merged {
     #[serde(flatten)]
     pub receipt: Receipt,
     pub conflicts: Vec<Conflict>,
+    /// Files where the two sides' changes touch, which git would have left to a person.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub adjacent: Vec<WorkPath>,
 }
 
 #[derive(Debug, Default, Serialize)]
@@ -68,6 +71,9 @@ pub struct Merged {
 pub struct Pass {
     pub changes: Vec<Change>,
     pub conflicts: Vec<Conflict>,
+    /// Files where the two sides' changes touch, which git would have left to a person.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub adjacent: Vec<WorkPath>,
     pub passed_over: PassedOver,
     pub incomplete: Vec<Incomplete>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -80,6 +86,7 @@ impl Pass {
         self.changes.append(&mut later.changes);
         self.changes.sort_by(|a, b| a.path.cmp(&b.path));
         self.conflicts.append(&mut later.conflicts);
+        self.adjacent.append(&mut later.adjacent);
         self.incomplete.append(&mut later.incomplete);
         self.passed_over.absorb(later.passed_over);
         self.version = later.version.or(self.version);

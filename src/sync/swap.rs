@@ -63,6 +63,7 @@ impl<'a> Swap<'a> {
         let (bytes, has_mode) =
             if let Fill::Bytes { bytes, has_mode } = fill { (bytes, *has_mode) } else { (&stored, true) };
         let [staged, _] = self.plan.temp_names(index);
+        let restored_owner = self.plan.owners.get(&op.write.path).copied();
         let mut stage = || {
             let (shelf, Some(new)) = (self.dir(&op.shelf)?, op.write.new) else { return Ok(None) };
             let mut file = match (fill, new.blob()) {
@@ -72,11 +73,19 @@ impl<'a> Swap<'a> {
                         None => return Ok(None),
                     }
                 }
-                (_, Some(blob)) if blob.link => return shelf.create_link(&staged, bytes).map(|()| None),
+                (_, Some(blob)) if blob.link => {
+                    shelf.create_link(&staged, bytes)?;
+                    restored_owner.inspect(|owner| _ = shelf.set_owner(&staged, *owner));
+                    return Ok(None);
+                }
                 (_, blob) => {
                     let mut file = shelf.create_file(&staged, has_mode)?;
                     file.write_all(bytes)?;
-                    let owner = op.write.old.and_then(|_| shelf.stat(op.write.path.name()).ok()).map(|meta| meta.owner);
+                    let replaced = op.write.old.and_then(|_| shelf.stat(op.write.path.name()).ok());
+                    if replaced.is_some_and(|meta| meta.kind == Kind::File) {
+                        disk::copy_attributes(&shelf.open_file(op.write.path.name())?.0, &file)?;
+                    }
+                    let owner = replaced.map(|meta| meta.owner).or(restored_owner);
                     blob.filter(|_| has_mode).inspect(|blob| disk::adopt_attributes(&file, blob.mode, owner));
                     file
                 }
@@ -105,10 +114,13 @@ impl<'a> Swap<'a> {
     }
 
     fn make_dir(&mut self, path: &WorkPath) -> io::Result<()> {
-        match self.parent(path)?.create_dir(path.name()) {
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
-            made => made,
+        let parent = self.parent(path)?;
+        match parent.create_dir(path.name()) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => return Ok(()),
+            made => made?,
         }
+        self.plan.owners.get(path).inspect(|owner| _ = parent.set_owner(path.name(), **owner));
+        Ok(())
     }
 
     fn swap_one(&mut self, index: usize) -> Result<()> {
@@ -271,6 +283,9 @@ fn stage_copy(
     }
     let mut file = shelf.create_file(staged, true)?;
     io::copy(&mut from, &mut file)?;
+    if moving {
+        disk::copy_attributes(&from, &file)?;
+    }
     disk::adopt_attributes(&file, meta.mode, moving.then_some(meta.owner));
     file.set_modified(from.metadata()?.modified()?)?;
     if moving {

@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::decide::{Decision, decide};
 use super::look::Seen;
-use super::merge::{Outcome, merge_blobs};
+use super::merge::{Combined, Outcome, merge_blobs};
 use super::{Change, News, Pass, Txn};
 use crate::error::{Code, Result};
 use crate::path::WorkPath;
 use crate::scan::{Hindsight, Incomplete};
-use crate::store::{Blob, Clash, ConflictKind, Delta, Draft, Id, Label, Source};
+use crate::store::{Blob, Clash, ConflictKind, Delta, Draft, Glimpse, Id, Label, Source};
+use crate::text::{MergeRules, Sides};
 
 /// What a set of observations comes to.
 #[derive(Default)]
@@ -18,6 +19,8 @@ struct Sorted {
     taken: Vec<Delta>,
     /// The branch takes a merge of both.
     merged: Vec<Delta>,
+    /// Those merges in which the two sides' changes touch.
+    adjacent: Vec<WorkPath>,
     /// The disk's copies that the branch does not end on, but that history must be able to give back.
     displaced: Vec<(WorkPath, Option<Blob>)>,
     /// The branch's files that stay although the disk does not show them.
@@ -93,14 +96,28 @@ impl Txn<'_> {
         pass.version = self.record_versions(&sorted, label, is_whole)?;
         pass.changes = sorted.taken.iter().chain(&sorted.merged).map(Change::from).collect();
         pass.changes.sort_by(|a, b| a.path.cmp(&b.path));
+        pass.adjacent = sorted.adjacent.clone();
         if let Some(run) = run {
             // A file that only came to light is nobody's work.
             let is_work = |change: &&Change| before.is_known_to_lack(&change.path, self.tree).unwrap_or(true);
             let work: Vec<Change> = pass.changes.iter().filter(is_work).cloned().collect();
             self.attribute_to(run, Source::Command, pass.version, &work)?;
+            let step = |delta: &Delta| {
+                let [from, to] = [delta.old, delta.new].map(|blob| blob.map(|blob| blob.id));
+                Glimpse::Step { path: delta.path.clone(), from, to, is_by_command: true }
+            };
+            let steps: Vec<Glimpse> = sorted.taken.iter().chain(&sorted.merged).map(step).collect();
+            if !steps.is_empty() {
+                self.tell(News::Own(run, steps));
+            }
         }
         if !is_fork && (!pass.changes.is_empty() || !new_conflicts.is_empty()) {
-            self.tell(News::Found { changes: pass.changes.clone(), conflicts: new_conflicts, version: pass.version });
+            self.tell(News::Found {
+                changes: pass.changes.clone(),
+                conflicts: new_conflicts,
+                adjacent: sorted.adjacent,
+                version: pass.version,
+            });
         }
         self.warn_of_inheritance(&sorted.taken);
         Ok(pass)
@@ -130,14 +147,16 @@ impl Txn<'_> {
             }
             Decision::Diverged if clash.is_some_and(|clash| clash.disk == disk && disk.is_some()) => draft,
             Decision::Diverged => {
-                let outcome = merge_blobs(self.objects(), base, work, disk, None)?;
-                let is_plain_take = matches!(outcome, Outcome::Clean(merged) if merged == disk);
+                let rules = MergeRules { sides: Sides::Independent, prefer: None };
+                let outcome = merge_blobs(self.objects(), base, work, disk, rules)?;
+                let is_plain_take = matches!(&outcome, &Outcome::Clean(Combined { blob, .. }) if blob == disk);
                 sorted.displaced.extend((disk.is_some() && !is_plain_take).then(|| (path.clone(), disk)));
                 match outcome {
-                    Outcome::Clean(merged) => {
+                    Outcome::Clean(Combined { blob: merged, is_adjacent }) => {
+                        sorted.adjacent.extend(is_adjacent.then(|| path.clone()));
                         let list = if is_plain_take { &mut sorted.taken } else { &mut sorted.merged };
                         list.extend((merged != work).then(|| Delta { path: path.clone(), old: work, new: merged }));
-                        Draft::between(disk, merged)
+                        Draft::between(disk, merged).map(|draft| Draft { is_adjacent, ..draft })
                     }
                     Outcome::Conflict(kind) => {
                         let kind = if obstructed { ConflictKind::FileAndDirectory } else { kind };
@@ -189,9 +208,9 @@ impl Txn<'_> {
         let mut hindsight: BTreeMap<&str, Hindsight> = BTreeMap::new();
         let mut adopted = Vec::new();
         for Delta { path, .. } in sorted.taken.iter().filter(|delta| delta.old.is_none()) {
-            let survey = || Hindsight::new(checkout.roots.get(path.mount()).and_then(|root| root.survey.as_deref()));
-            adopted
-                .extend((!hindsight.entry(path.mount()).or_insert_with(survey).would_have_seen(path)).then_some(path));
+            let survey = checkout.roots.get(path.mount()).and_then(|root| root.survey.as_deref());
+            let hindsight = hindsight.entry(path.mount()).or_insert_with(|| Hindsight::new(&self.view.gate, survey));
+            adopted.extend((!hindsight.would_have_seen(path)).then_some(path));
         }
         let tree = self.tree.with(sorted.taken.iter().chain(&sorted.merged).map(|delta| (&delta.path, delta.new)))?;
         // With no base, even a name that history knows is another file.

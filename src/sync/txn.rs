@@ -9,7 +9,9 @@ use super::{Change, ChangeKind, Conflict, Held, View};
 use crate::error::{Code, Error, Result};
 use crate::mount::SCRATCH;
 use crate::path::WorkPath;
-use crate::store::{Access, Draft, Fact, FactKind, Id, Label, Objects, RootRecord, Runs, Source, Tree, Update, Writer};
+use crate::store::{
+    Access, Draft, Fact, FactKind, Glimpse, Id, Label, Objects, RootRecord, Runs, Source, Tree, Update, Writer,
+};
 use crate::task::Task;
 
 /// The run that a transaction works for.
@@ -22,8 +24,15 @@ pub struct Actor {
 
 /// What listeners should hear once it is real.
 pub enum News {
-    Found { changes: Vec<Change>, conflicts: Vec<Conflict>, version: Option<Id> },
+    Found {
+        changes: Vec<Change>,
+        conflicts: Vec<Conflict>,
+        adjacent: Vec<WorkPath>,
+        version: Option<Id>,
+    },
     Warning(Error),
+    /// A run, by its number, changed files itself.
+    Own(u64, Vec<Glimpse>),
 }
 
 pub struct Txn<'a> {
@@ -115,7 +124,12 @@ impl<'a> Txn<'a> {
             let since = |draft: Draft| {
                 before.filter(|before| before.work == draft.work).map_or(self.time, |before| before.since)
             };
-            let draft = draft.map(|draft| Draft { since: since(draft), ..draft });
+            let was_adjacent = before.is_some_and(|before| before.is_adjacent);
+            let draft = draft.map(|draft| Draft {
+                since: since(draft),
+                is_adjacent: draft.is_adjacent || was_adjacent,
+                ..draft
+            });
             self.update(Update::Draft { checkout: self.view.checkout_name.to_owned(), path: path.clone(), draft });
         }
     }

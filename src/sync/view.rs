@@ -7,6 +7,7 @@ use crate::error::{Code, Result};
 use crate::mount::{Drafted, Gate, Overlay, Place, Table, Want};
 use crate::path::WorkPath;
 use crate::store::{Checkout, Delta, Draft, Id, State, Store, Tree};
+use crate::text::Sides;
 
 pub struct View<'a> {
     pub store: &'a Store,
@@ -92,8 +93,14 @@ impl<'a> View<'a> {
 
     pub fn conflict(&self, path: &WorkPath, draft: &Draft) -> Result<Option<Conflict>> {
         let Some(clash) = draft.conflict else { return Ok(None) };
-        let marked =
-            super::merge::marked(&self.store.objects, draft.base, draft.work, clash.disk, ["workspace", "disk"])?;
+        let marked = super::merge::marked(
+            &self.store.objects,
+            draft.base,
+            draft.work,
+            clash.disk,
+            Sides::Independent,
+            ["workspace", "disk"],
+        )?;
         Ok(Some(Conflict {
             path: path.clone(),
             kind: clash.kind,

@@ -1,19 +1,19 @@
 //! Whether bytes are text, and in which encoding.
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
-use encoding_rs::{Encoding, UTF_8, WINDOWS_1252};
+use encoding_rs::{Encoding, UTF_8};
 use memchr::memchr;
 
-use super::encoding::Form;
+use super::encoding::{Charset, Form};
 use crate::error::{Code, Result};
 
 /// How far a sign of binary content is looked for. Git looks as far, so the two agree.
 const HEAD: usize = 8000;
-/// How much the slow statistical detector is fed.
-const SAMPLE: usize = 8 * 1024;
-/// How many runs of non-ASCII bytes are weighed to tell damaged UTF-8 from a legacy encoding.
-const RUNS_WEIGHED: usize = 4096;
+/// How far the slow statistical detector reads, from the first byte that is not ASCII.
+const DETECTOR_REACH: usize = 64 * 1024;
 
+const BARE_UTF16: &str = "UTF-16 with no BOM";
+const OTHER_BINARY: &str = "binary data";
 const SIGNATURES: &[(usize, &[u8], &str)] = &[
     (0, b"\x89PNG", "a PNG image"),
     (0, b"\xFF\xD8\xFF", "a JPEG image"),
@@ -41,6 +41,11 @@ const SIGNATURES: &[(usize, &[u8], &str)] = &[
     (0, b"\0\0\xFE\xFF", "UTF-32"),
 ];
 
+/// The encoding that the caller gave, or else the one that is detected.
+pub fn form_of(bytes: &[u8], whole: bool, given: Option<Charset>) -> Result<Form> {
+    given.map_or_else(|| detect(bytes, whole), |charset| Ok(charset.form_in(bytes)))
+}
+
 /// `whole` is false when `bytes` is only the file's head, which may end in the middle of a character.
 pub fn detect(bytes: &[u8], whole: bool) -> Result<Form> {
     let head = &bytes[..bytes.len().min(HEAD)];
@@ -63,7 +68,12 @@ pub fn detect(bytes: &[u8], whole: bool) -> Result<Form> {
     let kind = binary_kind(head);
     let way_on = match kind {
         "a PNG image" | "a JPEG image" | "a GIF image" | "a WebP image" => "Read it as an image.",
-        _ if kind.starts_with("UTF-") => "Convert it to UTF-8 first.",
+        "UTF-32" => "Convert it to UTF-8 first.",
+        BARE_UTF16 if head.first() == Some(&0) => "Give `encoding` as \"utf-16be\".",
+        BARE_UTF16 => "Give `encoding` as \"utf-16le\".",
+        OTHER_BINARY if has_nul_in_head(head) => {
+            "It holds a NUL byte. If it is text all the same, give its `encoding`."
+        }
         _ => "Use a program that knows its format.",
     };
     Err(Code::NotText.error(format!("The file is not text: it looks like {kind}. {way_on}")))
@@ -76,13 +86,18 @@ pub fn has_nul_in_head(bytes: &[u8]) -> bool {
 
 /// A few words on what content that is not text seems to be.
 pub(super) fn binary_kind(bytes: &[u8]) -> &'static str {
-    signature(bytes).unwrap_or_else(|| if is_bare_utf16(bytes) { "UTF-16 with no BOM" } else { "binary data" })
+    signature(bytes).unwrap_or_else(|| if is_bare_utf16(bytes) { BARE_UTF16 } else { OTHER_BINARY })
 }
 
 /// The encoding of bytes that are known to be text and have no BOM.
 pub(super) fn guess(bytes: &[u8], whole: bool) -> Form {
-    let mostly_utf8 = is_utf8(bytes, whole) || is_damaged_utf8(bytes);
-    Form::without_bom(if mostly_utf8 { UTF_8 } else { guess_legacy(bytes, whole) })
+    if is_utf8(bytes, whole) || is_utf8_with_strays(bytes) {
+        return Form::without_bom(UTF_8);
+    }
+    let end = bytes.len().min(Encoding::ascii_valid_up_to(bytes) + DETECTOR_REACH);
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    detector.feed(&bytes[..end], whole && end == bytes.len());
+    Form::without_bom(detector.guess(None, Utf8Detection::Deny))
 }
 
 fn signature(bytes: &[u8]) -> Option<&'static str> {
@@ -108,50 +123,16 @@ fn is_bare_utf16(bytes: &[u8]) -> bool {
     ascii_at(0).max(ascii_at(1)) * 2 > units.len()
 }
 
-fn non_ascii_runs(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
-    let mut rest = bytes;
-    std::iter::from_fn(move || {
-        rest = &rest[Encoding::ascii_valid_up_to(rest)..];
-        let len = rest.iter().take(SAMPLE).take_while(|byte| !byte.is_ascii()).count();
-        rest.split_off(..len).filter(|run| !run.is_empty())
-    })
-}
-
-/// Legacy text spells a valid UTF-8 character now and then by chance, but seldom most of them, or a whole word.
-fn is_damaged_utf8(bytes: &[u8]) -> bool {
-    let (mut characters, mut strays, mut clean_runs, mut damaged_runs) = (0, 0, 0, 0);
-    for run in non_ascii_runs(bytes).take(RUNS_WEIGHED) {
-        let strays_before = strays;
-        for chunk in run.utf8_chunks() {
-            characters += chunk.valid().chars().count();
-            strays += usize::from(!chunk.invalid().is_empty());
+/// Whether at least as many bytes are in runs of flawless UTF-8 as are stray. A run is all that lies between two ASCII
+/// characters: legacy text spells a valid character now and then by chance, but seldom a whole run.
+fn is_utf8_with_strays(bytes: &[u8]) -> bool {
+    let mut flawless = 0;
+    let mut stray = 0;
+    for run in bytes.split(u8::is_ascii).filter(|run| !run.is_empty()) {
+        match run.utf8_chunks().map(|chunk| chunk.invalid().len()).sum() {
+            0 => flawless += run.len(),
+            count => stray += count,
         }
-        if strays == strays_before { clean_runs += 1 } else { damaged_runs += 1 }
     }
-    characters >= strays || clean_runs * 3 >= damaged_runs
-}
-
-fn guess_legacy(bytes: &[u8], whole: bool) -> &'static Encoding {
-    let sample = sample(bytes);
-    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-    detector.feed(&sample, whole && sample.len() < SAMPLE);
-    let guess = detector.guess(None, Utf8Detection::Deny);
-    // A few lone accents fit a dozen code pages equally well, so the commonest is the best bet.
-    let is_scant = non_ascii_runs(&sample).count() < 6 && non_ascii_runs(&sample).all(|run| run.len() < 3);
-    if guess.is_single_byte() && is_scant { WINDOWS_1252 } else { guess }
-}
-
-/// The parts that say something about the encoding: from just before a non-ASCII byte to the end of its line.
-fn sample(mut rest: &[u8]) -> Vec<u8> {
-    let mut sample = Vec::new();
-    while sample.len() < SAMPLE {
-        let ascii = Encoding::ascii_valid_up_to(rest);
-        if ascii == rest.len() {
-            break;
-        }
-        let end = memchr(b'\n', &rest[ascii..]).map_or(rest.len(), |at| ascii + at + 1);
-        sample.extend(rest[ascii.saturating_sub(16)..end].iter().take(SAMPLE - sample.len()));
-        rest = &rest[end..];
-    }
-    sample
+    flawless >= stray
 }

@@ -5,8 +5,7 @@ use std::ops::Range;
 
 use encoding_rs::{Decoder, DecoderResult};
 
-use super::detect::detect;
-use super::encoding::{BOM, Form};
+use super::encoding::Form;
 use crate::error::{Code, Error, Problem, Result};
 
 /// A file after edits or a patch.
@@ -16,21 +15,6 @@ pub struct Edited {
     pub replacements: usize,
     /// Says so when something matched only loosely.
     pub note: Option<String>,
-}
-
-/// The complete new bytes of a file: in the encoding and with the BOM of the text it holds, or else in UTF-8.
-pub fn bytes_for_write(existing: Option<&[u8]>, text: &str, append: bool) -> Result<Vec<u8>> {
-    let existing = existing.unwrap_or_default();
-    match detect(existing, true) {
-        Ok(form) if append => Ok([existing, &form.encode(text)?].concat()),
-        Ok(form) => {
-            let bom = &existing[..form.bom_len()];
-            let text = text.strip_prefix(BOM).filter(|_| !bom.is_empty()).unwrap_or(text);
-            Ok([bom, &form.encode(text)?].concat())
-        }
-        Err(error) if append => Err(error),
-        Err(_) => Ok(text.into()),
-    }
 }
 
 /// Puts `text` in the place of `span`, for the edit or hunk numbered `index`.

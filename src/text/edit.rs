@@ -3,8 +3,9 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::detect::detect;
+use super::detect::form_of;
 use super::document::{Document, Edited, Splice, in_order, problem};
+use super::encoding::Charset;
 use super::find::{Needle, find_all};
 use super::fold::{Fold, QUOTES_NOTE};
 use super::hint::{MOST_COUNTED, NearMisses, list_lines};
@@ -30,8 +31,10 @@ pub struct Edit<'a> {
 }
 
 /// Applies all the edits of one file, each matched against the original, or lists all that are wrong.
-pub fn apply_edits(bytes: &[u8], edits: &[Edit<'_>]) -> Result<Edited, Vec<Problem>> {
-    let form = detect(bytes, true)
+pub fn apply_edits(bytes: &[u8], edits: &[Edit<'_>], encoding: Option<Charset>) -> Result<Edited, Vec<Problem>> {
+    let unspliceable = "A file in iso-2022-jp cannot be changed in part. Write all of it, with the same `encoding`.";
+    let form = form_of(bytes, true, encoding)
+        .and_then(|form| if form.has_shift_states() { Err(Code::Unencodable.error(unspliceable)) } else { Ok(form) })
         .map_err(|error| edits.iter().map(|edit| problem(edit.index, &error)).collect::<Vec<_>>())?;
     let document = Document::new(bytes, form);
     let lines = Lines::new(&document.text);

@@ -2,9 +2,10 @@
 
 use std::borrow::Cow;
 
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+use encoding_rs::{Encoding, ISO_2022_JP, UTF_8, UTF_16BE, UTF_16LE};
 
 use crate::error::{Code, Result};
+use crate::path::quoted;
 
 pub(super) const BOM: char = '\u{feff}';
 
@@ -13,6 +14,31 @@ pub(super) const BOM: char = '\u{feff}';
 pub struct Form {
     encoding: &'static Encoding,
     bom_len: usize,
+}
+
+/// An encoding that a caller named, in place of detection.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Charset(&'static Encoding);
+
+impl Charset {
+    pub fn parse(label: &str) -> Result<Charset> {
+        Encoding::for_label_no_replacement(label.as_bytes()).map(Charset).ok_or_else(|| {
+            Code::InvalidArgument.error(format!(
+                "{} is no known `encoding`. Give a WHATWG label, such as \"utf-8\", \"utf-16le\", \"windows-1251\", \
+                 \"gbk\", \"shift_jis\" or \"euc-kr\", or leave it out.",
+                quoted(label)
+            ))
+        })
+    }
+
+    /// A BOM counts only if it is this encoding's own.
+    pub(super) fn form_in(self, bytes: &[u8]) -> Form {
+        Form::of_bom(bytes).filter(|form| form.encoding == self.0).unwrap_or(Form::without_bom(self.0))
+    }
+
+    pub fn is_utf16(self) -> bool {
+        Form::without_bom(self.0).is_utf16()
+    }
 }
 
 impl Form {
@@ -45,6 +71,27 @@ impl Form {
         self.encoding == UTF_16LE || self.encoding == UTF_16BE
     }
 
+    /// Whether what bytes mean depends on those before them, so that none can be put in the middle of a line.
+    pub(super) fn has_shift_states(&self) -> bool {
+        self.encoding == ISO_2022_JP
+    }
+
+    /// The lines of `bytes`, each with its ending. The last may have none.
+    pub(super) fn split_lines<'a>(&self, bytes: &'a [u8]) -> Vec<&'a [u8]> {
+        let newline = self.encode("\n").unwrap_or_default();
+        let width = newline.len();
+        let mut lines = Vec::new();
+        let mut start = 0;
+        for at in memchr::memchr_iter(b'\n', bytes).map(|at| at - at % width) {
+            if bytes[at..].starts_with(&newline) {
+                lines.push(&bytes[start..at + width]);
+                start = at + width;
+            }
+        }
+        lines.extend((start < bytes.len()).then(|| &bytes[start..]));
+        lines
+    }
+
     /// The form in which a UTF-8 BOM is the first character of the text, as it is to git.
     pub(super) fn as_git_reads(self) -> Form {
         if self.is_utf8() { Form::without_bom(UTF_8) } else { self }
@@ -52,7 +99,12 @@ impl Form {
 
     /// The text of a whole file. Valid UTF-8 is borrowed.
     pub(super) fn decode<'a>(&self, file: &'a [u8]) -> Cow<'a, str> {
-        self.encoding.decode_without_bom_handling(&file[self.bom_len..]).0
+        self.decode_part(&file[self.bom_len..]).0
+    }
+
+    /// The text of some whole lines, and whether any of their bytes fit no character.
+    pub(super) fn decode_part<'a>(&self, bytes: &'a [u8]) -> (Cow<'a, str>, bool) {
+        self.encoding.decode_without_bom_handling(bytes)
     }
 
     /// The bytes of `text`, with no BOM.
@@ -69,8 +121,9 @@ impl Form {
         let read_back = self.encoding.decode_without_bom_handling(&bytes).0;
         if let Some((lost, _)) = text.chars().zip(read_back.chars()).find(|(given, read)| given != read) {
             return Err(Code::Unencodable.error(format!(
-                "The file is in {}, which cannot hold {lost:?} (U+{:04X}). Use another character or an escape \
-                 sequence, or delete the file and write it again to make it UTF-8.",
+                "The file is taken to be in {}, which cannot hold {lost:?} (U+{:04X}). Use another character or an \
+                 escape sequence. If that is the wrong encoding, give the right one as `encoding`. To convert the \
+                 file, write all of it with `encoding` \"utf-8\".",
                 self.name(),
                 u32::from(lost)
             )));

@@ -2,7 +2,8 @@
 
 use std::io::Read;
 
-use super::detect::{detect, guess};
+use super::detect::{form_of, guess};
+use super::encoding::Charset;
 use super::measure::{count_newlines, count_units, len_of_lines, len_of_units};
 use crate::error::{Code, Error, Result};
 use crate::task::Task;
@@ -36,6 +37,8 @@ pub enum Next {
 pub struct Excerpt {
     pub content: String,
     pub encoding: String,
+    /// Some of the bytes that were read fit no character, and read as U+FFFD.
+    pub is_lossy: bool,
     /// An empty file has no lines, and a last newline does not start one.
     pub total_lines: Option<usize>,
     pub from_line: usize,
@@ -46,16 +49,23 @@ pub struct Excerpt {
     pub from_char: usize,
 }
 
-pub fn excerpt(bytes: &[u8], range: &Range) -> Result<Excerpt> {
-    let form = detect(bytes, true)?;
+pub fn excerpt(bytes: &[u8], range: &Range, encoding: Option<Charset>) -> Result<Excerpt> {
+    let form = form_of(bytes, true, encoding)?;
+    let (text, is_lossy) = form.decode_part(&bytes[form.bom_len()..]);
     let mut cutter = Cutter::new(*range, None);
-    cutter.feed(&form.decode(bytes))?;
-    Ok(cutter.finish(form.name(), true))
+    cutter.feed(&text)?;
+    Ok(cutter.finish(form.name(), is_lossy, true))
 }
 
 /// Reads no further than the range needs, and knows `total_lines` only if that was to the end. `max_chars` cuts the
 /// content short, with a `next` in characters.
-pub fn stream_excerpt(mut reader: impl Read, range: &Range, max_chars: Option<usize>, task: &Task) -> Result<Excerpt> {
+pub fn stream_excerpt(
+    mut reader: impl Read,
+    range: &Range,
+    encoding: Option<Charset>,
+    max_chars: Option<usize>,
+    task: &Task,
+) -> Result<Excerpt> {
     let mut read_more = |chunk: &mut Vec<u8>| {
         task.check()?;
         let read = reader.by_ref().take(CHUNK as u64).read_to_end(chunk);
@@ -63,8 +73,9 @@ pub fn stream_excerpt(mut reader: impl Read, range: &Range, max_chars: Option<us
     };
     let mut chunk = Vec::with_capacity(CHUNK);
     let mut at_end = read_more(&mut chunk)?;
-    let mut form = detect(&chunk, at_end)?;
-    let mut is_settled = form.bom_len() > 0;
+    let mut form = form_of(&chunk, at_end, encoding)?;
+    let mut is_settled = encoding.is_some() || form.bom_len() > 0;
+    let mut is_lossy = false;
     chunk.drain(..form.bom_len());
 
     let mut decoder = form.encoding().new_decoder_without_bom_handling();
@@ -80,10 +91,11 @@ pub fn stream_excerpt(mut reader: impl Read, range: &Range, max_chars: Option<us
         }
         text.clear();
         text.reserve(decoder.max_utf8_buffer_length(chunk.len()).unwrap_or_default());
-        let _always_fits = decoder.decode_to_string(&chunk, &mut text, at_end);
+        let (_always_fits, _, had_strays) = decoder.decode_to_string(&chunk, &mut text, at_end);
+        is_lossy |= had_strays;
         cutter.feed(&text)?;
         if at_end || cutter.next.is_some() {
-            return Ok(cutter.finish(form.name(), at_end));
+            return Ok(cutter.finish(form.name(), is_lossy, at_end));
         }
         chunk.clear();
         at_end = read_more(&mut chunk)?;
@@ -192,7 +204,7 @@ impl Cutter {
         Ok(())
     }
 
-    fn finish(self, encoding: String, saw_all: bool) -> Excerpt {
+    fn finish(self, encoding: String, is_lossy: bool, saw_all: bool) -> Excerpt {
         let total_lines = self.all_newlines + usize::from(self.ends_mid_line);
         let from_line = match self.range {
             Range::Lines { offset, .. } => offset.max(1),
@@ -202,6 +214,7 @@ impl Cutter {
         let unfinished_line = !self.content.is_empty() && !self.content.ends_with('\n');
         Excerpt {
             encoding,
+            is_lossy,
             total_lines: saw_all.then_some(total_lines),
             from_line,
             to_line: from_line - 1 + self.taken.newlines + usize::from(unfinished_line),

@@ -1,5 +1,6 @@
 //! What a model is shown when its text matches nowhere, or in several places. Nothing here decides a match.
 
+use super::difference::unseen_difference;
 use super::lines::{Lines, content};
 
 /// Matches are counted up to here; beyond it the number helps nobody.
@@ -49,12 +50,36 @@ impl<'a> NearMisses<'a> {
         };
         let end = self.lines.count().min(start + wanted.len());
         // Of a long passage, show the part where it first differs.
-        let agreeing = (start..end).zip(wanted).take_while(|(line, text)| self.lines.get(*line).contains(text)).count();
+        let agreeing =
+            (start..end).zip(&wanted).take_while(|(line, text)| self.lines.get(*line).contains(**text)).count();
         let first = (start + agreeing).saturating_sub(2).min(end.saturating_sub(LINES_SHOWN)).max(start);
         let shown = first..end.min(first + LINES_SHOWN);
         let passage: String =
             shown.map(|line| format!("\n{}: {}", line + 1, clip(content(self.lines.get(line))))).collect();
-        format!("Copy the text exactly, whitespace included. The nearest passage is at line {}:{passage}", start + 1)
+        let difference = self.difference(start, &wanted).unwrap_or_default();
+        format!(
+            "{difference}Copy the text exactly, whitespace included. The nearest passage is at line {}:{passage}",
+            start + 1
+        )
+    }
+
+    /// A sentence on the first line that differs from the wanted one, if only in what does not show.
+    fn difference(&self, start: usize, wanted: &[&str]) -> Option<String> {
+        let last = wanted.len().checked_sub(1)?;
+        let differs = |(nth, line): &(usize, usize)| {
+            let has = content(self.lines.get(*line));
+            let wants = wanted[*nth];
+            // The wanted text may start and end in the middle of a line.
+            !match (*nth == 0, *nth == last) {
+                (true, true) => has.contains(wants),
+                (true, false) => has.ends_with(wants),
+                (false, true) => has.starts_with(wants),
+                (false, false) => has == wants,
+            }
+        };
+        let (nth, line) = (0..=last).zip(start..self.lines.count()).find(differs)?;
+        let difference = unseen_difference(content(self.lines.get(line)), wanted[nth])?;
+        Some(format!("Line {} has {difference}. ", line + 1))
     }
 
     /// The first line of the passage that shares the largest part of its letter triples with `wanted`.

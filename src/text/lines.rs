@@ -66,13 +66,23 @@ pub(super) struct Change {
     pub new: Range<usize>,
 }
 
+/// Where a change could stand in several places, it goes where the indentation suggests, as in `git diff`.
 pub(super) fn changes<T: AsRef<[u8]> + Eq + Hash + Copy + Default>(old: &[T], new: &[T]) -> Vec<Change> {
+    diff(old, new, Diff::postprocess_lines)
+}
+
+/// Where a change could stand in several places, it goes to the last, as in `git merge`.
+pub(super) fn changes_as_git_merges<T: AsRef<[u8]> + Eq + Hash + Copy + Default>(old: &[T], new: &[T]) -> Vec<Change> {
+    diff(old, new, Diff::postprocess_no_heuristic)
+}
+
+fn diff<T: Eq + Hash + Copy + Default>(old: &[T], new: &[T], place: fn(&mut Diff, &InternedInput<T>)) -> Vec<Change> {
     let mut input = InternedInput::default();
     input.update_before(old.iter().copied());
     input.update_after(new.iter().copied());
     // The histogram algorithm is quadratic on a long file with evenly spread changes.
     let mut diff = Diff::compute(Algorithm::Myers, &input);
-    diff.postprocess_lines(&input);
+    place(&mut diff, &input);
     let widen = |lines: Range<u32>| lines.start as usize..lines.end as usize;
     diff.hunks().map(|hunk| Change { old: widen(hunk.before), new: widen(hunk.after) }).collect()
 }

@@ -7,6 +7,7 @@
 
 mod detect;
 mod diff;
+mod difference;
 mod document;
 mod edit;
 mod encoding;
@@ -19,17 +20,21 @@ mod lines;
 mod measure;
 mod merge;
 mod patch;
+mod picture;
 mod quote;
 #[cfg(test)]
 mod tests;
+mod write;
 
-pub use detect::{detect, has_nul_in_head};
+pub use detect::{detect, form_of, has_nul_in_head};
 pub use diff::{Diff, Side, diff};
-pub use document::{Edited, bytes_for_write};
+pub use document::Edited;
 pub use edit::{Count, Edit, apply_edits};
-pub use encoding::Form;
+pub use encoding::{Charset, Form};
 pub use excerpt::{Excerpt, Next, Range, excerpt, stream_excerpt};
 pub use image::{Image, image};
 pub use measure::{count_newlines, count_units, len_of_units};
-pub use merge::{Merge, Prefer, merge};
+pub use merge::{Merge, MergeRules, Prefer, Sides, merge};
 pub use patch::{FilePatch, parse_patch};
+pub use picture::picture_for_model;
+pub use write::{Writing, bytes_for_write};

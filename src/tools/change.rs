@@ -5,6 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use super::budget::stack;
 use super::describe::size_limits;
+use super::elide::refuse_marks;
+use super::paths::Keys;
 use super::reach::{Needs, Reach};
 use super::tool::{Call, Tool, ToolResult};
 use super::words;
@@ -43,6 +45,10 @@ pub struct Write {
     content: String,
     /// Add `content` to the end instead.
     append: Option<bool>,
+    /// Use the line endings in `content`, even if the file has CRLF.
+    exact_endings: Option<bool>,
+    /// The one that you gave to `read`, or another to convert the file to.
+    encoding: Option<String>,
     /// The hash that `read` gave, to be refused if the file has changed since.
     if_hash: Option<String>,
 }
@@ -53,24 +59,29 @@ impl Tool for Write {
 
     fn description(reach: &Reach) -> String {
         format!(
-            "Create or replace a text file. Missing folders are made, and an existing file keeps its encoding. To \
-             change part of a file, use `edit`. {} {}",
+            "Create or replace a text file. Missing folders are made, and an existing file keeps its encoding and its \
+             line endings. To change part of a file, use `edit`. {} {}",
             reach.write_rules(),
             size_limits(reach)
         )
     }
 
     fn run(self, call: &Call) -> Result<ToolResult> {
+        refuse_marks(&self.content)?;
         let request = request::Write {
             path: self.path,
             append: self.append,
+            encoding: self.encoding,
+            adopts_endings: self.exact_endings != Some(true),
+            spares_unseen: true,
             if_hash: self.if_hash.map(Some),
             dry_run: call.dry_run,
             if_hashes: call.if_hashes.clone(),
             ..Default::default()
         };
         let written = call.handle.write(request, &self.content, call.task)?;
-        let details = format!("{}, hash {}.", words::size(written.size as u64), written.hash);
+        let endings = if written.has_adopted_endings { " Its CRLF line endings were kept." } else { "" };
+        let details = format!("{}, hash {}.{endings}", words::size(written.size as u64), written.hash);
         report(call, &written.receipt, &details, &written)
     }
 }
@@ -86,6 +97,8 @@ pub struct Edit {
     new_string: String,
     /// Replace every match.
     replace_all: Option<bool>,
+    /// The one that you gave to `read`, if any.
+    encoding: Option<String>,
     /// The hash that `read` gave, to be refused if the file has changed since.
     if_hash: Option<String>,
 }
@@ -103,11 +116,13 @@ impl Tool for Edit {
     }
 
     fn run(self, call: &Call) -> Result<ToolResult> {
+        refuse_marks(&self.new_string)?;
         let request = request::Edit {
             path: self.path,
             old_string: self.old_string,
             new_string: self.new_string,
             replace_all: self.replace_all,
+            encoding: self.encoding,
             if_hash: self.if_hash.map(Some),
             dry_run: call.dry_run,
             if_hashes: call.if_hashes.clone(),
@@ -148,6 +163,7 @@ impl Tool for EditMany {
     }
 
     fn run(self, call: &Call) -> Result<ToolResult> {
+        self.edits.iter().try_for_each(|edit| refuse_marks(&edit.new_string))?;
         let edits = self.edits.into_iter().map(|OneEdit { path, old_string, new_string, occurrences }| {
             request::OneEdit { path, old_string, new_string, occurrences }
         });
@@ -162,7 +178,7 @@ impl Tool for EditMany {
 pub struct ApplyPatch {
     /// The text of the patch.
     patch: String,
-    /// The folder that the patch's paths are relative to. Without it, they start with a mount's name.
+    /// The folder that the patch's paths are relative to. Without it, they are as for the other tools.
     path: Option<String>,
 }
 
@@ -178,7 +194,14 @@ impl Tool for ApplyPatch {
 
     fn run(self, call: &Call) -> Result<ToolResult> {
         let ApplyPatch { patch, path } = self;
-        let request = request::ApplyPatch { patch, path, dry_run: call.dry_run, if_hashes: call.if_hashes.clone() };
+        refuse_marks(&patch)?;
+        let request = request::ApplyPatch {
+            patch,
+            path,
+            dry_run: call.dry_run,
+            if_hashes: call.if_hashes.clone(),
+            is_from_model: true,
+        };
         report_edits(call, &call.handle.apply_patch(request, call.task)?)
     }
 }
@@ -210,6 +233,7 @@ impl Tool for Delete {
         let request = request::Delete {
             path: self.path,
             recursive: self.recursive,
+            spares_unseen: true,
             if_hash: self.if_hash.map(Some),
             dry_run: call.dry_run,
             if_hashes: call.if_hashes.clone(),
@@ -234,6 +258,7 @@ pub struct Move {
 impl Tool for Move {
     const NAME: &'static str = "move";
     const NEEDS: Needs = Needs::Writing;
+    const PLACES: Keys = Keys::paths(&["from", "to"]);
 
     fn description(_: &Reach) -> String {
         "Move or rename a file or a folder. Missing folders are made.".into()
@@ -241,8 +266,14 @@ impl Tool for Move {
 
     fn run(self, call: &Call) -> Result<ToolResult> {
         let Move { from, to, overwrite } = self;
-        let request =
-            request::Transfer { from, to, overwrite, dry_run: call.dry_run, if_hashes: call.if_hashes.clone() };
+        let request = request::Transfer {
+            from,
+            to,
+            overwrite,
+            spares_unseen: true,
+            dry_run: call.dry_run,
+            if_hashes: call.if_hashes.clone(),
+        };
         let receipt = call.handle.move_entry(request, call.task)?;
         report(call, &receipt, "", &receipt)
     }

@@ -5,6 +5,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::budget::{Budget, stack};
+use super::paths::Keys;
 use super::reach::{Needs, Reach};
 use super::tool::{Call, Tool, ToolResult};
 use super::words;
@@ -71,6 +72,7 @@ pub struct Exec {
 impl Tool for Exec {
     const NAME: &'static str = "exec";
     const NEEDS: Needs = Needs::Commands;
+    const PLACES: Keys = Keys::paths(&["cwd"]);
 
     fn description(reach: &Reach) -> String {
         let Some(commands) = &reach.commands else { return String::new() };
@@ -88,7 +90,7 @@ impl Tool for Exec {
         let listed = command.as_str().and_then(|text| serde_json::from_str(text).ok()).filter(Value::is_array);
         let request = request::Exec {
             command: listed.unwrap_or(command),
-            cwd,
+            cwd: cwd.filter(|cwd| !cwd.is_empty()),
             background,
             timeout_ms,
             detach_after_ms: call.reach.commands.as_ref().map(|commands| commands.detach_after_ms),

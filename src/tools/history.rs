@@ -8,7 +8,7 @@ use super::budget::stack;
 use super::reach::{Needs, Reach};
 use super::tool::{Call, Tool, ToolResult};
 use super::words;
-use crate::error::Result;
+use crate::error::{Code, Result};
 use crate::path::{printable, quoted};
 use crate::sync::{FileDiff, Hashes};
 use crate::workspace::{RunSummary, Version, request};
@@ -25,16 +25,15 @@ impl Tool for Status {
     const NEEDS: Needs = Needs::Nothing;
 
     fn description(_: &Reach) -> String {
-        "Show the branch, each mount with its drafts and conflicts, and what the latest run wrote. `wrote` counts a \
-         run's facts by kind: one for each file in each change, and one for each decision or note."
+        "Show each mount with its drafts and conflicts, and what the latest run wrote. `wrote` counts a \
+         run's facts by kind: one for each file in each change, and one for each decision or note. This is not `git status`."
             .into()
     }
 
     fn run(self, call: &Call) -> Result<ToolResult> {
         let (status, own) = (call.handle.status(request::Nothing {}, call.task)?, call.reach.run.as_ref());
         let latest = status.last_run.as_ref().filter(|latest| own.is_none_or(|own| own.id != latest.id));
-        let mut lines = vec![format!("Branch {}", printable(&status.branch))];
-        lines.extend(own.map(|run| run_line("This run", run)));
+        let mut lines = Vec::from_iter(own.map(|run| run_line("This run", run)));
         lines.extend(latest.map(|run| run_line("Latest run", run)));
         for mount in &status.mounts {
             let name =
@@ -81,7 +80,9 @@ impl Tool for Log {
     const NEEDS: Needs = Needs::History;
 
     fn description(_: &Reach) -> String {
-        "List versions, newest first: id, age, source and message. An id works in `diff`, and as `at` in `read`.".into()
+        "List the workspace's versions, newest first: id, age, source and message. They are not git's commits. An id \
+         works in `diff`, and as `at` in `read`."
+            .into()
     }
 
     fn run(self, call: &Call) -> Result<ToolResult> {
@@ -105,8 +106,8 @@ fn version_line(Version { id, time, source, message, run }: &Version) -> String 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Diff {
-    /// The earlier version or branch.
-    from: String,
+    /// The earlier version, from `log`.
+    from: Option<String>,
     /// The later one. Default: the present.
     to: Option<String>,
     /// Only this file or folder.
@@ -119,12 +120,18 @@ impl Tool for Diff {
     const NAME: &'static str = "diff";
     const NEEDS: Needs = Needs::History;
 
-    fn description(_: &Reach) -> String {
-        "Show what changed since a version, or between two, as a unified diff. `log` lists the versions.".into()
+    fn description(reach: &Reach) -> String {
+        let own = if reach.run.is_some() { " With no `from`, show your own changes." } else { "" };
+        format!("Show what changed since a version, or between two, as a unified diff. `log` lists the versions.{own}")
     }
 
     fn run(self, call: &Call) -> Result<ToolResult> {
         let Diff { from, to, path, offset_chars } = self;
+        let from = match from {
+            Some(from) => from,
+            None if call.reach.run.is_some() && to.is_none() => return own_changes(call, path, offset_chars),
+            None => return Err(Code::InvalidArgument.error("`from` is required. `log` lists the versions.")),
+        };
         let diff = |from, to| call.handle.diff(request::Diff { from, to, path: path.clone() }, call.task);
         let diffs = diff(from.clone(), to.clone())?;
         let text = patches(&diffs);
@@ -138,6 +145,16 @@ impl Tool for Diff {
         let way_on = |offset| call.continuation(json!({ "from": start, "to": end, "offsetChars": offset }));
         ToolResult::new(call.budget.page_of_text(&patches(&diffs), offset_chars.unwrap_or(0), way_on), &diffs)
     }
+}
+
+fn own_changes(call: &Call, path: Option<String>, offset_chars: Option<usize>) -> Result<ToolResult> {
+    let mut diffs = call.handle.run_diff(request::Nothing {}, call.task)?;
+    if let Some(given) = path.filter(|given| !given.is_empty()) {
+        let scope = call.handle.view()?.gate.judge_by_name(&given, |_| true)?;
+        diffs.retain(|diff| diff.path.is_within(&scope));
+    }
+    let way_on = |offset| call.continuation(json!({ "offsetChars": offset }));
+    ToolResult::new(call.budget.page_of_text(&patches(&diffs), offset_chars.unwrap_or(0), way_on), &diffs)
 }
 
 /// The id that a name, or the present, stands for now.

@@ -5,6 +5,7 @@
 
 use serde_json::{Map, Value};
 
+use super::aliases::{is_remark, keys_meant_by};
 use crate::error::{Code, Result};
 
 /// Beyond it, a JavaScript number is no longer exact.
@@ -24,13 +25,26 @@ fn object(value: Value, schema: &Value, subject: &str) -> Result<Map<String, Val
     let is_required =
         |key: &str| schema["required"].as_array().is_some_and(|keys| keys.iter().any(|known| known == key));
     let mut tidied = Map::new();
-    for (key, value) in fields {
-        let value = match schema["properties"].get(&key) {
-            None => value,
-            Some(field) if value.is_null() || (!is_required(&key) && is_blank(&value, field)) => continue,
-            Some(field) => convert(value, field, &key)?,
-        };
-        tidied.insert(key, value);
+    for (given, value) in fields {
+        let keys = keys_meant_by(&given, schema);
+        if keys.is_empty() && !is_remark(&given) {
+            tidied.insert(given, value);
+            continue;
+        }
+        for key in keys {
+            let field = &schema["properties"][key];
+            if value.is_null() || (!is_required(key) && is_blank(&value, field)) {
+                continue;
+            }
+            let value = convert(value.clone(), field, key)?;
+            if !is_required(key) && value == 0 {
+                continue;
+            }
+            if tidied.insert(key.to_owned(), value.clone()).is_some_and(|other| other != value) {
+                let message = format!("`{key}` is given twice, under two names and with two values. Give it once.");
+                return Err(Code::InvalidArgument.error(message));
+            }
+        }
     }
     Ok(tidied)
 }

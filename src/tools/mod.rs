@@ -3,13 +3,16 @@
 //! A tool is one type. Its fields parse the input and, with their doc comments, make the schema. To add one,
 //! implement [`Tool`] for it and list it in [`TOOLS`].
 
+mod aliases;
 mod budget;
 mod change;
 mod commands;
 mod describe;
+mod elide;
 mod history;
 mod input;
 mod passes;
+mod paths;
 mod reach;
 mod read;
 mod schema;
@@ -82,6 +85,7 @@ pub struct Request {
 struct Entry {
     name: &'static str,
     needs: Needs,
+    places: paths::Keys,
     description: fn(&Reach) -> String,
     schema: fn() -> Value,
     run: fn(&Call) -> Result<ToolResult>,
@@ -92,6 +96,7 @@ impl Entry {
         Entry {
             name: T::NAME,
             needs: T::NEEDS,
+            places: T::PLACES,
             description: T::description,
             schema: schema::of::<T>,
             run: |call| request::from_value::<T>(call.input.clone().into(), Code::InvalidArgument)?.run(call),
@@ -143,7 +148,8 @@ fn try_call(handle: &Handle, request: Request, budget: Budget, task: &Task) -> R
     reach.check(tool.needs).map_err(|(code, why)| {
         code.error(format!("`{name}` is not offered here: {why}. The tools are: {}.", names(&reach)))
     })?;
-    let input = input::tidy(input, &(tool.schema)())?;
+    let mut input = input::tidy(input, &(tool.schema)())?;
+    paths::respell(&mut input, tool.places, &handle.view()?);
     (tool.run)(&Call { handle, task, reach, budget, name: tool.name, input, dry_run, if_hashes })
 }
 
@@ -152,9 +158,7 @@ fn names(reach: &Reach) -> String {
 }
 
 fn unknown_tool(name: &str, reach: &Reach) -> Error {
-    let start: String = name.chars().take(64).flat_map(char::to_lowercase).collect();
-    let likeness = offered(reach).map(|tool| (strsim::jaro_winkler(tool.name, &start), tool.name));
-    let nearest = likeness.filter(|(likeness, _)| *likeness > 0.8).max_by(|a, b| a.0.total_cmp(&b.0));
-    let hint = nearest.map(|(_, nearest)| format!(" The nearest is `{nearest}`.")).unwrap_or_default();
+    let nearest = request::nearest(name, offered(reach).map(|tool| tool.name));
+    let hint = nearest.map(|nearest| format!(" The nearest is `{nearest}`.")).unwrap_or_default();
     Code::InvalidArgument.error(format!("There is no tool {}.{hint} The tools are: {}.", quoted(name), names(reach)))
 }

@@ -23,6 +23,7 @@ fn report(call: &Call, done: &str, GuardedPass { pass, diffs, before }: GuardedP
     let heading = stack([
         outcome,
         advice.unwrap_or_default(),
+        words::adjacent(&pass.adjacent),
         words::incomplete(&pass.incomplete),
         words::passed_over(&pass.passed_over),
     ]);

@@ -6,12 +6,16 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::budget::stack;
+use super::elide::{Elided, ends_in_run};
 use super::reach::{Needs, Reach};
 use super::tool::{Call, Picture, Tool, ToolResult};
 use super::words;
 use crate::error::Result;
-use crate::text::count_units;
+use crate::text::{count_units, picture_for_model};
 use crate::workspace::{EntryState, Text, request};
+
+/// How far a large file is read in search of the end of a run of base64.
+const MAX_CHARS_PAST_RUN: usize = 16 << 20;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -26,6 +30,8 @@ pub struct Read {
     offset_chars: Option<usize>,
     /// Instead of `limit`: the most characters to read.
     limit_chars: Option<usize>,
+    /// Such as "gbk" or "windows-1251", if the text reads as garbled.
+    encoding: Option<String>,
     /// A version or a branch, to read the file as it was there.
     at: Option<String>,
 }
@@ -43,53 +49,101 @@ impl Tool for Read {
     }
 
     fn run(self, call: &Call) -> Result<ToolResult> {
-        let Read { path, offset, limit, offset_chars, limit_chars, at } = self;
-        let max_chars = Some(call.budget.0.max(1));
-        let request = request::Read { path, at, offset, limit, offset_chars, limit_chars, max_chars };
-        let text = call.handle.read(request, call.task)?;
+        let Read { path, offset, limit, offset_chars, limit_chars, encoding, at } = self;
+        let is_past = at.is_some();
+        let request = request::Read { path, at, offset, limit, offset_chars, limit_chars, encoding, max_chars: None };
+        let read =
+            |max_chars| call.handle.read(request::Read { max_chars: Some(max_chars), ..request.clone() }, call.task);
+        let may_elide = limit_chars.is_none();
+        let mut text = read(call.budget.0.max(1))?;
+        if may_elide && text.hash.is_none() && text.next.is_some() && ends_in_run(&text.content) {
+            text = read(MAX_CHARS_PAST_RUN)?;
+        }
 
-        let mut result = ToolResult::new(page(call, &text), &text)?;
+        let plain = Page { call, text: &text, content: Elided::none(&text.content) };
+        let whole = call.budget.fits(&text.content).then(|| plain.headed(&text.content));
+        let whole = whole.filter(|page| call.budget.fits(page));
+        if !is_past && !call.is_dry_run() {
+            let is_all = whole.is_some() && text.from_char == 0 && text.next.is_none();
+            call.handle.note_read(&text, is_all)?;
+        }
+        let page = whole.unwrap_or_else(|| if may_elide { plain.without_base64().cut() } else { plain.cut() });
+
+        let mut result = ToolResult::new(page, &text)?;
         result.data["content"] = text.content.into();
         Ok(result)
     }
 }
 
-fn page(call: &Call, text: &Text) -> String {
-    if text.content.is_empty() {
-        return heading(text, "");
+/// What was read, on its way to fitting the budget. Each `shown` is a start of `content`.
+struct Page<'a> {
+    call: &'a Call<'a>,
+    text: &'a Text,
+    content: Elided,
+}
+
+impl Page<'_> {
+    fn without_base64(self) -> Self {
+        let call_for = |start: usize, length: usize| {
+            let mut input = self.call.input.clone();
+            input.retain(|key, _| key != "offset" && key != "limit");
+            input.insert("offsetChars".into(), (self.text.from_char + start).into());
+            input.insert("limitChars".into(), length.into());
+            self.call.spelled(input.into())
+        };
+        let bytes_that_could_fit = self.call.budget.0.saturating_mul(3);
+        Page { content: Elided::new(&self.text.content, bytes_that_could_fit, call_for), ..self }
     }
-    let body = |shown: &str| stack([numbered(shown, text.from_line), way_on(call, text, shown)]);
-    let headed = call.budget.most_text(&text.content, |shown| stack([heading(text, shown), body(shown)]));
-    // In a tight budget, the heading gives way to the content.
-    headed.or_else(|| call.budget.most_text(&text.content, body)).unwrap_or_else(|| body(&text.content))
-}
 
-fn heading(text: &Text, shown: &str) -> String {
-    let of_total = text.total_lines.map(|total| format!(" of {total}")).unwrap_or_default();
-    let mut traits = vec![match (shown.lines().count(), text.total_lines) {
-        (0, Some(0)) => "empty".to_owned(),
-        (0, Some(total)) => format!("nothing there: it ends after {}", words::count(total, "line")),
-        (0, None) => "nothing there".to_owned(),
-        (count, _) => format!("lines {}-{}{of_total}", text.from_line, text.from_line + count - 1),
-    }];
-    traits.extend((text.state != EntryState::Synced).then(|| words::name(&text.state)));
-    traits.extend((!text.encoding.eq_ignore_ascii_case("utf-8")).then(|| text.encoding.clone()));
-    traits.extend(text.hash.map(|hash| format!("hash {hash}")));
-    format!("{} ({})", words::path(&text.path), traits.join(", "))
-}
+    fn cut(&self) -> String {
+        let content = &self.content.text;
+        if content.is_empty() {
+            return self.heading("");
+        }
+        let headed = self.call.budget.most_text(content, |shown| self.headed(shown));
+        // In a tight budget, the heading gives way to the content.
+        let bare = || self.call.budget.most_text(content, |shown| self.body(shown));
+        headed.or_else(bare).unwrap_or_else(|| self.body(content))
+    }
 
-fn numbered(shown: &str, first: usize) -> String {
-    stack(shown.lines().enumerate().map(|(index, line)| format!("{}\t{line}", first + index)))
-}
+    fn headed(&self, shown: &str) -> String {
+        stack([self.heading(shown), self.body(shown)])
+    }
 
-/// Goes on by lines wherever it can, and by characters from inside a line.
-fn way_on(call: &Call, text: &Text, shown: &str) -> String {
-    if shown.len() == text.content.len() && text.next.is_none() {
-        String::new()
-    } else if shown.ends_with('\n') && !call.input.contains_key("limitChars") {
-        call.continuation(json!({ "offset": text.from_line + shown.lines().count(), "offsetChars": null }))
-    } else {
-        call.continuation(json!({ "offsetChars": text.from_char + count_units(shown), "offset": null, "limit": null }))
+    fn body(&self, shown: &str) -> String {
+        let numbered = (self.text.from_line..).zip(shown.lines()).map(|(number, line)| format!("{number}\t{line}"));
+        stack([stack(numbered), self.way_on(shown)])
+    }
+
+    fn heading(&self, shown: &str) -> String {
+        let text = self.text;
+        let of_total = text.total_lines.map(|total| format!(" of {total}")).unwrap_or_default();
+        let mut traits = vec![match (shown.lines().count(), text.total_lines) {
+            (0, Some(0)) => "empty".to_owned(),
+            (0, Some(total)) => format!("nothing there: it ends after {}", words::count(total, "line")),
+            (0, None) => "nothing there".to_owned(),
+            (count, _) => format!("lines {}-{}{of_total}", text.from_line, text.from_line + count - 1),
+        }];
+        traits.extend((text.state != EntryState::Synced).then(|| words::name(&text.state)));
+        traits.extend((text.encoding != "utf-8").then(|| format!("not UTF-8: read as {}", text.encoding)));
+        traits.extend(text.lossy.then(|| "lossy: \u{fffd} stands for bytes that fit no character".to_owned()));
+        traits.extend(shown.contains("\r\n").then(|| "CRLF".to_owned()));
+        traits.extend(text.hash.map(|hash| format!("hash {hash}")));
+        format!("{} ({})", words::path(&text.path), traits.join(", "))
+    }
+
+    /// Goes on by lines wherever it can, and by characters from inside a line.
+    fn way_on(&self, shown: &str) -> String {
+        let Page { call, text, content } = self;
+        let covered = &text.content[..content.len_in_original(shown.len())];
+        if covered.len() == text.content.len() && text.next.is_none() {
+            String::new()
+        } else if shown.ends_with('\n') && !call.input.contains_key("limitChars") {
+            call.continuation(json!({ "offset": text.from_line + shown.lines().count(), "offsetChars": null }))
+        } else {
+            let next = text.from_char + count_units(covered);
+            call.continuation(json!({ "offsetChars": next, "offset": null, "limit": null }))
+        }
     }
 }
 
@@ -107,13 +161,18 @@ impl Tool for ReadImage {
     const NEEDS: Needs = Needs::Nothing;
 
     fn description(_: &Reach) -> String {
-        "Look at a PNG, JPEG, GIF or WebP image.".into()
+        "Look at a PNG, JPEG, GIF or WebP image. A large one is scaled down.".into()
     }
 
     fn run(self, call: &Call) -> Result<ToolResult> {
-        let image = call.handle.read_image(request::ReadBytes { path: self.path, at: self.at }, call.task)?;
-        let text = format!("{} ({}, {}x{})", words::path(&image.path), image.mime_type, image.width, image.height);
-        let picture = Picture { data: BASE64_STANDARD.encode(&image.data), mime_type: image.mime_type };
+        let mut image = call.handle.read_image(request::ReadBytes { path: self.path, at: self.at }, call.task)?;
+        let sent = picture_for_model(std::mem::take(&mut image.data)).map_err(|error| error.about(&image.path))?;
+        let mut traits = vec![image.mime_type.to_owned(), format!("{}x{}", image.width, image.height)];
+        let is_scaled = (sent.width.max(sent.height) as usize) < image.width.max(image.height);
+        traits.extend(is_scaled.then(|| format!("scaled to {}x{}", sent.width, sent.height)));
+        traits.extend(sent.is_first_frame.then(|| "first frame only".to_owned()));
+        let text = format!("{} ({})", words::path(&image.path), traits.join(", "));
+        let picture = Picture { data: BASE64_STANDARD.encode(&sent.bytes), mime_type: sent.mime_type };
         Ok(ToolResult { image: Some(picture), ..ToolResult::new(text, &image)? })
     }
 }

@@ -7,13 +7,14 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::budget::stack;
+use super::paths::Keys;
 use super::reach::{Needs, Reach};
 use super::tool::{Call, Tool, ToolResult};
 use super::words;
 use crate::error::Result;
 use crate::path::{WorkPath, printable};
 use crate::scan::Incomplete;
-use crate::workspace::{EntryState, EntryType, Listed, Match, Paths, request};
+use crate::workspace::{EntryState, EntryType, Listed, Match, Matches, Paths, request};
 
 /// What a search returned, which may be more than the budget can show.
 struct Found<'a, T> {
@@ -116,6 +117,7 @@ pub struct Glob {
 impl Tool for Glob {
     const NAME: &'static str = "glob";
     const NEEDS: Needs = Needs::Nothing;
+    const PLACES: Keys = Keys::with_glob("pattern");
 
     fn description(_: &Reach) -> String {
         "Find files by name, in order of path. `*` stops at \"/\"; `**`, `?`, `[abc]` and `{a,b}` work. Ignored files \
@@ -157,6 +159,8 @@ pub struct Grep {
     context_after: Option<usize>,
     /// The most matches in one file.
     max_per_file: Option<usize>,
+    /// Such as "gbk", where the files' encoding is not detected rightly.
+    encoding: Option<String>,
     /// A version or a branch, to search the files as they were there.
     at: Option<String>,
     /// The most matches in all.
@@ -168,6 +172,7 @@ pub struct Grep {
 impl Tool for Grep {
     const NAME: &'static str = "grep";
     const NEEDS: Needs = Needs::Nothing;
+    const PLACES: Keys = Keys::with_glob("glob");
 
     fn description(_: &Reach) -> String {
         "Search the text of files. A match is shown as path:line:text, and context as path-line-text. There is no \
@@ -189,9 +194,13 @@ impl Tool for Grep {
             context_before: self.context_before,
             context_after: self.context_after,
             max_per_file: self.max_per_file,
+            encoding: self.encoding,
         };
         let result = call.handle.grep(request, call.task)?;
-        let (items, incomplete) = (&result.matches, &result.incomplete);
+        if let Some(why) = &result.skipped {
+            return ToolResult::new(format!("Skipped, so nothing was searched. {why}"), &result);
+        }
+        let Matches { matches: items, incomplete, .. } = &result;
         let found = Found { items, has_more: result.cursor.is_some(), incomplete, cursor_after: Match::cursor };
         let page = |shown| stack([with_context(&items[..shown]), found.ending(call, shown)]);
         let text = (!items.is_empty()).then(|| call.budget.most(items.len(), page)).flatten();

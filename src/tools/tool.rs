@@ -6,6 +6,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use super::budget::Budget;
+use super::paths::Keys;
 use super::reach::{Needs, Reach};
 use crate::error::{Code, Error, Result};
 use crate::sync::{FileDiff, Guard, Hashes};
@@ -16,6 +17,7 @@ use crate::workspace::{Handle, request};
 pub trait Tool: DeserializeOwned + JsonSchema {
     const NAME: &'static str;
     const NEEDS: Needs;
+    const PLACES: Keys = Keys::paths(&["path"]);
 
     /// Each claim in it comes from `reach`, or is pinned by a test.
     fn description(reach: &Reach) -> String;
@@ -76,9 +78,14 @@ impl Call<'_> {
             input.extend(changes);
         }
         input.retain(|_, value| !value.is_null());
-        let mut line = format!("Continue with: {} ", self.name);
+        format!("Continue with: {}", self.spelled(input.into()))
+    }
+
+    /// A call of this tool, as a model would make it.
+    pub fn spelled(&self, input: Value) -> String {
+        let mut line = format!("{} ", self.name);
         // JSON leaves DEL and the C1 controls as they are.
-        for c in Value::Object(input).to_string().chars() {
+        for c in input.to_string().chars() {
             if c.is_control() { line += &format!("\\u{:04x}", u32::from(c)) } else { line.push(c) }
         }
         line

@@ -66,3 +66,12 @@ pub fn incomplete(places: &[Incomplete]) -> String {
     shown.extend((places.len() > shown.len()).then(|| format!("and {} more", places.len() - shown.len())));
     if shown.is_empty() { String::new() } else { format!("Could not look at: {}.", shown.join(", ")) }
 }
+
+/// Empty if no merge joined changes that touch.
+pub fn adjacent(files: &[WorkPath]) -> String {
+    let names: Vec<String> = files.iter().map(path).collect();
+    match names.is_empty() {
+        true => String::new(),
+        false => format!("Merged with changes on the very next lines, so check: {}.", names.join(", ")),
+    }
+}

@@ -7,6 +7,7 @@ use parking_lot::RwLock;
 
 use super::Watcher;
 use crate::disk::Kind;
+use crate::mount::{Gate, RepositoriesMet};
 use crate::path::WorkPath;
 use crate::store::Id;
 use crate::sync::Sighting;
@@ -18,6 +19,7 @@ pub struct Catalog {
     pub files: BTreeMap<WorkPath, (Kind, Option<Id>)>,
     /// What events say too little of: places that could not be listed, and links that were passed over.
     pub unsure: BTreeSet<WorkPath>,
+    repositories: RepositoriesMet,
 }
 
 /// A catalog, with all that may have changed since.
@@ -27,7 +29,7 @@ pub struct Proven {
 }
 
 impl Catalog {
-    pub(super) fn replace(&mut self, Sighting { scope, files, unsure }: Sighting) {
+    pub(super) fn replace(&mut self, Sighting { scope, files, unsure, repositories }: Sighting) {
         if scope.is_root() {
             self.files = files.into_iter().collect();
         } else {
@@ -37,10 +39,25 @@ impl Catalog {
         }
         self.unsure.retain(|path| !path.is_within(&scope));
         self.unsure.extend(unsure);
+        self.repositories.forget_within(&scope);
+        self.repositories.absorb(repositories);
     }
 }
 
 impl Watcher {
+    /// Asks for a rescan if git's index, or its rules outside the mount, have changed. No watch covers those.
+    pub fn check_repositories(&self, gate: &Gate, mount: &str) {
+        let catalog = self.shared.board.lock().mounts.get(mount).map(|watched| watched.catalog.clone());
+        let Some(repositories) = catalog.map(|catalog| catalog.read().repositories.clone()) else { return };
+        if !repositories.still_hold(gate)
+            && let Some(watched) = self.shared.board.lock().mounts.get_mut(mount).filter(|it| it.is_provable())
+        {
+            watched.needs_rescan = true;
+            watched.debounce();
+            self.shared.wake.notify_all();
+        }
+    }
+
     /// Only meaningful after a barrier that succeeded. None where events cannot vouch for the mount.
     pub fn proven(&self, mount: &str) -> Option<Proven> {
         let board = self.shared.board.lock();

@@ -93,6 +93,7 @@ impl Watcher {
         };
         for name in mounts {
             let root = WorkPath::root(name);
+            self.check_repositories(&view.gate, name);
             let taken = self
                 .shared
                 .board

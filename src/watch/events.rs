@@ -51,7 +51,10 @@ impl Shared {
             .filter(|watched| watched.mount.watch() == Watch::Always && path.starts_with(&watched.root));
         let Some(watched) = holders.max_by_key(|watched| watched.root.as_os_str().len()) else { return false };
         if path.file_name().is_some_and(|name| name.eq_ignore_ascii_case(".git")) {
-            watched.repositories.extend(path.parent().and_then(|folder| watched.work_path(folder)));
+            let Some(folder) = path.parent().and_then(|folder| watched.work_path(folder)) else { return false };
+            // A new repository brings rules of its own. One that a pass has met is checked before each use.
+            let is_new = watched.repositories.insert(folder.clone()) || matches!(kind, EventKind::Create(_));
+            return is_new && watched.mount.uses_gitignore() && watched.nominate(folder);
         }
         let Some(path) = watched.work_path(path) else { return false };
         match above_short_name(&path) {

@@ -49,6 +49,7 @@ impl Candidates<'_> {
         if !may_serve || (!scope.is_root() && self.walk.is_ignored_dir(self.place)?) || !watcher.barrier() {
             return Ok(None);
         }
+        watcher.check_repositories(&self.view.gate, scope.mount());
         let Some(Proven { catalog, mut changed }) = watcher.proven(scope.mount()) else { return Ok(None) };
         changed.extend(catalog.read().unsure.iter().cloned());
         for (path, draft) in self.view.drafts_within(&WorkPath::root(scope.mount())) {

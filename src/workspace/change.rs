@@ -19,11 +19,14 @@ pub struct Written {
     pub path: WorkPath,
     pub size: usize,
     pub hash: Id,
+    /// For a tool to say: the text came with LF, and was written with the file's CRLF.
+    #[serde(skip)]
+    pub has_adopted_endings: bool,
 }
 
 #[derive(Clone, Copy)]
 enum Payload<'a> {
-    Text(&'a str),
+    Text(&'a str, text::Writing),
     Bytes(&'a [u8]),
 }
 
@@ -60,10 +63,20 @@ pub(super) fn check_keepable(txn: &Txn, place: &Place, held: &Held, force: bool)
 
 impl Handle {
     pub fn write(&self, request: request::Write, content: &str, task: &Task) -> Result<Written> {
-        self.write_payload(&request, Payload::Text(content), task)
+        let writing = text::Writing {
+            append: request.append == Some(true),
+            encoding: request::charset(&request.encoding)?,
+            adopts_endings: request.adopts_endings,
+        };
+        self.write_payload(&request, Payload::Text(content, writing), task)
     }
 
     pub fn write_binary(&self, request: request::Write, data: &[u8], task: &Task) -> Result<Written> {
+        if request.encoding.is_some() {
+            return Err(
+                Code::InvalidArgument.error("Bytes have no `encoding`. Leave it out, or give `write` a string.")
+            );
+        }
         self.write_payload(&request, Payload::Bytes(data), task)
     }
 
@@ -78,29 +91,38 @@ impl Handle {
         let written = self.change(task, check, |txn, attempt| {
             let place = self.writable(&txn.view, txn.actor, &request.path, Want::Content)?;
             let (path, before) = (place.path(), look_at_file(txn, &place)?);
+            let spares_unseen = request.spares_unseen && txn.actor.is_some() && !append && request.if_hash.is_none();
+            if spares_unseen {
+                self.spare_unseen(txn, &[(path, before)], &guard)?;
+            }
             txn.check(&guard)?;
             request.if_hash.as_ref().map_or(Ok(()), |hash| txn.check_hash(path, hash.as_deref()))?;
             check_keepable(txn, &place, &before, request.force == Some(true))?;
             let is_read =
-                before.exists() && (append || (matches!(payload, Payload::Text(_)) && before.blob().is_some()));
+                before.exists() && (append || (matches!(payload, Payload::Text(..)) && before.blob().is_some()));
             let existing = is_read.then(|| txn.view.bytes(path, &before)).transpose()?;
             let bytes = match payload {
-                Payload::Text(text) => {
-                    text::bytes_for_write(existing.as_deref(), text, append).map_err(|error| error.about(path))?
+                Payload::Text(text, writing) => {
+                    text::bytes_for_write(existing.as_deref(), text, writing).map_err(|error| error.about(path))?
                 }
                 Payload::Bytes(data) => [existing.as_deref().unwrap_or_default(), data].concat(),
             };
-            let (size, hash) = (bytes.len(), Id::of_blob(&bytes)?);
+            let size = bytes.len();
+            let hash = Id::of_blob(&bytes)?;
+            let has_adopted_endings = request.adopts_endings
+                && matches!(payload, Payload::Text(text, _) if text.contains('\n') && !text.contains('\r'))
+                && bytes.contains(&b'\r');
             let after = New::Bytes { bytes, mode: request.mode.map(|mode| mode & 0o777), link: false };
             // A plain write does not depend on what was there, so it need not wait for a busy file to be quiet.
             let is_blind =
                 !append && request.if_hash.is_none() && request.if_hashes.is_none() && before.kept().is_some();
             let how = How {
-                insist: is_blind && attempt >= ATTEMPTS / 2,
+                insist: is_blind && !spares_unseen && attempt >= ATTEMPTS / 2,
+                is_rewrite: !append,
                 ..How::new(label(if append { "append to" } else { "write" }, &[path]), &guard)
             };
             let receipt = txn.apply(vec![Edit { path: path.clone(), before, after }], how)?;
-            Ok(Written { receipt, path: path.clone(), size, hash })
+            Ok(Written { receipt, path: path.clone(), size, hash, has_adopted_endings })
         })?;
         self.touch_changed(&written.receipt);
         Ok(written)

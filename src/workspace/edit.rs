@@ -186,6 +186,7 @@ fn check_count(count: usize, what: &str) -> Result<()> {
 
 impl Handle {
     pub fn edit(&self, request: request::Edit, task: &Task) -> Result<Edited> {
+        let encoding = request::charset(&request.encoding)?;
         let guard = request::guard(request.dry_run, &request.if_hashes);
         let check = |view: &View, actor: Option<&Actor>| {
             self.writable(view, actor, &request.path, Want::Content)?.expect_file_or_nothing()
@@ -201,7 +202,8 @@ impl Handle {
             request.if_hash.as_ref().map_or(Ok(()), |hash| txn.check_hash(path, hash.as_deref()))?;
             let count = if request.replace_all == Some(true) { Count::All } else { Count::Exactly(1) };
             let edit = text::Edit { index: 0, old: &request.old_string, new: &request.new_string, count };
-            let outcome = text::apply_edits(&old.ok_or_else(|| txn.view.gate.not_found(&place, &txn.view))?, &[edit]);
+            let outcome =
+                text::apply_edits(&old.ok_or_else(|| txn.view.gate.not_found(&place, &txn.view))?, &[edit], encoding);
             let Some(bytes) = batch.note(path, 0, outcome) else { return Err(batch.faults.swap_remove(0).1) };
             let file = EditedFile { path: path.clone(), size: bytes.len(), hash: Id::of_blob(&bytes)? };
             batch.open(txn, &place)?.new = Some(bytes);
@@ -248,7 +250,9 @@ impl Handle {
             for (path, (place, edits)) in by_file {
                 let old = batch.open(txn, &place).map(|revision| revision.new.take());
                 match old.and_then(|old| old.ok_or_else(|| txn.view.gate.not_found(&place, &txn.view))) {
-                    Ok(old) => batch.open(txn, &place)?.new = batch.note(&path, 0, text::apply_edits(&old, &edits)),
+                    Ok(old) => {
+                        batch.open(txn, &place)?.new = batch.note(&path, 0, text::apply_edits(&old, &edits, None))
+                    }
                     Err(error) => edits.iter().try_for_each(|edit| batch.fault(edit.index, error.clone()))?,
                 }
             }
@@ -263,10 +267,7 @@ impl Handle {
         check_count(patches.iter().map(|patch| patch.hunk_count().max(1)).sum(), "hunks")?;
         let guard = request::guard(request.dry_run, &request.if_hashes);
         let base = request.path.as_deref().filter(|base| !base.is_empty());
-        let settled = |view: &View| {
-            let exists = |path: &str| view.locate(&beneath(base, path), Want::Entry).is_ok_and(|place| place.exists());
-            FilePatch::settle_names(&patches, exists)
-        };
+        let settled = |view: &View| settle_names(view, &patches, base, request.is_from_model);
         let check = |view: &View, actor: Option<&Actor>| {
             let patches = settled(view)?;
             let mut batch = Batch::default();
@@ -276,12 +277,18 @@ impl Handle {
             if batch.faults.len() == patches.len() { batch.refusal(hunk_name) } else { Ok(()) }
         };
         let edited = self.change(task, check, |txn, _| {
-            txn.check(&guard)?;
             let patches = settled(&txn.view)?;
             let mut batch = Batch::default();
             let ends: Vec<_> = patches.iter().map(|patch| self.ends(&txn.view, txn.actor, base, patch)).collect();
             let places = ends.iter().flatten().flatten().flatten().filter(|place| !place.is_dir());
             _ = txn.look_at_all(&places.map(|place| place.path().clone()).collect::<Vec<_>>());
+            if request.is_from_model {
+                let deleted = ends.iter().flatten().filter_map(|[from, to]| from.as_ref().filter(|_| to.is_none()));
+                let mut deleted: Vec<_> = deleted.map(|place| (place.path(), txn.held(place.path()))).collect();
+                deleted.retain(|(_, held)| held.exists());
+                self.spare_unseen(txn, &deleted, &guard)?;
+            }
+            txn.check(&guard)?;
             for ((index, patch), ends) in numbered(&patches).zip(ends) {
                 ends.and_then(|ends| patch_file(txn, &mut batch, index, patch, ends))
                     .or_else(|error| batch.fault(index, error))?;
@@ -309,6 +316,21 @@ impl Handle {
         let to = patch.to.as_ref().map(|to| self.writable(view, actor, &full(to), Want::Content));
         Ok([from.transpose()?, to.transpose()?])
     }
+}
+
+/// The patches, each with the names of the files that it means.
+fn settle_names(view: &View, patches: &[FilePatch], base: Option<&str>, is_from_model: bool) -> Result<Vec<FilePatch>> {
+    let respell = |given: &[&str]| match is_from_model && base.is_none() {
+        true => view.gate.interpret(given, view),
+        false => given.iter().map(|path| path.to_string()).collect(),
+    };
+    let is_there = |path: &String| view.locate(&beneath(base, path), Want::Entry).is_ok_and(|place| place.exists());
+    let mut patches = FilePatch::settle_names(patches, |path| respell(&[path]).iter().all(is_there))?.into_owned();
+    let names: Vec<&mut String> =
+        patches.iter_mut().flat_map(|patch| [&mut patch.from, &mut patch.to]).flatten().collect();
+    let meant = respell(&names.iter().map(|name| name.as_str()).collect::<Vec<_>>());
+    names.into_iter().zip(meant).for_each(|(name, meant)| *name = meant);
+    Ok(patches)
 }
 
 fn beneath(base: Option<&str>, path: &str) -> String {

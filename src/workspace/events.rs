@@ -71,8 +71,9 @@ impl Workspace {
 
     pub(super) fn spread(&self, news: Vec<News>) {
         for item in news {
-            let (changes, conflicts, version) = match item {
-                News::Found { changes, conflicts, version } => (changes, conflicts, version),
+            let (changes, conflicts, adjacent, version) = match item {
+                News::Found { changes, conflicts, adjacent, version } => (changes, conflicts, adjacent, version),
+                News::Own(..) => continue,
                 News::Warning(warning) => {
                     self.warn(&warning);
                     continue;
@@ -87,6 +88,10 @@ impl Workspace {
                         conflicts.iter().filter(|conflict| conflict.path.mount() == mount).collect();
                     let mut payload = json!({ "mount": mount, "changes": changes, "conflicts": conflicts });
                     version.inspect(|version| payload["version"] = json!(version));
+                    let adjacent: Vec<_> = adjacent.iter().filter(|path| path.mount() == mount).collect();
+                    if !adjacent.is_empty() {
+                        payload["adjacent"] = json!(adjacent);
+                    }
                     payload
                 });
             }

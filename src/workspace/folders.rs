@@ -36,6 +36,9 @@ impl Handle {
             let place = self.writable(&txn.view, txn.actor, &request.path, Want::Entry)?;
             let (path, mut how) = (place.path(), How::new(label("delete", &[place.path()]), &guard));
             let held = if place.is_dir() { Held::Absent } else { look_at_entry(txn, &place)? };
+            if request.spares_unseen && request.if_hash.is_none() && held.exists() {
+                self.spare_unseen(txn, &[(path, held)], &guard)?;
+            }
             txn.check(&guard)?;
             if place.is_dir() && request.if_hash.is_some() {
                 return Err(place
@@ -67,6 +70,10 @@ impl Handle {
                     Held::Unkept(blob) if blob.link && txn.view.gate.link_is_passed_over(&path, &txn.view) => {}
                     _ => edits.push(Edit { path, before, after: New::Absent }),
                 }
+            }
+            if request.spares_unseen {
+                let doomed: Vec<_> = edits.iter().map(|edit| (&edit.path, edit.before)).collect();
+                self.spare_unseen(txn, &doomed, &guard)?;
             }
             let emptied = edits.iter().flat_map(|edit| edit.path.ancestors().skip(path.depth()));
             how.folders.prune = dirs.into_iter().map(|(dir, _)| dir).chain(emptied).collect();

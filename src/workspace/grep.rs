@@ -1,5 +1,6 @@
 //! `grep`: searches files in order on every core, and stops once the page is full.
 
+use std::io::Read;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
@@ -8,7 +9,7 @@ use serde::Serialize;
 use super::list::{Item, Items, Query};
 use super::{EntryType, Handle, request};
 use crate::disk;
-use crate::error::{Code, Result};
+use crate::error::{Code, Error, Result};
 use crate::path::WorkPath;
 use crate::scan::{Incomplete, Opener};
 use crate::search::{Grep, GrepOptions, GrepWorker, LineMatch, Window};
@@ -32,6 +33,9 @@ pub struct Matches {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cursor: Option<String>,
     pub incomplete: Vec<Incomplete>,
+    /// Why the one file that was named was not searched, in words for a tool.
+    #[serde(skip)]
+    pub skipped: Option<Error>,
 }
 
 struct Search<'a> {
@@ -64,6 +68,7 @@ impl Handle {
         self.acting(|| {
             let (limit, after) =
                 (request::limit(request.limit)?, request.cursor.as_deref().map(parse_cursor).transpose()?);
+            let encoding = request::charset(&request.encoding)?;
             let grep = Grep::new(
                 &request.pattern,
                 GrepOptions {
@@ -73,6 +78,8 @@ impl Handle {
                     context_before: request.context_before.unwrap_or(0),
                     context_after: request.context_after.unwrap_or(0),
                     max_per_file: request::at_least_one("maxPerFile", request.max_per_file)?,
+                    encoding,
+                    trusts_encoding: false,
                 },
             )?;
             let reader = self.reader(request.path.as_deref());
@@ -89,10 +96,17 @@ impl Handle {
                     if glob.contains('/') || glob.is_empty() { glob.to_owned() } else { format!("**/{glob}") };
                 query = Query { is_negated: given.starts_with('!'), ..query.matching(&view, &pattern)? };
             }
-            let Items { mut items, mut incomplete } = self.items(&view, &query, task)?;
+            let Items { mut items, mut incomplete, is_named_file } = self.items(&view, &query, task)?;
             items.retain(|item| {
                 item.kind() == EntryType::File && after.is_none_or(|(path, _)| item.path().as_str() >= path)
             });
+
+            let named = items.first().filter(|_| is_named_file && items.len() == 1);
+            if let Some(why) = named.filter(|_| encoding.is_none()).and_then(|file| why_not_text(&view, file)) {
+                let incomplete = vec![Incomplete { path: items[0].path().clone(), code: why.code }];
+                return Ok(Matches { matches: Vec::new(), cursor: None, incomplete, skipped: Some(why) });
+            }
+            let grep = if is_named_file { grep.trusting_encoding() } else { grep };
 
             let (next_file, found) = Default::default();
             let search = Search {
@@ -116,9 +130,21 @@ impl Handle {
             }
             let cursor = (matches.len() > limit).then(|| matches[limit - 1].cursor());
             matches.truncate(limit);
-            Ok(Matches { matches, cursor, incomplete })
+            Ok(Matches { matches, cursor, incomplete, skipped: None })
         })
     }
+}
+
+/// A search passes over binary files in silence, but "no matches" would be a wrong answer for one that was named.
+fn why_not_text(view: &View, file: &Item) -> Option<Error> {
+    const HEAD_BYTES: u64 = 16 << 10;
+    let mut head = Vec::new();
+    match file {
+        Item::Disk(entry) => _ = Opener::new(&view.gate).open(entry).ok()?.0.take(HEAD_BYTES).read_to_end(&mut head),
+        Item::Stored(_, blob, _) => head = view.store.objects.blob(blob.id).ok()?,
+        Item::Generated(_) | Item::ImpliedDir(_) => {}
+    }
+    crate::text::detect(&head, false).err().map(|error| error.about(file.path()))
 }
 
 /// A file's place in the list, with its matches or why it could not be read.

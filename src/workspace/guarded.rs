@@ -78,11 +78,11 @@ impl Handle {
                 txn.materialize(&scopes, Overrule::Nothing, dry_run).map(|pass| with_unavailable(txn, given, pass))
             };
             if guard.dry_run || guard.if_hashes.is_some() {
-                txn.check(guard)?;
                 let planned = materialize(txn, true)?;
                 let paths = || planned.changes.iter().map(|change| &change.path);
-                txn.check_all_listed(guard, paths())?;
                 check_none_in_conflict(guard, &planned)?;
+                txn.check(guard)?;
+                txn.check_all_listed(guard, paths())?;
                 if guard.dry_run {
                     let delta = |path: &WorkPath| {
                         txn.view.draft(path).map(|draft| Delta { path: path.clone(), old: draft.base, new: draft.work })

@@ -39,6 +39,12 @@ impl Workspace {
             self.announce_versions();
             self.maintain(&lock.writer, &mut lock.news.borrow_mut());
         }
+        // Under the lock, so that the run's next change does not take these for somebody else's.
+        for news in &*lock.news.borrow() {
+            if let News::Own(run, glimpses) = news {
+                self.add_glimpses(*run, glimpses);
+            }
+        }
         drop(lock.writer);
         self.spread(lock.news.into_inner());
         result
@@ -178,6 +184,7 @@ impl Handle {
         let place = view.locate(given, want)?;
         refuse_generated(place.path().as_str())?;
         view.authorize(place.path(), actor)?;
+        place.refuse_dead_link(given)?;
         Ok(place)
     }
 

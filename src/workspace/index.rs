@@ -12,7 +12,7 @@ use crate::disk;
 use crate::error::Result;
 use crate::scan::{Entry, Opener};
 use crate::search::{Need, Sieve};
-use crate::store::{Id, StatCache};
+use crate::store::Id;
 use crate::task::Task;
 
 const MAX_BYTES: usize = 160 << 20;
@@ -85,7 +85,7 @@ impl Handle {
             task.check()?;
             let limit = view.gate.mount(entry.path().mount())?.max_file_size();
             let Ok((file, meta)) = opener.open(entry) else { continue };
-            let is_settled = StatCache::is_settled(&meta);
+            let is_settled = meta.is_settled();
             let Ok(Some(bytes)) = disk::read_whole(&file, meta.size, limit) else { continue };
             let id = Id::of_blob(&bytes)?;
             if is_settled && entry.meta.is_some() {

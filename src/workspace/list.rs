@@ -8,7 +8,7 @@ use super::candidates::Candidates;
 use super::{EntryState, EntryType, Handle, Listed, Stat, request};
 use crate::disk::Kind;
 use crate::error::{Code, Result};
-use crate::mount::RootState;
+use crate::mount::{Place, RootState};
 use crate::path::WorkPath;
 use crate::scan::{Entry, Incomplete, Opener, Walk};
 use crate::search::{Glob, Need};
@@ -47,6 +47,8 @@ pub(super) enum Item {
 pub(super) struct Items {
     /// In order of path.
     pub items: Vec<Item>,
+    /// The query named a file outright, by its path or its glob.
+    pub is_named_file: bool,
     pub incomplete: Vec<Incomplete>,
 }
 
@@ -122,6 +124,14 @@ impl<'a> Query<'a> {
         !is_dir && (is_in_mount && glob.is_match(rest)) != self.is_negated
     }
 
+    /// The file or folder that the glob names outright. A search that starts there reaches it even if it is ignored.
+    fn named_by_glob(&self, view: &View, scope: &Place) -> Option<Place> {
+        let start = self.glob.as_ref().filter(|_| !self.is_negated && scope.is_dir())?.plain_start();
+        let path = scope.path().join(start);
+        let place = (!start.is_empty()).then(|| view.locate_scope(path.as_str(), false).ok())??;
+        (*place.path() == path).then_some(place)
+    }
+
     /// Adds files that no walk found, with the directories that they imply.
     fn add(&self, files: impl Iterator<Item = Item>, scope: &WorkPath, items: &mut Vec<Item>) {
         let mut added = BTreeMap::new();
@@ -172,6 +182,7 @@ impl Handle {
             let scope = view.gate.judge_by_name(given, |path| view.tracks_any_beneath(tree, path))?;
             let mut files = tree.files(&scope)?;
             files.retain(|(path, _)| view.gate.tracks(path));
+            found.is_named_file = files.first().is_some_and(|(path, _)| *path == scope);
             match files.first() {
                 None if !scope.is_root() => return Err(scope.error(Code::NotFound, "is not in that version.")),
                 Some((path, _)) if *path == scope && !query.takes_file => return Err(not_a_directory(path)),
@@ -207,7 +218,11 @@ impl Handle {
         let mut walked = match (query.glob.is_some() || query.need.is_some(), query.recursive) {
             (true, _) => {
                 let admits = &|path: &WorkPath| query.admits(path, false, scope);
-                Candidates { handle: self, view, walk, place: &place, admits, need: query.need }.find()
+                let named = query.named_by_glob(view, &place);
+                let start = named.as_ref().unwrap_or(&place);
+                found.is_named_file |= start.exists() && !start.is_dir();
+                let need = query.need.filter(|_| start.is_dir());
+                Candidates { handle: self, view, walk, place: start, admits, need }.find()
             }
             (false, true) => crate::pool::for_reads(|| walk.run(&place)),
             (false, false) => walk.run(&place),
@@ -234,7 +249,7 @@ impl Handle {
             let (view, page) = (reader.view()?, Page::new(request.limit, request.cursor.as_deref())?);
             let (recursive, stat) = (request.recursive == Some(true), request.stat == Some(true));
             let query = Query { recursive, stat, ..Query::new(request.path.as_deref(), request.at.as_deref()) };
-            let Items { items, incomplete } = self.items(&view, &query, task)?;
+            let Items { items, incomplete, .. } = self.items(&view, &query, task)?;
             let ((items, cursor), mut opener) = (page.cut(items), Opener::new(&view.gate));
             let listed = |item: Item| {
                 let stat = stat.then(|| self.stat_item(&view, &item, &mut opener)).transpose()?;
@@ -267,7 +282,7 @@ impl Handle {
             let reader = self.reader(request.path.as_deref());
             let (view, page) = (reader.view()?, Page::new(request.limit, request.cursor.as_deref())?);
             let query = Query::new(request.path.as_deref(), request.at.as_deref()).matching(&view, &request.pattern)?;
-            let Items { items, incomplete } = self.items(&view, &query, task)?;
+            let Items { items, incomplete, .. } = self.items(&view, &query, task)?;
             let (items, cursor) = page.cut(items);
             Ok(Paths { paths: items.iter().map(|item| item.path().clone()).collect(), cursor, incomplete })
         })

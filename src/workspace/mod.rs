@@ -31,6 +31,7 @@ mod stat;
 mod status;
 mod transfer;
 mod undo;
+mod unseen;
 
 pub use branches::Branch;
 pub use change::Written;

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::{Handle, request};
 use crate::disk;
-use crate::error::{Code, Result};
+use crate::error::{Code, Error, Result};
 use crate::mount::{Anchor, Gate, Mode, Mount, MountConfig, Probe, RootState, Table};
 use crate::path::{self, WorkPath, quoted};
 use crate::rules::IncludeEntry;
@@ -151,6 +151,19 @@ fn register(txn: &mut Txn, mount: &Mount, is_in_use: bool) -> Result<Anchor> {
     Ok(anchor)
 }
 
+/// The warning for a mount that now holds files which it excluded when the store was last opened.
+fn narrowed_exclude(registry: &Registry, mount: &Mount) -> Option<Error> {
+    let before = registry.configured.iter().find(|before| before.path == mount.config.path)?;
+    let before = (before.exclude != mount.config.exclude).then(|| Mount::new(before.clone()).ok())??;
+    let line = quoted(before.rules.exclude_lost_in(&mount.rules)?);
+    let name = mount.name();
+    let message = format!(
+        "Mount \"{name}\" no longer excludes {line}, as it did when this store was last opened. Such files now enter \
+         its history."
+    );
+    Some(Code::InvalidConfig.error(message).in_mount(name))
+}
+
 fn change_registry(txn: &mut Txn, change: impl FnOnce(&mut Registry)) -> Result<()> {
     let mut registry = txn.view.state.registry.clone();
     change(&mut registry);
@@ -171,11 +184,8 @@ impl Handle {
                 .collect::<Result<Vec<_>>>()?;
             check_distinct(&anchors, reserved)?;
             for mount in configured {
-                let before = txn.view.state.registry.configured.iter().filter(|before| before.path == mount.config.path);
-                let mut lines = before.flat_map(|before| before.exclude.iter().flatten());
-                if let Some(line) = lines.find(|line| !mount.config.exclude.iter().flatten().any(|kept| kept == *line)) {
-                    let message = format!("Mount \"{}\" no longer excludes {}, as it did when this store was last opened. Such files now enter its history.", mount.name(), quoted(line));
-                    txn.tell(News::Warning(Code::InvalidConfig.error(message).in_mount(mount.name())));
+                if let Some(warning) = narrowed_exclude(&txn.view.state.registry, mount) {
+                    txn.tell(News::Warning(warning));
                 }
             }
             change_registry(txn, |registry| {

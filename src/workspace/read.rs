@@ -25,6 +25,8 @@ pub struct Text {
     #[serde(skip)]
     pub content: String,
     pub encoding: String,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub lossy: bool,
     pub state: EntryState,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hash: Option<Id>,
@@ -140,7 +142,9 @@ impl Handle {
     /// A read that does not count as the agent's.
     pub(super) fn read_quietly(&self, request: request::Read, task: &Task) -> Result<Text> {
         let reader = self.reader(Some(&request.path));
-        let (range, view) = (range(&request)?, reader.view()?);
+        let range = range(&request)?;
+        let given = request::charset(&request.encoding)?;
+        let view = reader.view()?;
         let (path, state, mut content) = self.content(&view, &request.path, request.at.as_deref())?;
         if let Content::File(file, meta) = &mut content {
             let limit = view.gate.mount(path.mount())?.max_file_size().min(MAX_WHOLE_READ);
@@ -150,17 +154,37 @@ impl Handle {
             }
         }
         let (excerpt, hash) = match content {
-            Content::Bytes(bytes) => (text::excerpt(&bytes, &range), Some(Id::of_blob(&bytes)?)),
+            Content::Bytes(bytes) => {
+                let hash = Id::of_blob(&bytes)?;
+                let excerpt = text::excerpt(&bytes, &range, given);
+                let is_for_run_tool = self.run.is_some() && request.max_chars.is_some();
+                if is_for_run_tool && excerpt.is_ok() && !view.store.objects.contains(hash) {
+                    self.workspace.copies.lock().keep(hash, bytes);
+                }
+                (excerpt, Some(hash))
+            }
             Content::File(_, meta)
                 if meta.size > MAX_WHOLE_READ && matches!(range, Range::Whole) && request.max_chars.is_none() =>
             {
                 return Err(too_large_to_read(&path, MAX_WHOLE_READ, "Read a part, with `offset` and `limit`."));
             }
-            Content::File(file, _) => (text::stream_excerpt(file, &range, request.max_chars, task), None),
+            Content::File(file, _) => (text::stream_excerpt(file, &range, given, request.max_chars, task), None),
         };
-        let text::Excerpt { content, encoding, total_lines, from_line, to_line, next, from_char } =
+        let text::Excerpt { content, encoding, is_lossy, total_lines, from_line, to_line, next, from_char } =
             excerpt.map_err(|error| error.about(&path).in_mount(path.mount()))?;
-        Ok(Text { path, content, encoding, state, hash, total_lines, from_line, to_line, next, from_char })
+        Ok(Text {
+            path,
+            content,
+            encoding,
+            lossy: is_lossy,
+            state,
+            hash,
+            total_lines,
+            from_line,
+            to_line,
+            next,
+            from_char,
+        })
     }
 
     fn read_bytes(&self, request: &request::ReadBytes) -> Result<(WorkPath, Vec<u8>)> {

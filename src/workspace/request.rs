@@ -9,7 +9,7 @@ use crate::error::{Code, Result};
 use crate::mount::MountConfig;
 use crate::path::quoted;
 use crate::sync::{Guard, Hashes, Settlement};
-use crate::text::Prefer;
+use crate::text::{Charset, MergeRules, Prefer, Sides};
 
 const DEFAULT_LIMIT: usize = 1000;
 
@@ -35,6 +35,7 @@ requests! {
 
     Read {
         path: String, at: Text, offset: Number, limit: Number, offset_chars: Number, limit_chars: Number,
+        encoding: Text,
         // For a tool: stop streaming a large file once this much is read.
         #[serde(skip)] max_chars: Number,
     }
@@ -47,27 +48,40 @@ requests! {
     Grep {
         pattern: String, path: Text, at: Text, limit: Number, cursor: Text, glob: Text,
         literal: Flag, ignore_case: Flag, multiline: Flag,
-        context_before: Number, context_after: Number, max_per_file: Number,
+        context_before: Number, context_after: Number, max_per_file: Number, encoding: Text,
     }
     Instructions { max_chars: Number }
 
     Write {
         path: String, append: Flag, mode: Option<u32>, dry_run: Flag, if_hashes: Option<Hashes>, force: Flag,
+        encoding: Text,
+        // For a tool, whose model is not shown line endings.
+        #[serde(skip)] adopts_endings: bool,
+        // For a tool, here and below: refuse a file that someone else has changed since its model saw it.
+        #[serde(skip)] spares_unseen: bool,
         #[serde(default, deserialize_with = "present")] if_hash: Option<Text>,
     }
     Edit {
-        path: String, old_string: String, new_string: String, replace_all: Flag,
+        path: String, old_string: String, new_string: String, replace_all: Flag, encoding: Text,
         dry_run: Flag, if_hashes: Option<Hashes>, force: Flag,
         #[serde(default, deserialize_with = "present")] if_hash: Option<Text>,
     }
     OneEdit { path: String, old_string: String, new_string: String, occurrences: Number }
     EditMany { edits: Vec<OneEdit>, dry_run: Flag, if_hashes: Option<Hashes> }
-    ApplyPatch { patch: String, path: Text, dry_run: Flag, if_hashes: Option<Hashes> }
+    ApplyPatch {
+        patch: String, path: Text, dry_run: Flag, if_hashes: Option<Hashes>,
+        // Its paths are taken as the tools take them, and it spares what is unseen.
+        #[serde(skip)] is_from_model: bool,
+    }
     Delete {
         path: String, recursive: Flag, dry_run: Flag, if_hashes: Option<Hashes>, force: Flag,
+        #[serde(skip)] spares_unseen: bool,
         #[serde(default, deserialize_with = "present")] if_hash: Option<Text>,
     }
-    Transfer { from: String, to: String, overwrite: Flag, dry_run: Flag, if_hashes: Option<Hashes> }
+    Transfer {
+        from: String, to: String, overwrite: Flag, dry_run: Flag, if_hashes: Option<Hashes>,
+        #[serde(skip)] spares_unseen: bool,
+    }
 
     Sync { path: Text, accept_root: Flag }
     Materialize { path: Text, force: Flag, dry_run: Flag }
@@ -129,15 +143,12 @@ pub fn from_value<T: DeserializeOwned>(value: serde_json::Value, code: Code) -> 
         let names: Vec<&str> = problem.split('`').skip(1).step_by(2).collect();
         code.error(match &names[..] {
             [given, known @ ..] if problem.starts_with("unknown field") => {
-                let likeness =
-                    |name: &&&str| (strsim::jaro_winkler(&name.to_lowercase(), &given.to_lowercase()) * 1000.0) as u32;
-                match known.iter().max_by_key(likeness) {
-                    Some(nearest) => format!(
-                        "{} is no known key. The nearest is `{nearest}`; all are: {}.",
-                        quoted(&place),
-                        known.join(", ")
-                    ),
-                    None => format!("{} is no known key, and this call takes none.", quoted(&place)),
+                let place = quoted(&place);
+                let all = known.join(", ");
+                match nearest(given, known.iter().copied()) {
+                    Some(nearest) => format!("{place} is no known key. The nearest is `{nearest}`; all are: {all}."),
+                    None if known.is_empty() => format!("{place} is no known key, and this call takes none."),
+                    None => format!("{place} is no known key. All are: {all}."),
                 }
             }
             [name] if problem.starts_with("missing field") && place == "." => format!("`{name}` is required."),
@@ -148,6 +159,13 @@ pub fn from_value<T: DeserializeOwned>(value: serde_json::Value, code: Code) -> 
             ),
         })
     })
+}
+
+/// The name that `given` is a slip for, if any is near enough to be of help.
+pub fn nearest<'a>(given: &str, names: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    let start: String = given.chars().take(64).flat_map(char::to_lowercase).collect();
+    let likeness = names.map(|name| (strsim::jaro_winkler(&name.to_lowercase(), &start), name));
+    likeness.filter(|(likeness, _)| *likeness > 0.8).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, name)| name)
 }
 
 /// serde's words, in JavaScript's terms, and without all of a long value.
@@ -176,6 +194,10 @@ pub fn at_least_one(name: &str, value: Number) -> Result<Number> {
     }
 }
 
+pub fn charset(label: &Text) -> Result<Option<Charset>> {
+    label.as_deref().map(Charset::parse).transpose()
+}
+
 pub fn bad_cursor(cursor: &str) -> crate::error::Error {
     Code::InvalidArgument
         .error(format!("{} is no cursor of this call. Pass the `cursor` of its last result.", quoted(cursor)))
@@ -185,6 +207,6 @@ pub fn guard(dry_run: Flag, if_hashes: &Option<Hashes>) -> Guard {
     Guard { dry_run: dry_run == Some(true), if_hashes: if_hashes.clone(), lists_all: true }
 }
 
-pub fn settlement(prefer: Option<Prefer>, resolutions: &Resolutions) -> Settlement {
-    Settlement { prefer, resolutions: resolutions.clone() }
+pub fn settlement(sides: Sides, prefer: Option<Prefer>, resolutions: &Resolutions) -> Settlement {
+    Settlement { rules: MergeRules { sides, prefer }, resolutions: resolutions.clone() }
 }

@@ -144,7 +144,11 @@ impl Handle {
     pub(super) fn add_run(&self, txn: &mut Txn, run: &mut RunRecord, continues: Option<&str>) -> Result<()> {
         let earlier = continues.map(|earlier| find(&txn.view, earlier)).transpose()?;
         txn.runs()?.add(run)?;
-        earlier.map_or(Ok(()), |earlier| super::instructions::inherit(txn, &earlier, run))
+        // After a power cut, a number can be given out again.
+        self.workspace.store.forget_glimpses(run.number);
+        let Some(earlier) = earlier else { return Ok(()) };
+        self.workspace.store.hand_on_seen(&earlier, run, txn.runs()?)?;
+        super::instructions::inherit(txn, &earlier, run)
     }
 
     pub fn start_run(&self, request: request::StartRun, task: &Task) -> Result<RunSummary> {
@@ -249,7 +253,10 @@ impl Handle {
             let mut run = self.own_run(&txn.view)?;
             run.ended_at.get_or_insert_with(now_ms);
             txn.runs()?.save(&run)?;
-            txn.flush().map(|()| run)
+            self.workspace.store.hand_on_seen(&run, &run, txn.runs()?)?;
+            txn.flush()?;
+            self.workspace.store.forget_glimpses(run.number);
+            Ok(run)
         });
         self.workspace.readings.lock().remove(&self.run);
         ended.inspect(|run| self.workspace.commands.labs.remove(run)).map(RunSummary::from)

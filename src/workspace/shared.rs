@@ -15,9 +15,10 @@ use super::forks::Tables;
 use super::index::Index;
 use super::instructions::Reading;
 use super::mounts::Mounts;
+use super::unseen::Copies;
 use crate::error::{Code, Error, Result};
 use crate::path::WorkPath;
-use crate::store::{MAIN, Runs, Store, Writer};
+use crate::store::{Glimpse, MAIN, Runs, Store, Writer};
 use crate::sync::{Memory, News};
 use crate::task::Task;
 use crate::watch::Watcher;
@@ -48,6 +49,7 @@ pub struct Workspace {
     pub(super) memories: Mutex<BTreeMap<String, Memory>>,
     /// By run, with the workspace's own under no id.
     pub(super) readings: Mutex<BTreeMap<Option<String>, Reading>>,
+    pub(super) copies: Mutex<Copies>,
     /// The size below which another collection would be in vain.
     collect_above: AtomicU64,
     /// Aborted by `close`.
@@ -82,6 +84,7 @@ impl Workspace {
             generated: RwLock::default(),
             memories: Mutex::default(),
             readings: Mutex::default(),
+            copies: Mutex::default(),
             collect_above: AtomicU64::new(0),
             background: Task::default(),
             calls: Mutex::default(),
@@ -192,6 +195,11 @@ impl Workspace {
         self.collect_above
             .store(if after > options.max_bytes / 10 * 9 { after + after / 4 } else { 0 }, Ordering::Relaxed);
         self.warn_if_over_budget(after, options.max_bytes);
+    }
+
+    /// A read or a change stands even if this cannot be noted, as on a full disk.
+    pub(super) fn add_glimpses(&self, run: u64, glimpses: &[Glimpse]) {
+        self.store.add_glimpses(run, glimpses).unwrap_or_else(|error| self.warn_once(&error));
     }
 
     pub(super) fn warn_if_over_budget(&self, bytes: u64, budget: u64) {

@@ -1,6 +1,6 @@
 //! `move` and `copy`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::change::{check_keepable, label};
 use super::contents::{Contents, contents, look_at_entry, refuse_root};
@@ -65,6 +65,12 @@ impl Handle {
                         _ => check_keepable(txn, &from, &held, false)?,
                     }
                     transfer.file(txn, from.path(), held, &to)?;
+                }
+                if request.spares_unseen {
+                    let is_replaced = |edit: &&Edit| edit.before.exists() && matches!(edit.after, New::Copy { .. });
+                    let replaced: Vec<_> =
+                        transfer.edits.iter().filter(is_replaced).map(|edit| (&edit.path, edit.before)).collect();
+                    self.spare_unseen(txn, &replaced, &guard)?;
                 }
                 Arrivals::new(&txn.view, &transfer.edits).check_links()?;
                 Ok(Receipt { passed_over, ..txn.apply(transfer.edits, how)? })
@@ -174,8 +180,12 @@ impl Transfer<'_> {
             self.file(txn, &from, held, &to)?;
         }
         let mut folders = Folders::default();
+        // A folder that gets a draft is made when that is written.
+        let drafts = self.edits.iter().filter(|edit| is_draft && matches!(edit.after, New::Copy { .. }));
+        let made_later: BTreeSet<WorkPath> = drafts.flat_map(|edit| edit.path.ancestors()).collect();
         for (dir, mode) in dirs {
             match self.handle.writable(&txn.view, txn.actor, target(&dir).as_str(), Want::Directory) {
+                Ok(place) if made_later.contains(place.path()) => {}
                 Ok(place) if matches!(place.found(), Found::Missing | Found::Dir(_)) => {
                     folders.make.push((place.path().clone(), mode))
                 }

@@ -10,6 +10,7 @@ use crate::path::{WorkPath, printable};
 use crate::store::{Batch, Commit, Delta, Fact, Id, Label, Source};
 use crate::sync::{FileDiff, How, Merged, Step, Txn, View};
 use crate::task::Task;
+use crate::text::Sides;
 
 /// For each path, the steps that take its changes back, newest first.
 #[derive(Default)]
@@ -101,7 +102,7 @@ impl Handle {
     pub fn revert(&self, request: request::Revert, task: &Task) -> Result<Merged> {
         let (guard, settlement) = (
             request::guard(request.dry_run, &request.if_hashes),
-            request::settlement(request.prefer, &request.resolutions),
+            request::settlement(Sides::Reversal, request.prefer, &request.resolutions),
         );
         self.transact(task, |txn, _| {
             let (version, mut reversal) = (self.version(&txn.view, &request.version)?, Reversal::default());
@@ -119,7 +120,7 @@ impl Handle {
     pub fn undo(&self, request: request::Undo, task: &Task) -> Result<Merged> {
         let (guard, settlement) = (
             request::guard(request.dry_run, &request.if_hashes),
-            request::settlement(request.prefer, &request.resolutions),
+            request::settlement(Sides::Reversal, request.prefer, &request.resolutions),
         );
         let is_open = |batch: &Batch, fact: &Fact| {
             !fact.undone

@@ -60,7 +60,10 @@ export function createToolsWithApproval(
       const dryRun = await files.callTool(toolName, input, { dryRun: true, maxChars })
       if (dryRun.isError) {
         // There is nothing to approve: `execute` hands the model the refusal.
-        refusals.set(toolCallId, dryRun)
+        // A run counts a change as seen only once a real call has shown it. No hashes let that call change no file.
+        const isUnseen = dryRun.code === 'stale'
+        const refusal = isUnseen ? await files.callTool(toolName, input, { ifHashes: {}, maxChars }) : dryRun
+        refusals.set(toolCallId, refusal)
         return 'not-applicable'
       }
       const { text, diffs = [], before } = dryRun

@@ -30,6 +30,8 @@ export function toTool({ description, inputSchema }: ToolDefinition, execute: Ex
   return {
     description,
     inputSchema: toStandardSchema(inputSchema),
+    // OpenAI's Responses API is strict unless told otherwise, and then makes the model fill in every option.
+    strict: false,
     async execute(input, { toolCallId, abortSignal }) {
       const { isError, code, text, image } = await execute(input, { toolCallId, signal: abortSignal })
       if (isError) throw code ? new WorkspaceError(code, text) : new Error(text)

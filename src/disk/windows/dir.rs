@@ -100,6 +100,10 @@ impl Dir {
         }
     }
 
+    pub fn set_owner(&self, _name: &str, _owner: (u32, u32)) -> io::Result<()> {
+        Ok(())
+    }
+
     /// A directory has no mode here.
     pub fn set_mode(&self, _mode: u32) -> io::Result<()> {
         Ok(())

@@ -8,6 +8,7 @@ mod nt;
 mod paths;
 mod rename;
 mod reparse;
+mod security;
 mod store_files;
 #[cfg(test)]
 mod tests;
@@ -20,6 +21,7 @@ pub use listing::listed_name;
 pub use meta::{adopt_attributes, meta_of};
 pub use nt::is_link_refusal;
 pub use paths::{canonicalize, host_form, slashed, split_path, state_directory};
+pub use security::copy_attributes;
 pub use store_files::{
     create_private_dir, default_file_mode, meta_at, read_at, remove_mapped, replace_file, sync_directory, write_at,
 };
@@ -36,6 +38,11 @@ pub fn kernel_resolves() -> bool {
 
 pub fn open_by_kernel(dir: &Dir, path: &str) -> io::Result<Dir> {
     dir.open_beneath_with(Resolver::Handles, path)
+}
+
+/// A file has no owner that we keep.
+pub fn may_give_away() -> bool {
+    false
 }
 
 /// Windows has no flush that does not wait.

@@ -7,12 +7,12 @@ use crate::text::{Count, Edit, Edited, apply_edits};
 const ONCE: Count = Count::Exactly(1);
 
 fn edit(bytes: impl AsRef<[u8]>, old: &str, new: &str, count: Count) -> Result<Edited, Vec<Problem>> {
-    apply_edits(bytes.as_ref(), &[Edit { index: 0, old, new, count }])
+    apply_edits(bytes.as_ref(), &[Edit { index: 0, old, new, count }], None)
 }
 
 fn edit_each(text: &str, pairs: &[(&str, &str)]) -> Result<Edited, Vec<Problem>> {
     let edits = pairs.iter().enumerate().map(|(index, &(old, new))| Edit { index, old, new, count: ONCE });
-    apply_edits(text.as_bytes(), &edits.collect::<Vec<_>>())
+    apply_edits(text.as_bytes(), &edits.collect::<Vec<_>>(), None)
 }
 
 #[test]

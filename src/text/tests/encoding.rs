@@ -1,5 +1,10 @@
 use super::*;
-use crate::text::{bytes_for_write, detect};
+use crate::error::Result;
+use crate::text::{Writing, detect};
+
+fn bytes_for_write(existing: Option<&[u8]>, text: &str, append: bool) -> Result<Vec<u8>> {
+    crate::text::bytes_for_write(existing, text, Writing { append, ..Writing::default() })
+}
 
 fn read(bytes: &[u8]) -> (String, String) {
     let form = detect(bytes, true).unwrap();
@@ -12,14 +17,6 @@ fn every_script_is_known_and_loses_its_bom() {
     for script in scripts() {
         let text = format!("{}\r\n{}\n", "x = 1\n".repeat(5000), script.sentence);
         assert!(read(&script.file(&text)) == (text, script.encoding.name().to_lowercase()), "{script:?}");
-    }
-}
-
-#[test]
-fn a_few_accents_are_windows_1252() {
-    for text in ["x=1\ncafé", "naïve\n", "£5\n", "Größe\n", "señor\n", "“quoted”\n", "© 2020\n", "20°C\n", "é"]
-    {
-        assert_eq!(read(&WINDOWS_1252.encode(text).0), (text.to_owned(), "windows-1252".to_owned()));
     }
 }
 
@@ -77,4 +74,30 @@ fn a_character_is_never_swapped_for_another() {
     assert_says(&error.message, "U+4E16");
     let japanese = SHIFT_JIS.encode("これは日本語の文章です").0;
     assert_eq!(bytes_for_write(Some(&japanese), "¥", true).unwrap_err().code, Code::Unencodable);
+}
+
+proptest! {
+    #![proptest_config(seeded(512))]
+
+    #[test]
+    fn a_write_keeps_the_bytes_of_each_unchanged_line_whatever_was_guessed(
+        lines in prop::collection::vec(prop::collection::vec(select(b"ab \x81\xA4\xC3\xA9\xE9\xFF".to_vec()), 0..8), 1..8),
+        changed in any::<prop::sample::Index>(),
+        ending in select(vec!["\n", "\r\n"]),
+        adopts_endings: bool,
+    ) {
+        let file = |lines: &[Vec<u8>]| -> Vec<u8> {
+            let numbered = lines.iter().enumerate().map(|(n, line)| [format!("{n} ").as_bytes(), line, ending.as_bytes()].concat());
+            numbered.flatten().collect()
+        };
+        let changed = changed.index(lines.len());
+        let old = file(&lines);
+        let sent_ending = if adopts_endings { "\n" } else { ending };
+        let edit = |(n, line): (usize, &str)| if n == changed { format!("{n} new") } else { line.to_owned() };
+        let text: String = read(&old).0.lines().enumerate().map(|line| edit(line) + sent_ending).collect();
+        let mut expected = lines;
+        expected[changed] = b"new".to_vec();
+        let written = crate::text::bytes_for_write(Some(&old), &text, Writing { adopts_endings, ..Writing::default() });
+        prop_assert_eq!(written.unwrap(), file(&expected));
+    }
 }

@@ -13,7 +13,7 @@ fn chars(offset: usize, limit: usize) -> Range {
 }
 
 fn stream(reader: impl Read, range: Range, max_chars: Option<usize>) -> Excerpt {
-    stream_excerpt(reader, &range, max_chars, &Task::default()).unwrap()
+    stream_excerpt(reader, &range, None, max_chars, &Task::default()).unwrap()
 }
 
 #[test]
@@ -31,7 +31,7 @@ fn ranges_and_their_line_numbers() {
         ("a😀b", chars(2, 3), "😀b", (1, 1, 1), None),
     ];
     for (text, range, content, numbers, next) in cases {
-        let got = excerpt(text.as_bytes(), &range).unwrap();
+        let got = excerpt(text.as_bytes(), &range, None).unwrap();
         let got_numbers = (got.from_line, got.to_line, got.total_lines.unwrap());
         assert_eq!((&*got.content, got_numbers, got.next), (content, numbers, next), "{text:?} {range:?}");
     }
@@ -49,7 +49,7 @@ fn an_endless_stream_is_read_no_further_than_needed() {
 fn a_stream_can_be_aborted() {
     let task = Task::default();
     task.abort();
-    assert_eq!(stream_excerpt(repeat(b'x'), &Range::Whole, None, &task).unwrap_err().code, Code::Aborted);
+    assert_eq!(stream_excerpt(repeat(b'x'), &Range::Whole, None, None, &task).unwrap_err().code, Code::Aborted);
 }
 
 #[test]
@@ -73,7 +73,7 @@ proptest! {
         ],
     ) {
         let bytes = script.file(&("x".repeat(shift) + &format!("{}\r\n", script.sentence).repeat(count)));
-        let mut expected = excerpt(&bytes, &range).unwrap();
+        let mut expected = excerpt(&bytes, &range, None).unwrap();
         let streamed = stream(&bytes[..], range, None);
         if streamed.next.is_some() && streamed.total_lines.is_none() {
             expected.total_lines = None;

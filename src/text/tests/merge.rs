@@ -1,12 +1,20 @@
 use super::*;
-use crate::text::{Merge, Prefer, merge};
+use crate::text::{Merge, MergeRules, Prefer, Sides, merge};
 
-fn merged<T: AsRef<[u8]>>([base, current, incoming]: [T; 3], prefer: Option<Prefer>) -> Merge {
-    merge(base.as_ref(), current.as_ref(), incoming.as_ref(), prefer, ["here", "there"])
+fn merged_as<T: AsRef<[u8]>>(sides: Sides, [base, current, incoming]: [T; 3], prefer: Option<Prefer>) -> Merge {
+    merge(base.as_ref(), current.as_ref(), incoming.as_ref(), MergeRules { sides, prefer }, ["here", "there"])
+}
+
+/// As an undo merges, and whether or not the changes touch.
+fn merged<T: AsRef<[u8]>>(versions: [T; 3], prefer: Option<Prefer>) -> Merge {
+    match merged_as(Sides::Reversal, versions, prefer) {
+        Merge::Clean { bytes, .. } => clean(bytes),
+        conflict => conflict,
+    }
 }
 
 fn clean(bytes: impl AsRef<[u8]>) -> Merge {
-    Merge::Clean(bytes.as_ref().to_vec())
+    Merge::Clean { bytes: bytes.as_ref().to_vec(), is_adjacent: false }
 }
 
 #[test]
@@ -75,11 +83,39 @@ proptest! {
         prop_assert_eq!(merged([&base, &one, &base], None), clean(&one));
         prop_assert_eq!(merged([&base, &one, &one], None), clean(&one));
         let preferred = merged([&base, &one, &other], Some(Prefer::Current));
-        prop_assert!(matches!(preferred, Merge::Clean(_)));
+        prop_assert!(matches!(preferred, Merge::Clean { .. }), "a preference settles every conflict");
         prop_assert_eq!(&preferred, &merged([&base, &other, &one], Some(Prefer::Incoming)));
         let plain = merged([&base, &one, &other], None);
         let is_marked = matches!(plain, Merge::Conflict { marked: Some(_) });
         prop_assert!(is_marked || plain == preferred);
+    }
+
+    #[test]
+    fn independent_sides_merge_alike_either_way_round_and_bring_no_line_twice(
+        lines in prop::collection::vec(prop::array::uniform2(select(vec!["=", "=", "=", "", "x", "=+", "+="])), 0..7),
+    ) {
+        // Each side keeps, drops or changes each line, and may add one. Both would add the same.
+        let side = |side: usize| -> String {
+            let piece = |n: usize, step: char| match step {
+                '=' => format!("line {n}\n"),
+                'x' => format!("line {n} by {side}\n"),
+                _ => format!("before {n}\n"),
+            };
+            let pieces = lines.iter().enumerate().flat_map(|(n, steps)| {
+                steps[side].char_indices().map(move |(at, step)| piece(n + usize::from(step == '+' && at > 0), step))
+            });
+            let mut pieces: Vec<String> = pieces.collect();
+            pieces.dedup();
+            pieces.concat()
+        };
+        let base: String = (0..lines.len()).map(|n| format!("line {n}\n")).collect();
+        let one_way = merged_as(Sides::Independent, [&base, &side(0), &side(1)], None);
+        let other_way = merged_as(Sides::Independent, [&base, &side(1), &side(0)], None);
+        if let Merge::Clean { bytes, .. } = &one_way {
+            prop_assert_eq!(&one_way, &other_way);
+            let text = str::from_utf8(bytes).unwrap();
+            prop_assert_eq!(text.lines().collect::<std::collections::BTreeSet<_>>().len(), text.lines().count());
+        }
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! Copies the view of one mount into a new folder, on every core.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -24,6 +24,8 @@ pub struct Manifest {
     /// With their stat data, where the disk has them.
     dirs: BTreeMap<WorkPath, Option<Meta>>,
     files: BTreeMap<WorkPath, Entry>,
+    /// The folders that a git repository has a say in.
+    pub repositories: BTreeSet<WorkPath>,
 }
 
 pub struct Copying<'a> {
@@ -64,6 +66,7 @@ impl Manifest {
                     "could not be read, so no fork was made. Ignore it, or check its permissions.",
                 ));
             }
+            manifest.repositories.extend(walked.repositories.iter().map(|(folder, _)| folder.clone()));
             manifest.dirs.extend(place.is_dir().then(|| (path.clone(), None)));
             let (dirs, files): (Vec<_>, Vec<_>) = walked
                 .entries

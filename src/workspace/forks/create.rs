@@ -69,7 +69,11 @@ impl Handle {
                 let (carried, shared) = (named(&txn.view, &carry, false)?, shared(&txn.view, &share, task)?);
                 task.quietly(|| self.present(txn)).and_then(|_| txn.flush())?;
                 let mounts = txn.view.gate.available().map(|mount| mount.name().to_owned()).collect();
-                Ok((run, ForkRecord { directory: String::new(), mounts, shared, made_at_ns: 0 }, carried))
+                Ok((
+                    run,
+                    ForkRecord { directory: String::new(), mounts, shared, repositories: Vec::new(), made_at_ns: 0 },
+                    carried,
+                ))
             })?;
             std::fs::create_dir_all(&workspace.fork_directory).map_err(io_failure)?;
             fork.directory = format!("{}/{name}", disk::real_path(&workspace.fork_directory).map_err(io_failure)?);
@@ -138,6 +142,7 @@ fn copy_mounts(
             false => manifests.push((Manifest::list(view, &root, carried, &fork.shared, task)?, root)),
         }
     }
+    fork.repositories = manifests.iter().flat_map(|(manifest, _)| manifest.repositories.iter().cloned()).collect();
     let total = manifests.iter().map(|(manifest, _)| manifest.file_count()).sum();
     let (copying, mut vouched) =
         (Copying { view, task, stats, copier: Default::default(), done: Default::default(), total }, Vec::new());

@@ -10,6 +10,7 @@ use crate::scan::{PassedOver, Reason, Walk};
 use crate::store::{Blob, Delta, Id, Label, RunRecord, Source, Tree, Update, now_ms};
 use crate::sync::{FileDiff, How, Merged, Step, Txn, View};
 use crate::task::Task;
+use crate::text::Sides;
 use crate::workspace::handle::Lock;
 use crate::workspace::history::{is_changeable, is_unseen};
 use crate::workspace::undo::Only;
@@ -148,7 +149,7 @@ fn carry_across(
 ) -> Result<Merged> {
     let (guard, settlement) = (
         request::guard(request.dry_run, &request.if_hashes),
-        request::settlement(request.prefer, &request.resolutions),
+        request::settlement(Sides::Independent, request.prefer, &request.resolutions),
     );
     let only = Only::new(&txn.view, &request.only, |dir| deltas.iter().any(|delta| delta.path.is_within(dir)))?;
     deltas.retain(|delta| only.admits(&delta.path));

@@ -95,7 +95,9 @@ impl Handle {
             if frees_id {
                 txn.runs()?.free_id(&run)?;
             }
+            store.hand_on_seen(&run, &run, txn.runs()?)?;
             txn.flush()?;
+            store.forget_glimpses(run.number);
             self.workspace.memories.lock().remove(&run.id);
             self.workspace.fork_tables.forget(&run.id);
             StatCache::remove(txn.writer, &run.id);

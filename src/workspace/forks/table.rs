@@ -6,7 +6,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use crate::error::Result;
-use crate::mount::{Fence, Mode, Mount, MountConfig, Table, Watch};
+use crate::mount::{Fence, Mode, Mount, MountConfig, Original, Table, Watch};
 use crate::path::{self, WorkPath};
 use crate::store::{Checkout, ForkRecord};
 
@@ -53,7 +53,12 @@ fn build(checkout: &Checkout, fork: &ForkRecord, original: &Table) -> Result<Tab
             }
             None => (MountConfig { mode: Some(Mode::ReadOnly), history: Some(false), ..config }, anchor),
         };
-        table.mounts.push((Arc::new(Mount::new(config)?), own_anchor.clone()));
+        let copy = Mount {
+            repositories: mount.repositories.clone(),
+            original: Some(Original { root: anchor.real.clone(), repositories: fork.repositories.clone() }),
+            ..Mount::new(config)?
+        };
+        table.mounts.push((Arc::new(copy), own_anchor.clone()));
 
         // The copies lie side by side, but what belonged to something else in the original still does.
         let others =

@@ -1,15 +1,18 @@
 //! Merges two versions of a file with their common base, line by line and on the bytes as they are.
 //!
-//! Unlike git, it merges changes to neighbouring lines: taking back one edit must not conflict with another beside it.
+//! Unlike git, it merges some changes to neighbouring lines, and says when it has: `neighbours.rs` has the rules.
+
+mod align;
+mod neighbours;
 
 use std::borrow::Cow;
-use std::ops::Range;
 
 use serde::Deserialize;
 
+use self::align::{Passage, Piece, agreed, align, git_would_conflict};
+pub use self::neighbours::Sides;
 use super::detect::detect;
 use super::encoding::Form;
-use super::lines::{Change, changes};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -26,35 +29,36 @@ impl Prefer {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Merge {
-    Clean(Vec<u8>),
+    /// `is_adjacent`: the sides' changes touch, and git would have left them to a person.
+    Clean { bytes: Vec<u8>, is_adjacent: bool },
     /// `marked` has git's conflict markers, and is absent where a side is not text.
-    Conflict {
-        marked: Option<String>,
-    },
+    Conflict { marked: Option<String> },
 }
 
-/// `prefer` settles each conflicting hunk, or the whole file where it cannot be merged by lines. `labels` name the
-/// current and the incoming side in the markers.
-pub fn merge(base: &[u8], current: &[u8], incoming: &[u8], prefer: Option<Prefer>, labels: [&str; 2]) -> Merge {
+#[derive(Clone, Copy)]
+pub struct MergeRules {
+    pub sides: Sides,
+    /// Settles each conflicting hunk, or the whole file where it cannot be merged by lines.
+    pub prefer: Option<Prefer>,
+}
+
+/// `labels` name the current and the incoming side in the markers.
+pub fn merge(base: &[u8], current: &[u8], incoming: &[u8], rules: MergeRules, labels: [&str; 2]) -> Merge {
+    let whole = |bytes: &[u8]| Merge::Clean { bytes: bytes.to_vec(), is_adjacent: false };
     if let Some(bytes) = agreed(base, current, incoming) {
-        return Merge::Clean(bytes.to_vec());
+        return whole(bytes);
     }
-    match ([base, current, incoming].map(Version::new), prefer) {
+    match ([base, current, incoming].map(Version::new), rules.prefer) {
         ([Some(base), Some(current), Some(incoming)], _) if current.mixes_with(&incoming) => {
-            merge_lines([&base, &current, &incoming], prefer, labels)
+            merge_lines([&base, &current, &incoming], rules, labels)
         }
-        (_, Some(side)) => Merge::Clean(side.pick(current, incoming).to_vec()),
+        (_, Some(side)) => whole(side.pick(current, incoming)),
         ([_, Some(current), Some(incoming)], None) => {
             let sides = [current, incoming].map(|version| version.form.decode(version.bytes));
             Merge::Conflict { marked: Some(mark_conflict(sides, labels, "\n")) }
         }
         _ => Merge::Conflict { marked: None },
     }
-}
-
-/// The outcome, unless the two sides changed the base in different ways.
-fn agreed<T: PartialEq>(base: T, current: T, incoming: T) -> Option<T> {
-    if incoming == base || incoming == current { Some(current) } else { (current == base).then_some(incoming) }
 }
 
 struct Version<'a> {
@@ -97,33 +101,15 @@ impl<'a> Version<'a> {
     fn ended_with(&self, ending: &[u8]) -> Cow<'a, [u8]> {
         if self.ends_mid_line() { [self.body(), ending].concat().into() } else { self.body().into() }
     }
-
-    fn split<'b>(&self, body: &'b [u8]) -> Vec<&'b [u8]> {
-        let (width, mut start) = (self.newline.len(), 0);
-        let newlines = memchr::memchr_iter(b'\n', body).map(|at| at - at % width);
-        let mut lines = Vec::new();
-        for at in newlines.filter(|&at| body[at..].starts_with(&self.newline)) {
-            lines.push(&body[start..at + width]);
-            start = at + width;
-        }
-        lines
-    }
 }
 
-type Passage<'a> = &'a [&'a [u8]];
-
-enum Piece<'a> {
-    Agreed(Passage<'a>),
-    Disputed([Passage<'a>; 2]),
-}
-
-fn merge_lines(versions: [&Version<'_>; 3], prefer: Option<Prefer>, labels: [&str; 2]) -> Merge {
+fn merge_lines(versions: [&Version<'_>; 3], MergeRules { sides, prefer }: MergeRules, labels: [&str; 2]) -> Merge {
     let [base, current, incoming] = versions;
     let ending_text = if versions.iter().any(|version| version.has_crlf()) { "\r\n" } else { "\n" };
     let ending = current.form.encode(ending_text).unwrap_or_default();
     let bodies = versions.map(|version| version.ended_with(&ending));
-    let [base_lines, current_lines, incoming_lines] = [0, 1, 2].map(|at| versions[at].split(&bodies[at]));
-    let pieces = align(&base_lines, [&current_lines, &incoming_lines]);
+    let [base_lines, current_lines, incoming_lines] = [0, 1, 2].map(|at| versions[at].form.split_lines(&bodies[at]));
+    let (pieces, merged_neighbours) = align(&base_lines, [&current_lines, &incoming_lines], sides);
 
     let mut merged: Vec<&[u8]> = Vec::new();
     for piece in &pieces {
@@ -150,56 +136,11 @@ fn merge_lines(versions: [&Version<'_>; 3], prefer: Option<Prefer>, labels: [&st
         }
     }
     merged.insert(0, agreed(base.bom(), current.bom(), incoming.bom()).unwrap_or(current.bom()));
-    Merge::Clean(merged.concat())
-}
 
-/// The whole file, as passages on which the sides agree and passages on which they do not.
-fn align<'a>(base: Passage<'a>, sides: [Passage<'a>; 2]) -> Vec<Piece<'a>> {
-    let mut all: Vec<(usize, Change)> =
-        (0..2).flat_map(|side| changes(base, sides[side]).into_iter().map(move |change| (side, change))).collect();
-    all.sort_by_key(|(_, change)| (change.old.start, change.old.end));
-    let mut all = all.into_iter().peekable();
-
-    let mut pieces = Vec::new();
-    // The place that has been reached, in the base and in each side.
-    let (mut base_at, mut side_at) = (0, [0, 0]);
-    while let Some(mut region) = all.peek().map(|(_, change)| change.old.clone()) {
-        pieces.push(Piece::Agreed(&base[base_at..region.start]));
-        let starts = side_at.map(|at| at + region.start - base_at);
-        let (mut added, mut removed) = ([0, 0], [0, 0]);
-        while let Some((side, change)) = all.next_if(|(_, change)| collides(&region, &change.old)) {
-            region.end = region.end.max(change.old.end);
-            added[side] += change.new.len();
-            removed[side] += change.old.len();
-        }
-        base_at = region.end;
-        side_at = [0, 1].map(|side| starts[side] + region.len() + added[side] - removed[side]);
-        pieces.extend(settle(&base[region], [0, 1].map(|side| &sides[side][starts[side]..side_at[side]])));
-    }
-    if base_at < base.len() {
-        pieces.push(Piece::Agreed(&base[base_at..]));
-    }
-    pieces
-}
-
-/// Whether a change that starts no earlier than `region` overlaps it, or inserts where it does.
-fn collides(region: &Range<usize>, change: &Range<usize>) -> bool {
-    change.start < region.end || change == region
-}
-
-fn settle<'a>(base: Passage<'a>, [current, incoming]: [Passage<'a>; 2]) -> Vec<Piece<'a>> {
-    // Where no line came or went, one side may have made part of the other's change.
-    let line_by_line = || {
-        if base.len() != current.len() || base.len() != incoming.len() {
-            return None;
-        }
-        let lines = base.chunks(1).zip(current.chunks(1)).zip(incoming.chunks(1));
-        lines.map(|((base, current), incoming)| agreed(base, current, incoming).map(Piece::Agreed)).collect()
-    };
-    agreed(base, current, incoming)
-        .map(|lines| vec![Piece::Agreed(lines)])
-        .or_else(line_by_line)
-        .unwrap_or_else(|| vec![Piece::Disputed([current, incoming])])
+    let was_settled = pieces.iter().any(|piece| matches!(piece, Piece::Disputed(_)));
+    let as_git_sees = || versions.map(|version| version.form.split_lines(version.bytes));
+    let is_adjacent = merged_neighbours || (!was_settled && git_would_conflict(&as_git_sees()));
+    Merge::Clean { bytes: merged.concat(), is_adjacent }
 }
 
 fn mark(pieces: &[Piece<'_>], form: Form, labels: [&str; 2], ending: &str) -> String {

@@ -1,0 +1,59 @@
+//! When two changes that touch, with no unchanged line between them, may both stand.
+
+use super::align::Passage;
+
+/// How the two sides of a merge came about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sides {
+    /// Neither saw the other, as with a fork or a draft.
+    Independent,
+    /// One takes back a change that the other saw and went on from, as in an undo.
+    Reversal,
+    /// A reversal whose result is only compared, to tell whose lines are whose. It need not work as code.
+    Attribution,
+}
+
+/// One side's change: these lines of the base became those.
+#[derive(Clone, Copy)]
+pub(super) struct Edit<'a> {
+    pub old: Passage<'a>,
+    pub new: Passage<'a>,
+}
+
+impl Sides {
+    /// `lower` starts where `upper` ends.
+    pub(super) fn may_touch(self, upper: Edit, lower: Edit) -> bool {
+        match self {
+            // A new line was written for its neighbours, and the other side has changed one of them.
+            Sides::Independent => !upper.inserts() && !lower.inserts() && !would_stand_twice(upper, lower),
+            Sides::Reversal => !loses_its_parent(upper, lower) && !would_stand_twice(upper, lower),
+            Sides::Attribution => true,
+        }
+    }
+}
+
+impl Edit<'_> {
+    fn inserts(&self) -> bool {
+        self.new.len() > self.old.len()
+    }
+}
+
+/// Whether both bring the same line. Blank lines and lone brackets repeat everywhere, and do not count.
+fn would_stand_twice(upper: Edit, lower: Edit) -> bool {
+    let has_words = |line: &&[u8]| line.iter().any(|byte| byte.is_ascii_alphanumeric() || !byte.is_ascii());
+    let above: foldhash::HashSet<&[u8]> = upper.new.iter().map(|line| line.trim_ascii()).filter(has_words).collect();
+    lower.new.iter().any(|line| above.contains(line.trim_ascii()))
+}
+
+/// Whether `lower` inserts lines that are indented beneath one that `upper` removes, so that they would join another
+/// block. A heading that is only reworded still holds them.
+fn loses_its_parent(upper: Edit, lower: Edit) -> bool {
+    let Some(depth) = lower.new.iter().find_map(|line| indent(line)).filter(|_| lower.inserts()) else { return false };
+    let parent = |lines: Passage| lines.iter().rev().filter_map(|line| indent(line)).find(|indent| *indent < depth);
+    parent(upper.old) != parent(upper.new)
+}
+
+/// None for a blank line. A NUL is the other half of a blank in UTF-16.
+fn indent(line: &[u8]) -> Option<usize> {
+    line.iter().position(|byte| !byte.is_ascii_whitespace() && *byte != 0)
+}
