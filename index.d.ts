@@ -165,7 +165,7 @@ export interface At {
 export type Hashes = Record<string, string | null>
 
 /** For an approval prompt: show a dry run's `diffs`, then call again with its `before` as `ifHashes`. */
-export interface Preview {
+export interface Preview extends Abortable {
   /** Changes nothing, and returns `diffs` and `before`. */
   dryRun?: boolean
   /**
@@ -187,7 +187,7 @@ export interface Encoded {
 }
 
 /** A range is by lines or by characters. Past the end it is empty. */
-export interface ReadOptions extends At, Encoded {
+export interface ReadOptions extends At, Encoded, Abortable {
   /** The first line, from 1. */
   offset?: number
   /** How many lines. */
@@ -245,6 +245,13 @@ export interface MergeOptions extends Preview {
   /** The final content of conflicting files; null deletes. Guard it with `ifHashes`, from each `currentHash`. */
   resolutions?: Record<string, string | null>
 }
+/** The patches of one diff may come to 128 MiB. Past that it is `too_large`. */
+export interface DiffOptions extends Abortable {
+  /** Only this file or folder. */
+  path?: string
+  /** Counts only: each `patch` is empty. */
+  stat?: boolean
+}
 export interface UndoOptions extends MergeOptions {
   /** False leaves what the run's commands changed, which may include a person's save made meanwhile. Default true. */
   commands?: boolean
@@ -271,7 +278,7 @@ export interface JobOutputOptions extends Abortable {
   /** How long to wait for the job to end. Default 0. */
   waitMs?: number
 }
-export interface CallToolOptions extends Abortable, Preview, Streaming {
+export interface CallToolOptions extends Preview, Streaming {
   /** The most that `text` may hold. Default 24,000. */
   maxChars?: number
 }
@@ -558,11 +565,11 @@ export interface ToolResult {
 export interface Files {
   /** A text file in UTF-8, UTF-16 or a legacy encoding: the whole, or a range streamed from a file of any size. */
   read(path: string, options?: ReadOptions): Promise<Text>
-  readBinary(path: string, options?: At): Promise<Buffer>
+  readBinary(path: string, options?: At & Abortable): Promise<Buffer>
   /** A PNG, JPEG, GIF or WebP, known by its content. Anything else is `not_image`. */
-  readImage(path: string, options?: At): Promise<Image>
+  readImage(path: string, options?: At & Abortable): Promise<Image>
   /** Describes a link itself, not its target. */
-  stat(path: string, options?: { hash?: boolean }): Promise<Stat>
+  stat(path: string, options?: Abortable & { hash?: boolean }): Promise<Stat>
   /** The path '' (the default) is the workspace's root, which holds the mounts; to `stat`, `glob` and `grep` too. */
   ls(path?: string, options?: LsOptions): Promise<Found & { entries: Array<Entry & Partial<Stat>> }>
   /** Files by name. `*` stops at `/`; `**`, `?`, `[…]` and `{a,b}` work. */
@@ -640,7 +647,7 @@ export interface Recorded extends Files, AsyncDisposable {
   facts(options?: Paged): Promise<{ facts: Fact[]; cursor?: string }>
   summary(): Promise<RunSummary>
   /** This handle's changes, and nobody else's. For a fork: those that are not merged yet. */
-  diff(): Promise<FileDiff[]>
+  diff(options?: DiffOptions): Promise<FileDiff[]>
   [Symbol.asyncDispose](): Promise<void>
 }
 
@@ -700,7 +707,10 @@ export declare class Workspace {
   private constructor()
   /** Returns without scanning. An idle workspace does not keep Node alive. */
   static open(config: WorkspaceConfig): Promise<Workspace>
-  /** Stops jobs and watching, and lets go of the store. Later calls fail with `closed`; closing again does nothing. */
+  /**
+   * Stops jobs and watching, and lets go of the store. Calls that were made before it finish, unless one takes over
+   * half a second more. That one, and later calls, fail with `closed`. Closing again does nothing.
+   */
   close(): Promise<void>
   /** The bare git repository that holds the history. */
   readonly store: string
@@ -708,33 +718,33 @@ export declare class Workspace {
   on<E extends keyof Events>(event: E, listener: (payload: Events[E]) => void): () => void
 
   /** The branch, and each mount's drafts and conflicts. */
-  status(): Promise<Status>
+  status(options?: Abortable): Promise<Status>
   /** Takes the disk into history, looking at every file in its scope. It never writes to disk or drops a draft. */
   sync(options?: SyncOptions): Promise<Pass>
   /** Writes drafts to disk. A file that changed there too is merged, or reported as a conflict. */
   materialize(options?: MaterializeOptions): Promise<Pass>
   /** A forced `materialize` of one whole mount. */
-  materializeMount(name: string): Promise<Pass>
+  materializeMount(name: string, options?: Abortable): Promise<Pass>
   /** Settles a conflict between disk and workspace, or with 'disk' drops a draft. */
-  resolve(path: string, keep: 'disk' | 'workspace' | { content: string }): Promise<Receipt>
+  resolve(path: string, keep: 'disk' | 'workspace' | { content: string }, options?: Abortable): Promise<Receipt>
 
   /** Takes in the disk and returns the version that holds it. A branch made there keeps it from `gc`. */
-  checkpoint(message?: string): Promise<Version>
+  checkpoint(message?: string, options?: Abortable): Promise<Version>
   /** Versions, newest first: all, or those that changed `path` or belong to `run`. */
-  log(options?: At & Paged & { path?: string; run?: string }): Promise<{ versions: Version[]; cursor?: string }>
+  log(options?: At & Paged & Abortable & { path?: string; run?: string }): Promise<{ versions: Version[]; cursor?: string }>
   /** `from` and `to` are version ids or branch names; `to` defaults to the present. */
-  diff(from: string, options?: { to?: string; path?: string }): Promise<FileDiff[]>
+  diff(from: string, options?: DiffOptions & { to?: string }): Promise<FileDiff[]>
   /** Makes the files what they were, as a new version. It removes only files that `version` is known to have lacked. */
   restore(version: string, options?: Preview & { path?: string }): Promise<Receipt>
   /** Takes back one version and keeps the later ones. */
   revert(version: string, options?: MergeOptions): Promise<Merged>
   branches(): Promise<Branch[]>
   /** Names the present version, or `at`, without switching to it. */
-  createBranch(name: string, options?: At): Promise<void>
+  createBranch(name: string, options?: At & Abortable): Promise<void>
   /** First takes the disk's changes into the branch that it leaves. */
-  switchBranch(name: string): Promise<Pass>
+  switchBranch(name: string, options?: Abortable): Promise<Pass>
   deleteBranch(name: string): Promise<void>
-  /** Packs the store and drops the oldest versions over its budget; never a branch's tip, a draft or an open run's. */
+  /** Packs the store and drops the oldest versions over its budget; never a tip, a draft or an active run's. */
   gc(options?: GcOptions): Promise<Collected>
 
   /** Takes in the disk first, so that earlier changes never count as the run's. */

@@ -2,6 +2,7 @@ import { type Control, controlFor } from './control.js'
 import { toWorkspaceError, withWorkspaceErrors } from './error.js'
 import type { Content, ContentMethod, JsonMethod, NativeWorkspace, Payload, RunId, SyncMethod } from './native.js'
 import { checkObject, encodeRequest, type Fields } from './request.js'
+import { checkRequestSize } from './size.js'
 
 /** Carries one handle's calls to the addon. Handles keep it private, for it could act as any other run. */
 export class Channel {
@@ -13,6 +14,8 @@ export class Channel {
   askNow<Result>(method: SyncMethod): Result {
     return withWorkspaceErrors(() => parse(this.native[method](this.run)))
   }
+
+  readonly largestFile = (): number => this.askNow('largestFile')
 
   /** `payload` may throw, which rejects the call as any other bad argument does. */
   ask<Result>(method: JsonMethod, positional: Fields = {}, options?: unknown, payload?: () => Payload): Promise<Result> {
@@ -39,6 +42,7 @@ export class Channel {
     let control: Control | undefined
     try {
       const options = givenOptions === undefined ? undefined : checkObject(givenOptions, 'options')
+      checkRequestSize([positional, options], this.largestFile)
       const request = encodeRequest(positional, options)
       control = options && controlFor(options)
       return decode((await this.native.send(method, this.run, request, payload?.(), control?.call)) as Raw)

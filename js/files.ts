@@ -1,8 +1,10 @@
+import { randomUUID } from 'node:crypto'
 import { isUint8Array } from 'node:util/types'
 import type * as Api from '../index.js'
 import { bytesOf, type Channel, joinedAs } from './channel.js'
 import { toWorkspaceError, withWorkspaceErrors } from './error.js'
 import { checkObject, checkString, invalid } from './request.js'
+import { checkContentSize } from './size.js'
 
 const decodeText = joinedAs<Api.Text>('content')
 const decodeImage = joinedAs<Api.Image>('data')
@@ -10,6 +12,8 @@ const decodeImage = joinedAs<Api.Image>('data')
 /** The methods that every handle shares. index.d.ts documents them. */
 export class Files {
   readonly #channel: Channel
+  /** Tells the core which answers the model could have seen when it made a tool call. */
+  readonly #toolCalls = { handle: randomUUID(), count: 0, unanswered: new Set<number>() }
 
   constructor(channel: Channel) {
     this.#channel = channel
@@ -19,15 +23,15 @@ export class Files {
     return this.#channel.fetch('read', path, options, decodeText)
   }
 
-  readBinary(path: string, options?: Api.At): Promise<Buffer> {
+  readBinary(path: string, options?: Api.At & Api.Abortable): Promise<Buffer> {
     return this.#channel.fetch('readBinary', path, options, bytesOf)
   }
 
-  readImage(path: string, options?: Api.At): Promise<Api.Image> {
+  readImage(path: string, options?: Api.At & Api.Abortable): Promise<Api.Image> {
     return this.#channel.fetch('readImage', path, options, decodeImage)
   }
 
-  stat(path: string, options?: { hash?: boolean }): Promise<Api.Stat> {
+  stat(path: string, options?: Api.Abortable & { hash?: boolean }): Promise<Api.Stat> {
     return this.#channel.ask('stat', { path }, options)
   }
 
@@ -44,11 +48,17 @@ export class Files {
   }
 
   write(path: string, content: string, options?: Api.WriteOptions): Promise<Api.Written> {
-    return this.#channel.ask('write', { path }, options, () => checkString(content, 'content'))
+    return this.#channel.ask('write', { path }, options, () => {
+      checkContentSize(content, path, this.#channel.largestFile)
+      return checkString(content, 'content')
+    })
   }
 
   writeBinary(path: string, data: Uint8Array, options?: Api.WriteBinaryOptions): Promise<Api.Written> {
-    return this.#channel.ask('writeBinary', { path }, options, () => checkBytes(data))
+    return this.#channel.ask('writeBinary', { path }, options, () => {
+      checkContentSize(data, path, this.#channel.largestFile)
+      return checkBytes(data)
+    })
   }
 
   edit(
@@ -122,11 +132,17 @@ export class Files {
     input: unknown,
     options?: Api.CallToolOptions,
   ): Promise<Api.ToolResult> {
+    const { handle, unanswered } = this.#toolCalls
+    const number = ++this.#toolCalls.count
+    const turn = { handle, number, unanswered: [...unanswered] }
+    unanswered.add(number)
     try {
-      return await this.#channel.ask('callTool', { name, input: input ?? null }, options)
+      return await this.#channel.ask('callTool', { name, input: input ?? null, turn }, options)
     } catch (thrown) {
       const { code, message } = toWorkspaceError(thrown)
       return { isError: true, code, text: clip(message, options?.maxChars) }
+    } finally {
+      unanswered.delete(number)
     }
   }
 }

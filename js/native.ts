@@ -51,7 +51,7 @@ export type JsonMethod =
   | 'fork' | 'openFork' | 'forks' | 'merge' | 'update' | 'discard' | 'abandon' | 'discardIfMerged'
   | 'addMount' | 'updateMount' | 'removeMount' | 'capabilities'
 
-export type SyncMethod = 'getMounts' | 'describe' | 'tools'
+export type SyncMethod = 'getMounts' | 'describe' | 'tools' | 'largestFile'
 
 /** What travels beside a request. */
 export type Payload = string | Uint8Array | undefined

@@ -26,8 +26,8 @@ export class Recorded extends Files {
     return this.#channel.ask('summary')
   }
 
-  diff(): Promise<Api.FileDiff[]> {
-    return this.#channel.ask('runDiff')
+  diff(options?: Api.DiffOptions): Promise<Api.FileDiff[]> {
+    return this.#channel.ask('runDiff', {}, options)
   }
 }
 

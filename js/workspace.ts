@@ -65,8 +65,8 @@ export class Workspace extends Files {
     return withWorkspaceErrors(() => this.#events.subscribe({ event, listener, native: this.#channel.native }))
   }
 
-  status(): Promise<Api.Status> {
-    return this.#channel.ask('status')
+  status(options?: Api.Abortable): Promise<Api.Status> {
+    return this.#channel.ask('status', {}, options)
   }
 
   sync(options?: Api.SyncOptions): Promise<Api.Pass> {
@@ -77,25 +77,25 @@ export class Workspace extends Files {
     return this.#channel.ask('materialize', {}, options)
   }
 
-  materializeMount(name: string): Promise<Api.Pass> {
-    return this.#channel.ask('materializeMount', { name })
+  materializeMount(name: string, options?: Api.Abortable): Promise<Api.Pass> {
+    return this.#channel.ask('materializeMount', { name }, options)
   }
 
-  resolve(path: string, keep: 'disk' | 'workspace' | { content: string }): Promise<Api.Receipt> {
-    return this.#channel.ask('resolve', { path, keep })
+  resolve(path: string, keep: 'disk' | 'workspace' | { content: string }, options?: Api.Abortable): Promise<Api.Receipt> {
+    return this.#channel.ask('resolve', { path, keep }, options)
   }
 
-  checkpoint(message?: string): Promise<Api.Version> {
-    return this.#channel.ask('checkpoint', { message })
+  checkpoint(message?: string, options?: Api.Abortable): Promise<Api.Version> {
+    return this.#channel.ask('checkpoint', { message }, options)
   }
 
   log(
-    options?: Api.At & Api.Paged & { path?: string; run?: string },
+    options?: Api.At & Api.Paged & Api.Abortable & { path?: string; run?: string },
   ): Promise<{ versions: Api.Version[]; cursor?: string }> {
     return this.#channel.ask('log', {}, options)
   }
 
-  diff(from: string, options?: { to?: string; path?: string }): Promise<Api.FileDiff[]> {
+  diff(from: string, options?: Api.DiffOptions & { to?: string }): Promise<Api.FileDiff[]> {
     return this.#channel.ask('diff', { from }, options)
   }
 
@@ -111,12 +111,12 @@ export class Workspace extends Files {
     return this.#channel.ask('branches')
   }
 
-  createBranch(name: string, options?: Api.At): Promise<void> {
+  createBranch(name: string, options?: Api.At & Api.Abortable): Promise<void> {
     return this.#channel.ask('createBranch', { name }, options)
   }
 
-  switchBranch(name: string): Promise<Api.Pass> {
-    return this.#channel.ask('switchBranch', { name })
+  switchBranch(name: string, options?: Api.Abortable): Promise<Api.Pass> {
+    return this.#channel.ask('switchBranch', { name }, options)
   }
 
   deleteBranch(name: string): Promise<void> {

@@ -1,7 +1,7 @@
 //! What the caller of a long operation holds: a way to stop it, and a way to hear how far it is.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -9,6 +9,12 @@ use parking_lot::Mutex;
 use crate::error::{Code, Result};
 
 const REPORT_EVERY: Duration = Duration::from_millis(50);
+
+/// How long a call may go on once its workspace is closing. An ordinary change never needs that long.
+const GRACE: Duration = Duration::from_millis(500);
+
+/// When a workspace began to close, if it has.
+pub type Closing = Arc<OnceLock<Instant>>;
 
 type Listener = Box<dyn Fn(usize, Option<usize>) + Send + Sync>;
 
@@ -35,6 +41,9 @@ pub struct Task {
     /// What later calls wait for.
     turn: Mutex<Option<Box<dyn Send>>>,
     aborted: AtomicBool,
+    /// With when the call began its work.
+    closing: OnceLock<(Closing, Instant)>,
+    outlives_closing: AtomicBool,
     listener: Option<Listener>,
     is_quiet: AtomicBool,
     /// When progress was last reported, and how much.
@@ -48,6 +57,8 @@ impl Default for Task {
             on_output: None,
             turn: Mutex::new(None),
             aborted: AtomicBool::new(false),
+            closing: OnceLock::new(),
+            outlives_closing: AtomicBool::new(false),
             listener: None,
             is_quiet: AtomicBool::new(false),
             reported: Mutex::new(None),
@@ -75,12 +86,33 @@ impl Task {
         self.aborted.store(true, Ordering::Relaxed);
     }
 
+    /// To be called as the work begins, so that a call is not ended for the time that it waited in line.
+    pub fn end_with(&self, closing: Closing) {
+        _ = self.closing.set((closing, Instant::now()));
+    }
+
+    /// For a call that waits for a command, which `close` stops in a way of its own.
+    pub fn outlive_closing(&self) {
+        self.outlives_closing.store(true, Ordering::Relaxed);
+    }
+
+    fn is_overdue(&self) -> bool {
+        let since = self.closing.get().and_then(|(closing, began)| Some(*closing.get()?.max(began)));
+        since.is_some_and(|since| since.elapsed() > GRACE && !self.outlives_closing.load(Ordering::Relaxed))
+    }
+
     pub fn is_aborted(&self) -> bool {
-        self.aborted.load(Ordering::Relaxed)
+        self.aborted.load(Ordering::Relaxed) || self.is_overdue()
     }
 
     pub fn check(&self) -> Result<()> {
-        if self.is_aborted() { Err(Code::Aborted.error("The call was aborted, and changed nothing.")) } else { Ok(()) }
+        if self.aborted.load(Ordering::Relaxed) {
+            Err(Code::Aborted.error("The call was aborted, and changed nothing."))
+        } else if self.is_overdue() {
+            Err(Code::Closed.error("The workspace was closed during the call, which changed nothing."))
+        } else {
+            Ok(())
+        }
     }
 
     /// Runs a preparation whose progress would be mistaken for the call's own.

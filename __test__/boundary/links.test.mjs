@@ -212,12 +212,12 @@ test.for(['move', 'copy'])('%s refuses to make a link that would land on a left-
 })
 
 test('advice about a path beneath a link names nothing that is left out', async () => {
-  const files = { 'payroll.csv': 'x', 'notes.md': { link: 'payroll.csv' } }
+  const files = { 'payroll.csv': 'x', 'notes.md': { link: 'payroll.csv' }, 'soon.md': { link: 'payroll-2.csv' } }
   const dir = scratch({ ...files, 'inner/payroll.csv': 'x', 'into.md': { link: 'inner/payroll.csv' } })
   for (const followSymlinks of [false, true]) {
     const rules = { include: ['*.md'], followSymlinks }
     const ws = await open({ mounts: [{ name: 'app', path: dir, ...rules }, { name: 'inner', path: `${dir}/inner`, ...rules }] })
-    for (const path of ['app/notes.md/x.md', 'app/into.md/x.md']) {
+    for (const path of ['app/notes.md/x.md', 'app/into.md/x.md', 'app/soon.md/x.md']) {
       const error = await errorOf(ws.read(path))
       expect(`${error.message} ${error.usePath}`).not.toContain('payroll')
     }

@@ -28,6 +28,23 @@ test('a replaced file keeps its ACL and extended attributes, and gains none', as
 })
 
 test.for([
+  ['deleted', (turn) => turn.delete('work/f')],
+  ['moved', (turn) => turn.move('work/f', 'work/g')],
+  ['moved by a patch', (turn) => turn.applyPatch('*** Begin Patch\n*** Update File: work/f\n*** Move to: work/g\n-x\n+y\n*** End Patch')],
+])('so does one that is %s, and brought back', async ([, change], context) => {
+  for (const program of ['setfacl', 'setfattr']) needs(context, program)
+  const { ws, dir } = await openWork({ f: { content: 'x\n', mode: 0o640 } })
+  run(dir, 'setfacl', '-m', 'u:4242:rw', 'f')
+  run(dir, 'setfattr', '-n', 'user.origin', '-v', 'scanner', 'f')
+  const before = attributes(dir, 'f')
+  const turn = await ws.startRun()
+  await change(turn)
+  if (fs.existsSync(join(dir, 'g'))) expect(attributes(dir, 'g')).toBe(before.replaceAll('file: f', 'file: g'))
+  await turn.undo()
+  expect(attributes(dir, 'f')).toBe(before)
+})
+
+test.for([
   ['a tool', (handle) => handle.delete('work/d', { recursive: true })],
   ['somebody else', (_, dir) => fs.rmSync(join(dir, 'd'), { recursive: true })],
 ])('what %s deleted and root brings back has its owner again', async ([, remove], context) => {

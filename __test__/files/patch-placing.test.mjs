@@ -180,3 +180,23 @@ test('a hunk that fits too often to list is placed only by its number', async ()
   await refuses('', `${many.slice(2)}m\nx\nx\n`, update('@@', '-m', '@@', '-x'), 'ambiguous_match', /more than one/)
   await gives('', `${many}x \n`, unified('@@ -10002 +10002 @@', '-x', '+y'), `${many}y\n`, /blanks/)
 })
+
+test.for([
+  ['[a]\nv = 2\n[b]\nv = 1\n', '[a]'],
+  ['# A\nv = 2\n# B\nv = 1\n', '# A'],
+])('an anchor binds in a file with no indentation: %j', async ([text, anchor]) => {
+  const { ws } = await openWork({ f: text })
+  const patch = `*** Begin Patch\n*** Update File: work/f\n@@ ${anchor}\n-v = 1\n+v = 3\n*** End Patch`
+  await expect(ws.applyPatch(patch)).rejects.toMatchObject({ code: 'no_match' })
+})
+
+test('a diff that seems to be cut short says so', async () => {
+  const { ws } = await openWork({ f: 'a\nb\nc\nd\n' })
+  expect((await ws.applyPatch('--- a/work/f\n+++ b/work/f\n@@ -1,4 +1,4 @@\n a\n-b\n-c\n')).note).toContain('cut short')
+})
+
+test.for(['b/f', 'f (refactored)'])('`+++ %s` is no new name', async (name) => {
+  const { ws } = await openWork({ f: 'a\n' })
+  const { changes } = await ws.applyPatch(`--- f\n+++ ${name}\n@@ -1 +1 @@\n-a\n+b\n`, { path: 'work' })
+  expect(changes).toEqual([{ path: 'work/f', kind: 'modified' }])
+})

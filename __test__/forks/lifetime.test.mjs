@@ -1,6 +1,7 @@
 // How long a fork lasts.
 import * as fs from 'node:fs'
 import { join, sep } from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
 import { expect, test } from 'vitest'
 import { KILLED } from '../support/platform.mjs'
 import { codeOf, inChild, open, scratch, startChild, tree } from '../support/scratch.mjs'
@@ -102,14 +103,31 @@ test.each([
   ["a program's file is unmerged", true, (fork) => hands(fork).put('work/new', 'x')],
   ['a deletion is unmerged', true, (fork) => hands(fork).remove('work/b')],
   ['a file too large for history is unmerged', true, (fork) => hands(fork).put('work/large', 'x'.repeat(2000))],
+  ['a program made a repository', true, (fork) => hands(fork).put('work/vendor/.git/HEAD', 'x')],
+  ['a program made a file that the mount leaves out', true, (fork) => hands(fork).put('work/.env', 'x')],
+  ['a program made a file named like an editor\'s leftover', true, (fork) => hands(fork).put('work/notes~', 'x')],
   ['the merge was a dry run', true, (fork) => fork.write('work/a', 'x').then(() => fork.merge({ dryRun: true }))],
 ])('disposal when %s: kept is %s', async (_, kept, work) => {
-  const place = await forkable(FILES, { mounts: { work: { ignore: ['out/'], maxFileSize: 1000 } } })
+  const place = await forkable(FILES, { mounts: { work: { ignore: ['out/'], exclude: ['.env'], maxFileSize: 1000 } } })
   const [fork] = await place.fork()
   await work(fork)
   await fork[Symbol.asyncDispose]()
   expect(await forkIds(place.ws)).toEqual(kept ? [fork.id] : [])
   expect(fs.existsSync(fork.directories.work)).toBe(kept)
+})
+
+test('no write that another process was told of is lost to a disposal, beside an oversize file too', async () => {
+  const place = await forkable({ ...FILES, 'work/large': 'x'.repeat(2000) }, { mounts: { work: { maxFileSize: 1000 } } })
+  const other = await open(place.config)
+  for (let round = 0; round < 20; round++) {
+    const [fork, copy] = await place.fork()
+    const theirs = await other.openFork(fork.id)
+    const disposal = fork[Symbol.asyncDispose]()
+    await sleep(round % 4)
+    const code = await codeOf(theirs.write('work/late', 'late'))
+    await disposal
+    expect([code, copy.get('work/late')]).toEqual(code === 'ok' ? ['ok', 'late'] : ['closed', undefined])
+  }
 })
 
 test('disposal keeps unmerged work in a mount that has since been removed', async () => {

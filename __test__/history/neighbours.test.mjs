@@ -59,6 +59,10 @@ test("undo keeps a neighbour's insertion, and lists the file", async () => {
 
 test.for([
   ['hangs beneath a line that goes', 'if a:|  one', 'if a:|  one|if b:|  two', 'if a:|  one|if b:|  two|  three'],
+  ['continues a statement that goes', 'if a:|  x', 'if a:|  x|if b:|  y', 'if a:|  x|if b:|  y|else:|  three'],
+  ['decorates a function that goes', 'def b', '@login|def a|def b', '@cache|@login|def a|def b'],
+  ['is in a section that goes', '[a]|x=1', '[a]|x=1|[b]|y=1', '[a]|x=1|[b]|y=1|w=1'],
+  ['hangs there after a comment', 'def a():|  x', 'def a():|  x|def b():|  y', 'def a():|  x|def b():|  y|#  old|  three'],
   ['would stand twice', 'start|charge()|ship()', 'start|wait()|ship()', 'start|wait()|charge()|ship()'],
 ])('undo meets a conflict where an insertion %s, and the diff is still only the run', async ([, before, byRun, byPerson]) => {
   const { conflicts, text, diff } = await undone(before, byRun, byPerson)

@@ -16,6 +16,8 @@ test('a short GBK file is read as GBK', async () => {
   const { ws } = await openWork({ a: gbk })
   expect(await ws.read('work/a')).toMatchObject({ encoding: 'gbk', content: '会议室预约说明\n每次最多可以预约 2 小时\n请提前通知前台的同事' })
   expect(await textOf(ws, 'read', { path: 'work/a' })).toContain('not UTF-8: read as gbk')
+  expect(await codeOf(ws.edit('work/a', ' 2 ', ' 三 ', { encoding: 'utf-8' }))).toBe('unencodable')
+  expect(await codeOf(ws.write('work/a', '三', { append: true, encoding: 'utf-8' }))).toBe('unencodable')
 })
 
 test('`encoding` overrides the guess, in every method and tool that takes it', async () => {
@@ -64,6 +66,7 @@ test.for([
 test.for([
   ['\treturn total', '    return total', 'a tab where your text has a space'],
   ['price:\u00a010', 'price: 10', 'a no-break space (U+00A0) where'],
+  ['const total\u00a0= 2\nconst tota = 2', 'const total = 2', 'Line 2 has a no-break space'],
   ['let\u200b total = 1', 'let total = 1', 'U+200B'],
 ])('edit names a difference that cannot be seen in %j', async ([line, oldString, named]) => {
   const { ws } = await openWork({ a: `first\n${line}\nlast\n` })

@@ -53,6 +53,7 @@ test('any other is refused, and the gate has the last word', async () => {
 test('with one mount, a bare name and a dot are in it, in lists and patches too', async () => {
   const { ws, dir } = await openWork({ a: 'one\n', 'd/b': 'two\n' })
   await succeed(ws, 'write', { path: 'new.txt', content: 'x' })
+  expect((await ws.callTool('write', { path: 'wrok/a', content: '' })).code).toBe('unknown_mount')
   expect(await textOf(ws, 'ls', { path: '.' })).toBe('work/a\nwork/d/\nwork/new.txt')
   await succeed(ws, 'edit_many', { edits: [{ path: join(dir, 'a'), oldString: 'one', newString: '1' }] })
   await succeed(ws, 'apply_patch', { patch: '--- a/d/b\n+++ b/d/b\n@@ -1 +1 @@\n-two\n+2\n' })
@@ -71,6 +72,32 @@ test("other tools' names for the arguments are taken", async () => {
   expect((await ws.callTool('read', { path: 'work/c', file_path: 'work/a.ts' })).text).toContain('`path` is given twice')
   expect((await ws.callTool('read', { path: 'work/c', ofset: 1 })).text).toContain('nearest is `offset`')
   expect((await ws.callTool('read', { path: 'work/c', pages: '1' })).text).not.toContain('nearest')
+})
+
+test('so are their ways to give a range, context and one file for many edits', async () => {
+  const { ws, dir } = await openWork({ a: '1\n2\n3\n4\n' })
+  expect((await succeed(ws, 'read', { path: 'a', start_line: 2, end_line: 3 })).data.content).toBe('2\n3\n')
+  expect(await textOf(ws, 'grep', { pattern: '2', '-C': 1, '-A': 2 })).toMatch(/^work\/a-1-1[^]*work\/a-4-4$/)
+  await succeed(ws, 'edit_many', { file_path: 'a', edits: [{ old_string: '1', new_string: 'x' }] })
+  expect(tree(dir).a).toBe('x\n2\n3\n4\n')
+  expect((await ws.callTool('read_file', {})).text).toContain('nearest is `read`')
+})
+
+test('a pattern may repeat its folder, and one that matches no file says so', async () => {
+  const { ws } = await openWork({ 'lib/a.js': 'hit', 'lib/nul.js': 'hit\0' })
+  expect(await textOf(ws, 'glob', { pattern: 'work/lib/a.*', path: 'work' })).toBe('work/lib/a.js')
+  expect(await textOf(ws, 'grep', { pattern: 'hit', glob: 'work/lib/*.js', path: '.' })).toBe('work/lib/a.js:1:hit')
+  expect(await textOf(ws, 'grep', { pattern: 'hit', glob: '*.js,*.ts' })).toMatch(/^No file matches `glob`/)
+  expect(await textOf(ws, 'grep', { pattern: 'hit', glob: 'nul.js' })).toMatch(/^Skipped/)
+})
+
+test("a project's folder of the mount's name is pointed out, beforehand and where it may have been meant", async () => {
+  const { ws } = await twoMounts()
+  expect(ws.describe()).toContain('its own folder app/ is app/app/')
+  expect(await textOf(ws, 'write', { path: 'app/page.js', content: '' })).toContain('"app/app/page.js"')
+  for (const path of ['app/src/a.js', 'app/app/page.js']) {
+    expect(await textOf(ws, 'write', { path, content: '' })).not.toContain('own folder')
+  }
 })
 
 test('every option may be filled with nothing', async () => {

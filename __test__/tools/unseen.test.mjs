@@ -90,6 +90,36 @@ test('what the run wrote counts as seen, and so does a deletion by somebody else
   expect(await run.callTool(...WRITE)).toMatchObject({ code: 'stale', text: expect.stringContaining('deleted file') })
 })
 
+test('a call is judged by the answers that the model had when it made it', async () => {
+  const { dir, run, personAppends } = await afterReading()
+  for (let round = 0; round < 10; round++) {
+    personAppends()
+    const calls = [['read', A], WRITE, ['delete', A], ['read', A]]
+    const results = await Promise.all(calls.map((call) => run.callTool(...call)))
+    expect(results.map(({ code }) => code)).toEqual([undefined, 'stale', 'stale', undefined])
+  }
+  expect(tree(dir)['d/a'].match(/theirs/g)).toHaveLength(10)
+  await succeed(run, ...WRITE)
+})
+
+test('moving a file is not seeing it, and seeing that it is absent counts', async () => {
+  const { dir, run, personAppends } = await afterReading()
+  personAppends()
+  await succeed(run, 'move', { from: A.path, to: 'work/moved' })
+  await expectStale(run, ['write', { path: 'work/moved', content: '' }])
+  expect((await run.callTool('read', { path: 'work/late' })).code).toBe('not_found')
+  populate(dir, { late: 'theirs\n' })
+  await expectStale(run, ['write', { path: 'work/late', content: '' }])
+})
+
+test('a second change is shown as the first was', async () => {
+  const { run, personAppends } = await afterReading()
+  for (let round = 0; round < 2; round++) {
+    personAppends()
+    await expectStale(run)
+  }
+})
+
 test('a dry run is refused too, but shows the model nothing', async () => {
   const { run, personAppends } = await afterReading()
   personAppends()

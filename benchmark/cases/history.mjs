@@ -1,9 +1,10 @@
 // Taking the disk into history, beside git.
 
-import { appendFileSync, rmSync } from 'node:fs'
+import { appendFileSync, mkdtempSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
 import { inMount, MOUNT, openSynced } from '../ours.mjs'
 import { gitOn } from '../peers.mjs'
+import { tableOfRows } from '../rows.mjs'
 
 /** @import { Case, Setting } from '../case.js' */
 
@@ -24,6 +25,23 @@ const storedFiles = async (repository, root, tree) =>
 
 /** @type {(setting: Setting, step: number) => void} */
 const editOneFile = ({ root, inputs: [file = ''] }, step) => appendFileSync(join(root, file), `// edit ${step}\n`)
+
+/**
+ * A store with a thousand versions of one file, packed. `versionAt` jumps about among them.
+ * @param {Setting} setting
+ */
+async function longHistory({ scratch }) {
+  const root = mkdtempSync(join(scratch, 'mount-'))
+  const workspace = await openSynced({ root, scratch, inputs: [] })
+  const table = tableOfRows(200_000)
+  /** @type {string[]} */
+  const versions = []
+  while (versions.length < 1000) versions.push((await workspace.write(inMount('table.csv'), table.withOneRowChanged())).version ?? '')
+  await workspace.gc()
+  /** @param {number} step */
+  const versionAt = (step) => versions[(step * 389) % versions.length] ?? ''
+  return { workspace, versionAt, root }
+}
 
 /** @type {Case[]} */
 export const historyCases = [
@@ -129,6 +147,40 @@ export const historyCases = [
             async run() {
               await git.commitAll()
               return async () => [await git.run('cat-file', 'blob', `HEAD:${setting.inputs[0]}`)]
+            },
+          }
+        },
+      },
+    ],
+  },
+  {
+    name: 'read-at',
+    title: 'reading one of a thousand old versions of a 200 KB file',
+    calls: 20,
+    contenders: [
+      {
+        label: 'mountkeep',
+        async setUp(setting) {
+          const { workspace, versionAt } = await longHistory(setting)
+          return {
+            async run(step) {
+              const { content } = await workspace.read(inMount('table.csv'), { at: versionAt(step) })
+              return () => [content]
+            },
+            close: () => workspace.close(),
+          }
+        },
+      },
+      {
+        label: 'git cat-file',
+        async setUp(setting) {
+          const { workspace, versionAt, root } = await longHistory(setting)
+          await workspace.close()
+          const git = gitOn(workspace.store, root)
+          return {
+            async run(step) {
+              const content = await git.run('cat-file', 'blob', `${versionAt(step)}:${inMount('table.csv')}`)
+              return () => [content]
             },
           }
         },

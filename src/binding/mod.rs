@@ -106,7 +106,11 @@ impl Workspace {
         // Admitted here, on the event loop, so that `close` waits for exactly the calls made before it.
         let (permit, input) = (self.workspace.admit(), Input { request, text, bytes });
         let queue = (turn == Turn::InOrder).then_some(&self.changes);
-        call::spawn(env, queue, call, move |task| permit.and_then(|permit| method(&permit.handle(run), input, task)))
+        call::spawn(env, queue, call, move |task| {
+            let permit = permit?;
+            task.end_with(permit.closing());
+            method(&permit.handle(run), input, task)
+        })
     }
 
     #[napi]
@@ -127,6 +131,11 @@ impl Workspace {
     #[napi]
     pub fn resolve_absolute_path(&self, path: String) -> napi::Result<Option<String>> {
         self.now(None, |handle| handle.resolve_absolute_path(&path))
+    }
+
+    #[napi]
+    pub fn largest_file(&self, run: Option<String>) -> napi::Result<String> {
+        self.now(run, |handle| json(&handle.largest_file()?))
     }
 
     #[napi]

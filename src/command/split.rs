@@ -12,6 +12,8 @@ use crate::error::{Code, Error, Result};
 use crate::path::quoted;
 
 const MAX_STAGES: usize = 64;
+/// Linux's usual limit on a program's arguments.
+const MAX_BYTES: usize = 2 << 20;
 
 /// One or more argvs, none of them empty.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -20,6 +22,9 @@ pub struct Pipeline(Vec<Vec<String>>);
 impl Pipeline {
     /// From a string to split, one argv, or a list of them.
     pub fn parse(given: &Value) -> Result<Pipeline> {
+        if length_of(given) > MAX_BYTES {
+            return Err(Code::TooLarge.error("The command is over the limit of 2 MiB. Pass long text in a file."));
+        }
         let stages = match given {
             Value::String(text) => split(text)?,
             _ => Vec::deserialize(given).map(|argv| vec![argv]).or_else(|_| Vec::deserialize(given)).map_err(|_| {
@@ -49,6 +54,13 @@ impl std::fmt::Display for Pipeline {
     }
 }
 
+fn length_of(command: &Value) -> usize {
+    match command {
+        Value::Array(parts) => parts.iter().map(length_of).sum(),
+        word => word.as_str().map_or(0, str::len) + 1,
+    }
+}
+
 /// The string that splits into `argv`.
 pub fn spell(argv: &[String]) -> String {
     let spell_word = |(at, word): (usize, &String)| {
@@ -67,7 +79,8 @@ fn split(text: &str) -> Result<Vec<Vec<String>>> {
     while let Some(&c) = chars.peek() {
         match c {
             '\\' if chars.clone().nth(1) == Some('\n') => _ = chars.nth(1),
-            '\n' if !argv.is_empty() && !chars.clone().all(char::is_whitespace) => return Err(shell_syntax("\n")),
+            '\n' if !argv.is_empty() && chars.clone().all(char::is_whitespace) => break,
+            '\n' if !argv.is_empty() => return Err(shell_syntax("\n")),
             ' ' | '\t' | '\r' | '\n' => _ = chars.next(),
             '|' if chars.clone().nth(1) == Some('|') => return Err(shell_syntax("||")),
             '|' => {

@@ -12,7 +12,7 @@ use rustix::io::Errno;
 use xattr::FileExt;
 
 use super::unix::nanoseconds;
-use super::{Copier, Dir, Identity, Meta, Resolver};
+use super::{Attributes, Copier, Dir, Identity, Meta, Resolver};
 use crate::task::Task;
 
 /// Needs no read permission on the directory, as a path through it would not.
@@ -20,6 +20,8 @@ pub const SEARCH: OFlags = OFlags::PATH.union(OFlags::DIRECTORY);
 pub const STATE_IN_HOME: &str = ".local/state";
 /// inotify has one queue, so an event proves that all earlier ones were delivered.
 pub const EVENTS_ARE_ORDERED: bool = true;
+
+const ACL: &str = "system.posix_acl_access";
 
 const EXT4: u32 = 0xEF53;
 const TMPFS: u32 = 0x0102_1994;
@@ -149,7 +151,6 @@ pub fn copy_file(copier: &Copier, source: &File, meta: &Meta, to: &Dir, name: &s
 
 /// Gives `to` the ACL and the extended attributes of `from`, and no ACL if that has none.
 pub fn copy_attributes(from: &File, to: &File) -> io::Result<()> {
-    const ACL: &str = "system.posix_acl_access";
     /// These vouch for the old content, and the kernel drops them on any write too.
     const TIED_TO_CONTENT: [&str; 3] = ["security.capability", "security.ima", "security.evm"];
 
@@ -175,4 +176,15 @@ pub fn copy_attributes(from: &File, to: &File) -> io::Result<()> {
         }
     }
     Ok(())
+}
+
+pub fn attributes_of(file: &File) -> Attributes {
+    let names = file.list_xattr().into_iter().flatten().filter_map(|name| name.into_string().ok());
+    let wanted = names.filter(|name| name == ACL || name.starts_with("user."));
+    wanted.filter_map(|name| Some((name.clone(), file.get_xattr(name).ok()??))).collect()
+}
+
+/// As far as the disk allows. The ACL comes last, as it may take away the right to set the others.
+pub fn restore_attributes(file: &File, attributes: &Attributes) {
+    attributes.iter().rev().for_each(|(name, value)| _ = file.set_xattr(name, value));
 }

@@ -64,7 +64,7 @@ pub fn copy_file(copier: &Copier, source: &File, _: &Meta, to: &Dir, name: &str,
     const LOCKED: u32 = libc::UF_IMMUTABLE | libc::UF_APPEND | libc::SF_IMMUTABLE | libc::SF_APPEND;
     if copier.may_reflink.load(Relaxed) && fs::fstat(source)?.st_flags & LOCKED == 0 {
         match fs::fclonefileat(source, to, name, fs::CloneFlags::NOFOLLOW | fs::CloneFlags::NOOWNERCOPY) {
-            Ok(()) => return Ok(to.open_file(name)?.0),
+            Ok(()) => return Ok(to.open_for_reading(name)?.0),
             Err(Errno::NOTSUP | Errno::XDEV) => copier.may_reflink.store(false, Relaxed),
             // About this file alone. If it matters, the plain copy meets it too.
             Err(_) => {}

@@ -6,6 +6,7 @@
 mod copy;
 #[cfg(target_os = "linux")]
 mod linux;
+mod locks;
 #[cfg(all(unix, not(target_os = "linux")))]
 mod macos;
 mod spelling;
@@ -25,6 +26,9 @@ use serde::{Deserialize, Serialize};
 pub use copy::{Copier, finish_file, remove_tree};
 #[cfg(target_os = "linux")]
 use linux as native;
+#[cfg(target_os = "linux")]
+pub use linux::{attributes_of, restore_attributes};
+pub use locks::{Reader, close_unlocked_files};
 #[cfg(all(unix, not(target_os = "linux")))]
 use macos as native;
 pub use native::{EVENTS_ARE_ORDERED, copy_attributes, start_writeback};
@@ -115,6 +119,18 @@ impl Identity {
         self.device == other.device
     }
 }
+
+/// A file's POSIX ACL and its user's extended attributes, by name.
+pub type Attributes = std::collections::BTreeMap<String, Vec<u8>>;
+
+/// Only Linux keeps an ACL in the same form as other attributes.
+#[cfg(not(target_os = "linux"))]
+pub fn attributes_of(_: &File) -> Attributes {
+    Attributes::new()
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn restore_attributes(_: &File, _: &Attributes) {}
 
 pub struct Listed {
     /// None for a name that is not Unicode.

@@ -5,7 +5,7 @@ use std::ffi::OsStr;
 use std::fs::{DirBuilder, File};
 pub use std::fs::{canonicalize, rename as replace_file};
 use std::io;
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
@@ -14,6 +14,7 @@ use std::sync::Arc;
 use rustix::fs::{self, Access, AtFlags, FileType, Mode, OFlags, RenameFlags, Stat};
 use rustix::io::Errno;
 
+use super::locks::{FileId, Lock};
 use super::{Identity, Kind, Listed, Meta, native};
 
 const NO_FOLLOW: OFlags = OFlags::NOFOLLOW.union(OFlags::CLOEXEC);
@@ -72,9 +73,7 @@ impl Dir {
         Ok(listed)
     }
 
-    /// Opens for reading without blocking on a FIFO. The caller checks the kind in the [`Meta`], which is the
-    /// open file's own.
-    pub fn open_file(&self, name: &str) -> io::Result<(File, Meta)> {
+    pub(super) fn open_for_reading(&self, name: &str) -> io::Result<(File, Meta)> {
         let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOCTTY | NO_FOLLOW;
         let file = File::from(fs::openat(self, name, flags, Mode::empty())?);
         let meta = meta_of(&file)?;
@@ -234,6 +233,31 @@ fn meta(stat: &Stat) -> Meta {
 
 pub fn meta_of(file: &File) -> io::Result<Meta> {
     Ok(meta(&fs::fstat(file)?))
+}
+
+#[allow(clippy::unnecessary_cast, reason = "the fields' types differ between systems")]
+fn id_in(stat: Stat) -> FileId {
+    (stat.st_dev as u64, stat.st_ino as u64)
+}
+
+pub(super) fn file_id(file: &File) -> Option<FileId> {
+    fs::fstat(file).ok().map(id_in)
+}
+
+pub(super) fn file_id_at(dir: &Dir, name: &str) -> Option<FileId> {
+    fs::statat(dir, name, AtFlags::SYMLINK_NOFOLLOW).ok().map(id_in)
+}
+
+/// A POSIX lock on any part of the file. Unlike `F_GETLK`, this call tells of the process's own too.
+pub(super) fn lock_on(file: &File) -> Option<Lock> {
+    // SAFETY: the struct is all integers. With zeros it asks about the whole file.
+    let mut query: libc::flock = unsafe { std::mem::zeroed() };
+    query.l_type = libc::F_WRLCK as _;
+    // SAFETY: the descriptor is open, and the call writes only within `query`.
+    let is_answered = unsafe { libc::fcntl(file.as_raw_fd(), libc::F_OFD_GETLK, &mut query) } == 0;
+    let is_exclusive = query.l_type == libc::F_WRLCK as libc::c_short;
+    let is_locked = is_answered && query.l_type != libc::F_UNLCK as libc::c_short;
+    is_locked.then_some(if is_exclusive { Lock::Exclusive } else { Lock::Shared })
 }
 
 /// Gives a new file a mode, and the owner of the one it replaces, as far as the disk and this user's rights go.

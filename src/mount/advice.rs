@@ -16,11 +16,18 @@ impl Gate {
     }
 
     pub(super) fn unknown_mount(&self, given: &str) -> Error {
-        let error =
-            Code::UnknownMount.error(format!("{} names no mount. {}", quoted(given), self.mount_list())).at(given);
+        let message = format!("{} names no mount. {}", quoted(given), self.mount_list());
+        let in_only_mount = || {
+            let [only] = self.mounts().filter(|mount| !mount.is_scratch()).collect::<Vec<_>>()[..] else { return None };
+            self.reachable(&format!("{}/{given}", only.name())).filter(|_| given.contains('/'))
+        };
         match self.meant_by(given) {
-            Some(path) => error.use_instead(path),
-            None => error,
+            Some(path) => Code::UnknownMount.error(message).at(given).use_instead(path),
+            None => {
+                let hint =
+                    in_only_mount().map(|place| format!(" For a new folder, write {}.", quoted(place.path.as_str())));
+                Code::UnknownMount.error(message + &hint.unwrap_or_default()).at(given)
+            }
         }
     }
 

@@ -13,6 +13,10 @@ use crate::rules::{IncludeEntry, Rules};
 
 const DEFAULT_MAX_FILE_SIZE: u64 = 10 << 20;
 const DEFAULT_DEBOUNCE_MS: u64 = 300;
+/// A mount's settings are stored, and read at each open.
+const LONGEST_CONFIG: usize = 1 << 20;
+const LONGEST_ENTRY: usize = 64 << 10;
+const LONGEST_LABEL: usize = 4 << 10;
 /// The name under which a run reaches its own scratch folder.
 pub const SCRATCH: &str = "_scratch";
 
@@ -82,6 +86,17 @@ impl Mount {
         }
         if config.max_file_size == Some(0) {
             return Err(refuse("`maxFileSize` must be at least 1 byte.".into()));
+        }
+        let globs = [&config.exclude, &config.ignore].into_iter().flatten().flatten().map(String::len);
+        let included = config.include.iter().flatten().map(|entry| entry.to_string().len());
+        if globs.chain(included).chain([config.path.len()]).any(|length| length > LONGEST_ENTRY) {
+            return Err(refuse(format!("its `path` or one of its rules is longer than {LONGEST_ENTRY} bytes.")));
+        }
+        if config.label.as_ref().is_some_and(|label| label.len() > LONGEST_LABEL) {
+            return Err(refuse(format!("`label` is longer than {LONGEST_LABEL} bytes. Shorten it.")));
+        }
+        if serde_json::to_vec(&config).is_ok_and(|json| json.len() > LONGEST_CONFIG) {
+            return Err(refuse("its settings take more than 1 MiB. Name folders or globs, not each file.".into()));
         }
         config.path = absolute(&config.path).ok_or_else(|| refuse("`path` must name a folder.".into()))?;
         let entries = config.include.as_ref().map(|entries| entries.iter().map(IncludeEntry::from_json).collect());

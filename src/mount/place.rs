@@ -1,9 +1,8 @@
 //! A path that the gate has judged, with the handle that it judged.
 
-use std::fs::File;
 use std::io;
 
-use crate::disk::{self, Dir, Kind, Meta};
+use crate::disk::{self, Dir, Kind, Meta, Reader};
 use crate::error::{Code, Error, Result};
 use crate::path::WorkPath;
 
@@ -71,12 +70,16 @@ impl Place {
     }
 
     /// The disk's file, which may have changed since it was found but cannot have become a link.
-    pub fn open(&self) -> Result<(File, Meta)> {
+    pub fn open(&self) -> Result<(Reader, Meta)> {
         let (file, meta) = self.parent().and_then(|dir| dir.open_file(self.path.name())).map_err(|e| self.io(&e))?;
         match meta.kind {
             Kind::File => Ok((file, meta)),
             kind => Err(self.not_a_file(kind)),
         }
+    }
+
+    pub fn is_live_database(&self, file: &Reader) -> bool {
+        self.parent().is_ok_and(|dir| dir.is_live_database(self.path.name(), file))
     }
 
     pub fn link_target(&self) -> Result<Vec<u8>> {

@@ -5,7 +5,6 @@ mod survey;
 mod walk;
 
 use std::collections::BTreeMap;
-use std::fs::File;
 use std::io;
 
 use serde::Serialize;
@@ -13,7 +12,7 @@ use serde::Serialize;
 pub use survey::{Hindsight, Survey};
 pub use walk::{Ignoring, Walk};
 
-use crate::disk::{Dir, Kind, Meta};
+use crate::disk::{Dir, Kind, Meta, Reader};
 use crate::error::Code;
 use crate::mount::{Gate, RepositoriesMet};
 use crate::path::WorkPath;
@@ -65,6 +64,8 @@ pub struct Walked {
     /// Whether it met a `.git`, another mount or the workspace's own folders.
     pub met_fence: bool,
     pub met_hidden_link: bool,
+    /// Whether it passed over something that no rule ignores, for being left out or for its name.
+    pub met_unignored_outsider: bool,
     /// The temporary files of changes that it met.
     pub temps: Vec<WorkPath>,
     /// The `.gitignore` files that applied, by their directory.
@@ -95,6 +96,7 @@ impl Walked {
         self.hidden.append(&mut other.hidden);
         self.met_fence |= other.met_fence;
         self.met_hidden_link |= other.met_hidden_link;
+        self.met_unignored_outsider |= other.met_unignored_outsider;
         self.temps.append(&mut other.temps);
         self.gitignores.append(&mut other.gitignores);
         self.repositories.absorb(other.repositories);
@@ -151,9 +153,13 @@ impl<'a> Opener<'a> {
     }
 
     /// A file that has become anything else since the walk counts as gone.
-    pub fn open(&mut self, entry: &Entry) -> io::Result<(File, Meta)> {
+    pub fn open(&mut self, entry: &Entry) -> io::Result<(Reader, Meta)> {
         let (file, meta) = self.parent(&entry.path)?.open_file(entry.path.name())?;
         if meta.kind == Kind::File { Ok((file, meta)) } else { Err(io::ErrorKind::NotFound.into()) }
+    }
+
+    pub fn is_live_database(&mut self, entry: &Entry, file: &Reader) -> bool {
+        self.parent(&entry.path).is_ok_and(|dir| dir.is_live_database(entry.path.name(), file))
     }
 
     pub fn stat(&mut self, entry: &Entry) -> io::Result<Meta> {

@@ -129,7 +129,10 @@ impl<'a> Walk<'a> {
                     }
                     Some(name) if name.starts_with(TEMP_PREFIX) => walked.temps.push(folder.path.join(&name)),
                     Some(name) if is_reserved(&name) => walked.met_fence = true,
-                    _ => walked.passed_over.add(folder.path.mount(), Reason::BadName),
+                    _ => {
+                        walked.passed_over.add(folder.path.mount(), Reason::BadName);
+                        walked.met_unignored_outsider = true;
+                    }
                 }
             }
         }
@@ -169,6 +172,7 @@ impl<'a> Walk<'a> {
             false => mount.rules.child_left_out(&rel),
         };
         let ignored = folder.ignored.or_else(|| folder.ignores.check(&rel, is_dir).map(reason));
+        walked.met_unignored_outsider |= (is_left_out && ignored.is_none()) || ignored == Some(Reason::EditorFile);
         let skipped = if is_left_out {
             Some(Reason::OutsideInclude)
         } else {

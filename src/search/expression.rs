@@ -12,8 +12,11 @@ use regex_syntax::ast::{self, Ast};
 use regex_syntax::hir::translate::TranslatorBuilder;
 use regex_syntax::hir::{Class, Hir, HirKind};
 
+use super::cost::Cost;
+use super::report::line_end;
 use super::{GrepOptions, Need, class_budget, excerpt};
 use crate::error::{Code, Error, Result, printable};
+use crate::task::Task;
 
 const MAX_COMPILED_BYTES: usize = 32 << 20;
 /// For each thread and direction of search. The cache grows only as far as it is used.
@@ -27,6 +30,7 @@ pub struct Expression {
     /// run over many lines at once: `\A` means a line's start, and one `é` sends `\b` to the slowest engine.
     loose: Option<RegexMatcher>,
     pub need: Arc<Need>,
+    cost: Arc<Cost>,
     multiline: bool,
     /// The pattern spells out a CR, so it must see CRLF as it is.
     names_cr: bool,
@@ -55,7 +59,6 @@ impl Expression {
         let only_ascii = !any_part(&hir, &matches_beyond_ascii);
         // A sieve is made of a file's bytes as they are detected, and says nothing of another reading.
         let need = Arc::new(if options.encoding.is_some() { Need::All(Vec::new()) } else { Need::of(&hir) });
-        drop(hir);
 
         let compile = |ast: &Ast| {
             RegexMatcherBuilder::new()
@@ -75,6 +78,7 @@ impl Expression {
             exact,
             loose,
             need,
+            cost: Arc::new(Cost::new(&hir, ast.to_string(), options.ignore_case)),
             multiline: options.multiline,
             names_cr,
             blind_to_encoding: only_ascii && (loosened || !looks.contains_word()),
@@ -112,16 +116,34 @@ impl Expression {
         &self,
         searcher: &mut Searcher,
         lines: &[u8],
-        visit: impl FnMut(usize) -> io::Result<bool>,
+        task: &Task,
+        mut visit: impl FnMut(usize) -> io::Result<bool>,
     ) -> io::Result<()> {
-        searcher.search_slice(self.loose.as_ref().unwrap_or(&self.exact), lines, LineStarts(visit))
+        let mut start = 0;
+        let mut wants_more = true;
+        while wants_more && start < lines.len() {
+            if task.is_aborted() {
+                return Err(io::ErrorKind::Interrupted.into());
+            }
+            let reach = if self.multiline { lines.len() } else { lines.len().min(start + self.cost.bytes_at_once()) };
+            let batch = &lines[start..lines.len().min(line_end(lines, reach) + 1)];
+            self.cost.check(batch)?;
+            let in_batch = |line| visit(start + line).inspect(|goes_on| wants_more = *goes_on);
+            searcher.search_slice(self.loose.as_ref().unwrap_or(&self.exact), batch, LineStarts(in_batch))?;
+            start += batch.len();
+        }
+        Ok(())
     }
 
     /// The first match from `from` on, with `scope` taken for all the text there is.
-    pub fn find(&self, text: &[u8], scope: Range<usize>, from: usize) -> Option<Range<usize>> {
-        let found = self.exact.find_at(&text[scope.clone()], from - scope.start).ok()??.offset(scope.start);
+    pub fn find(&self, text: &[u8], scope: Range<usize>, from: usize) -> io::Result<Option<Range<usize>>> {
+        if self.multiline {
+            self.cost.check(&text[from..scope.end])?;
+        }
+        let found = self.exact.find_at(&text[scope.clone()], from - scope.start).ok().flatten();
+        let found = found.map(|found| scope.start + found.start()..scope.start + found.end());
         // No line follows the last line ending, not even an empty one.
-        (found.start() < text.len() || !text.ends_with(b"\n")).then(|| found.start()..found.end())
+        Ok(found.filter(|found| found.start < text.len() || !text.ends_with(b"\n")))
     }
 }
 

@@ -39,6 +39,8 @@ pub struct Window {
     /// Only matches on later lines; 0 for all.
     pub after_line: u64,
     pub limit: usize,
+    /// The last match is the one that takes their [weight](LineMatch::weight) over this.
+    pub max_weight: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -108,7 +110,7 @@ pub struct GrepWorker {
 
 impl GrepWorker {
     /// One match a line, in order; none for binary content. `size` is a hint: the file may have changed since.
-    /// An aborted task gives [`io::ErrorKind::Interrupted`].
+    /// An aborted task gives [`io::ErrorKind::Interrupted`], and a line that is too costly `FileTooLarge`.
     pub fn search(&mut self, reader: impl Read, size: u64, window: Window, task: &Task) -> io::Result<Vec<LineMatch>> {
         let GrepWorker { searcher, expression, options, sizes, chunk, text } = self;
         let mut chunks = Chunks::open(reader, size, chunk)?;
@@ -116,7 +118,7 @@ impl GrepWorker {
         // This is all the work that most files cost.
         if chunks.ended() && options.encoding.is_none() && expression.reads_as_is(chunks.current()) {
             matchless = None;
-            expression.candidates(searcher, chunks.current(), |line| {
+            expression.candidates(searcher, chunks.current(), task, |line| {
                 matchless = Some(line);
                 Ok(false)
             })?;
@@ -182,7 +184,7 @@ impl Scan<'_> {
             && let Some(from) = self.next_start(text)
         {
             let (expression, start) = (self.expression, line_start(text, from));
-            expression.candidates(searcher, &text[start..], |line| {
+            expression.candidates(searcher, &text[start..], self.task, |line| {
                 self.record_from(text, start + line, limit.unwrap_or(usize::MAX))?;
                 Ok(self.report.wants_matches())
             })?;
@@ -199,7 +201,7 @@ impl Scan<'_> {
         self.pass_to(text, line.min(limit).max(self.passed));
         while self.report.wants_matches()
             && let Some(from) = self.next_start(&text[..scope.end])
-            && let Some(found) = self.expression.find(text, scope.clone(), from.max(line))
+            && let Some(found) = self.expression.find(text, scope.clone(), from.max(line))?
             && found.start < limit
         {
             self.check_aborted()?;

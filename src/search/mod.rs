@@ -2,6 +2,7 @@
 
 mod class_budget;
 mod clip;
+mod cost;
 mod expression;
 mod glob;
 mod grep;

@@ -27,10 +27,24 @@ pub struct LineMatch {
     pub after: Option<Vec<String>>,
 }
 
+/// What a string or an object costs beside its text, here and again in JavaScript.
+const OVERHEAD: usize = 48;
+
+impl LineMatch {
+    /// About the memory that it takes.
+    pub fn weight(&self) -> usize {
+        let context = self.before.iter().chain(&self.after).flatten();
+        context.chain([&self.text]).map(|line| line.len() + OVERHEAD).sum::<usize>() + 3 * OVERHEAD
+    }
+}
+
 pub struct Report {
     options: GrepOptions,
     window: Window,
     matches: Vec<LineMatch>,
+    /// Of each match, and of all.
+    weights: Vec<usize>,
+    weight: usize,
     /// Matches so far, those before the window too.
     counted: usize,
     last_matched_line: u64,
@@ -50,6 +64,8 @@ impl Report {
             options,
             window,
             matches: Vec::new(),
+            weights: Vec::new(),
+            weight: 0,
             counted: 0,
             last_matched_line: 0,
             line: 1,
@@ -61,7 +77,9 @@ impl Report {
     }
 
     pub fn wants_matches(&self) -> bool {
-        self.matches.len() < self.window.limit && self.options.max_per_file.is_none_or(|max| self.counted < max)
+        self.matches.len() < self.window.limit
+            && self.weight <= self.window.max_weight
+            && self.options.max_per_file.is_none_or(|max| self.counted < max)
     }
 
     pub fn wants_context(&self) -> bool {
@@ -112,14 +130,17 @@ impl Report {
         if wants_after {
             self.waiting.push_back((self.matches.len(), self.line + count_newlines(&text[found.start..end]) as u64));
         }
-        self.matches.push(LineMatch {
+        let found = LineMatch {
             line: self.line,
             column: self.column,
             text: shown,
             clipped,
             before: (self.options.context_before > 0).then(|| self.recent_lines.iter().cloned().collect()),
             after: wants_after.then(Vec::new),
-        });
+        };
+        self.weight += found.weight();
+        self.weights.push(found.weight());
+        self.matches.push(found);
     }
 
     pub fn finish(mut self) -> Vec<LineMatch> {
@@ -137,9 +158,17 @@ impl Report {
             let after = self.matches[index].after.get_or_insert_default();
             if self.line > last_spanned {
                 after.push(context.clone());
+                self.weights[index] += context.len() + OVERHEAD;
+                self.weight += context.len() + OVERHEAD;
             }
             after.len() < self.options.context_after
         });
+        // Context goes on growing after its match was counted, and may push later matches off the page.
+        while let Some(last) = self.weights.pop_if(|last| self.weight - *last > self.window.max_weight) {
+            self.weight -= last;
+            self.matches.pop();
+            self.waiting.pop_back_if(|(index, _)| *index == self.matches.len());
+        }
         self.recent_lines.push_back(context);
         if self.recent_lines.len() > self.options.context_before {
             self.recent_lines.pop_front();

@@ -173,7 +173,7 @@ mod tests {
                 1 => encoding_rs::WINDOWS_1252.encode(&text).0.into_owned(),
                 _ => format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
             };
-            let found = grep.worker().search(&*bytes, bytes.len() as u64, Window { after_line: 0, limit: 1 }, &Default::default());
+            let found = grep.worker().search(&*bytes, bytes.len() as u64, Window { after_line: 0, limit: 1, max_weight: usize::MAX }, &Default::default());
             prop_assert!(found.unwrap().is_empty() || Sieve::of(&bytes).passes(grep.need()));
         }
     }

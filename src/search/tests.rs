@@ -9,7 +9,7 @@ use super::*;
 use crate::task::Task;
 use crate::testing::seeded;
 
-const ALL: Window = Window { after_line: 0, limit: usize::MAX };
+const ALL: Window = Window { after_line: 0, limit: usize::MAX, max_weight: usize::MAX };
 const PLAIN: GrepOptions = GrepOptions {
     literal: false,
     ignore_case: false,
@@ -167,7 +167,10 @@ fn a_small_file_costs_one_read_and_a_wrong_size_loses_nothing() {
 fn an_endless_file_ends_at_the_limit_or_on_abort() {
     let task = Task::default();
     let mut worker = Grep::new("^$", PLAIN).unwrap().worker();
-    assert_eq!(worker.search(io::repeat(b'\n'), 0, Window { after_line: 5, limit: 1 }, &task).unwrap()[0].line, 6);
+    assert_eq!(
+        worker.search(io::repeat(b'\n'), 0, Window { after_line: 5, limit: 1, ..ALL }, &task).unwrap()[0].line,
+        6
+    );
     let error = worker.search(Watched(io::repeat(b'a'), || task.abort()), 0, ALL, &task).unwrap_err();
     assert_eq!(error.kind(), io::ErrorKind::Interrupted);
 }
@@ -189,7 +192,7 @@ fn options(multiline: bool) -> impl Strategy<Value = GrepOptions> {
 }
 
 fn windows() -> impl Strategy<Value = Window> {
-    (0..6u64, 0..9usize).prop_map(|(after_line, limit)| Window { after_line, limit })
+    (0..6u64, 0..9usize).prop_map(|(after_line, limit)| Window { after_line, limit, ..ALL })
 }
 
 /// Grep done the plain way, a line at a time with the whole text in memory.
@@ -255,7 +258,7 @@ proptest! {
         let bytes: Vec<u8> = pieces.iter().flat_map(|(piece, count)| piece.repeat(*count)).collect();
         let grep = Grep::new(pattern, GrepOptions { context_before: 1, context_after: 1, ..MULTILINE }).unwrap();
         let worker = grep.worker_with(Sizes { chunk: 501, span: 1000, overlap: 100 });
-        for hit in search(worker, &bytes, Window { after_line: 0, limit: 3 }) {
+        for hit in search(worker, &bytes, Window { limit: 3, ..ALL }) {
             prop_assert!(hit.text.encode_utf16().count() <= 2000);
         }
     }

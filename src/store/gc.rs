@@ -1,87 +1,106 @@
 //! Keeps the store within its budget by dropping its oldest versions. Those that stay keep their ids.
 
-use std::collections::{BTreeSet, BinaryHeap};
+use std::collections::BTreeSet;
 use std::fs;
 
 use gix::objs::tree::EntryKind;
-use serde::Serialize;
 
+use super::marks::Marks;
+use super::packing::in_batches;
 use super::raw_tree::Node;
-use super::{Commit, DELETED, Id, Label, Objects, RUNS_REF, Runs, Source, Update, Writer, now_ms, store_io};
-use crate::error::Result;
+use super::repack::Sources;
+use super::{DELETED, Id, Label, RUNS_REF, Runs, Source, State, Update, Writer, corrupt, now_ms, refs, store_io};
+use crate::error::{Code, Result};
+use crate::path::quoted;
 use crate::task::Task;
 
 /// Holds the bases and the conflicts' sides whose own versions may be dropped.
 const PINNED_REF: &str = "refs/mountkeep/pinned";
-const INDEX_BYTES_PER_OBJECT: u64 = 28;
 
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Collected {
-    pub bytes_before: u64,
-    pub bytes_after: u64,
-    pub versions_dropped: usize,
+#[derive(Clone, Copy)]
+pub struct Budget {
+    pub max_bytes: u64,
+    pub keep_days: f64,
 }
 
-/// The objects to keep, and the bytes that they take.
-struct Marks<'a> {
-    objects: &'a Objects,
-    sizes: foldhash::HashMap<Id, u64>,
-    kept: foldhash::HashSet<Id>,
-    bytes: u64,
+#[derive(Default)]
+pub struct Collection {
+    pub versions_dropped: usize,
+    /// What had to be kept whatever the budget, in words, with the bytes that each adds to those before it.
+    pub holders: Vec<(String, u64)>,
 }
 
 impl Writer<'_> {
-    pub fn collect(&self, max_bytes: u64, keep_days: f64, task: &Task) -> Result<Collected> {
+    /// `opened_at_ms` is when this process opened the store.
+    pub fn collect(&self, budget: Budget, opened_at_ms: u64, task: &Task) -> Result<Collection> {
         let objects = &self.store.objects;
-        let bytes_before = objects.size();
         self.pin()?;
-        let (state, loose) = (self.state(), objects.loose_ids());
-        let mut sizes: foldhash::HashMap<Id, u64> =
-            loose.iter().map(|id| (*id, objects.loose_path(*id).metadata().map_or(0, |meta| meta.len()))).collect();
-        for pack in &objects.on_disk().packs {
-            sizes.extend(
-                pack.entries()
-                    .into_iter()
-                    .map(|(id, range, _)| (id, range.end.saturating_sub(range.start) + INDEX_BYTES_PER_OBJECT)),
-            );
+        self.rewrite_refs()?;
+        let state = self.state();
+        let loose = objects.loose_ids();
+        let mut marks = Marks::new(objects, &loose, task);
+        let holders = self.mark_what_must_stay(&state, budget, opened_at_ms, &mut marks)?;
+        let all_fits = marks.fill(state.refs.values().copied(), budget.max_bytes)?;
+
+        let gone = state.refs.iter().filter(|(_, tip)| !marks.is_kept(**tip));
+        self.record(gone.map(|(name, _)| Update::Ref { name: name.clone(), id: None }).collect())?;
+        // Git must know of the boundary before anything beyond it goes.
+        self.write_boundary(marks.boundary().collect())?;
+        let versions_dropped = marks.versions.keys().filter(|id| !marks.is_kept(**id)).count();
+        // What lies behind the damage only seems to be of no use, and would be needed if the pack were put back.
+        let may_remove = !all_fits || !(marks.met_damage || objects.damage().is_some());
+        if may_remove {
+            self.sweep(loose, &|id| marks.is_kept(id), versions_dropped > 0, task)?;
         }
-        let mut marks = Marks { objects, sizes, kept: Default::default(), bytes: 0 };
+        self.seal()?;
+        Ok(Collection { versions_dropped, holders })
+    }
+
+    fn mark_what_must_stay(
+        &self,
+        state: &State,
+        Budget { keep_days, .. }: Budget,
+        opened_at_ms: u64,
+        marks: &mut Marks,
+    ) -> Result<Vec<(String, u64)>> {
+        let mut holders = Vec::new();
+        let mut counted = 0;
+        let mut credit = |holder: String, marks: &Marks| {
+            holders.push((holder, marks.bytes - std::mem::replace(&mut counted, marks.bytes)));
+        };
+
+        state.refs.values().try_for_each(|tip| marks.trace(*tip))?;
+        for (name, tip) in state.refs.iter().filter(|(name, _)| !name.starts_with(DELETED)) {
+            marks.keep_if_within(*tip, u64::MAX)?;
+            if !marks.is_kept(*tip) {
+                return Err(corrupt(format_args!("the latest version of {} cannot be read", quoted(name))));
+            }
+        }
+        credit("the latest files of the branches and forks, drafts, and the runs' facts".to_owned(), marks);
 
         let young_since = now_ms().saturating_sub((keep_days * 86_400_000.0) as u64);
-        let needed = Runs::at(objects, &state)?.versions_of_open_runs()?;
-        let (mut versions, mut frontier) = (foldhash::HashMap::<Id, Commit>::default(), BinaryHeap::new());
-        for (name, tip) in &state.refs {
-            let chain = objects.ancestry(Some(*tip)).collect::<Result<Vec<_>>>()?;
-            // A version is reachable only through the newer ones, and undoing one takes its parent too.
-            let last_young = chain.iter().rposition(|version| keep_days > 0.0 && version.time >= young_since);
-            let last_needed = chain.iter().rposition(|version| needed.contains(&version.id)).map(|at| at + 1);
-            let tip = (!name.starts_with(DELETED)).then_some(0);
-            let must_keep = last_young.max(last_needed).max(tip).map_or(0, |at| at + 1);
-            for version in chain.iter().take(must_keep) {
-                task.check()?;
-                marks.keep_if_within(version, u64::MAX)?;
-            }
-            frontier.extend(chain.get(must_keep).map(|version| (version.time, version.id)));
-            versions.extend(chain.into_iter().map(|version| (version.id, version)));
-        }
-        while let Some((_, id)) = frontier.pop() {
-            task.check()?;
-            if !marks.keep_if_within(&versions[&id], max_bytes)? {
-                break;
-            }
-            frontier.extend(versions[&id].parent.map(|parent| (versions[&parent].time, parent)));
+        let young = marks.versions.iter().filter(|(_, version)| keep_days > 0.0 && version.time >= young_since);
+        marks.keep_up_from(young.map(|(id, _)| *id).collect())?;
+        credit(format!("versions younger than `keepDays` ({keep_days})"), marks);
+
+        // With no days at all, every run would count as silent in the very moment that it wrote.
+        let active_since = if keep_days > 0.0 { young_since } else { opened_at_ms };
+        for (run, mut needed) in Runs::at(&self.store.objects, state)?.versions_of_open_runs(active_since)? {
+            // Undoing a version takes its parent too.
+            let known = needed.iter().filter_map(|id| marks.versions.get(id));
+            let parents: Vec<Id> = known.filter_map(|version| version.parents.first().copied()).collect();
+            needed.extend(parents);
+            marks.keep_up_from(needed)?;
+            credit(format!("the open {} {}", if run.is_fork { "fork" } else { "run" }, quoted(&run.id)), marks);
         }
 
-        let is_kept = |id: Id| marks.kept.contains(&id);
-        let gone = state.refs.iter().filter(|(_, tip)| !is_kept(**tip));
-        self.record(gone.map(|(name, _)| Update::Ref { name: name.clone(), id: None }).collect())?;
-        let is_boundary = |version: &&Commit| version.is_cut || version.parent.is_some_and(|parent| !is_kept(parent));
-        let shallow =
-            versions.values().filter(|version| is_kept(version.id)).filter(is_boundary).map(|version| version.id);
-        self.sweep(&loose, &is_kept, shallow.collect(), task)?;
-        let versions_dropped = versions.keys().filter(|id| !is_kept(**id)).count();
-        Ok(Collected { bytes_before, bytes_after: objects.size(), versions_dropped })
+        for (name, id) in refs::read_every(&self.store.layout)? {
+            if let Some(id) = id.filter(|id| state.refs.get(&name) != Some(id)) {
+                marks.keep_all_from(id)?;
+                credit(format!("git's ref {}", quoted(&name)), marks);
+            }
+        }
+        Ok(holders)
     }
 
     /// Makes all that must outlive its version reachable from a ref with no ancestry.
@@ -109,47 +128,57 @@ impl Writer<'_> {
         self.record(updates)
     }
 
-    fn sweep(&self, loose: &[Id], is_kept: &dyn Fn(Id) -> bool, shallow: BTreeSet<Id>, task: &Task) -> Result<()> {
-        let (objects, layout) = (&self.store.objects, &self.store.layout);
-        let on_disk = objects.on_disk();
-        let mut packs = on_disk.packs.clone();
-        packs.retain(|pack| pack.size() < 1 << 20 || pack.entries().iter().any(|(id, ..)| !is_kept(*id)));
-        let written = self.copy_objects(&packs, loose, is_kept, task)?;
-        // Git must know of the boundary before anything beyond it goes.
-        if shallow != on_disk.shallow {
-            let text: String = shallow.iter().map(|id| format!("{id}\n")).collect();
-            let path = layout.at("shallow");
-            if text.is_empty() { fs::remove_file(path) } else { layout.replace(&path, text.as_bytes()) }
-                .map_err(store_io)?;
-            _ = fs::remove_file(layout.at("objects/info/commit-graph"));
+    fn write_boundary(&self, shallow: BTreeSet<Id>) -> Result<()> {
+        let layout = &self.store.layout;
+        if shallow == self.store.objects.on_disk().shallow {
+            return Ok(());
         }
-        self.seal(&packs, &written)?;
-        for path in loose.iter().map(|id| objects.loose_path(*id)) {
-            _ = fs::remove_file(&path).and_then(|()| fs::remove_dir(path.parent().unwrap_or(&path)));
-        }
-        objects.refresh().map(drop)
+        let text: String = shallow.iter().map(|id| format!("{id}\n")).collect();
+        let path = layout.at("shallow");
+        // So that other processes learn of it.
+        self.mark_dirty()?;
+        if text.is_empty() { fs::remove_file(path) } else { layout.replace(&path, text.as_bytes()) }
+            .map_err(store_io)?;
+        _ = fs::remove_file(layout.at("objects/info/commit-graph"));
+        self.store.objects.refresh().map(drop)
     }
-}
 
-impl Marks<'_> {
-    fn keep_if_within(&mut self, version: &Commit, max_bytes: u64) -> Result<bool> {
-        let (mut fresh, mut ahead) = (Vec::new(), vec![(version.id, false), (version.tree, true)]);
-        while let Some((id, is_tree)) = ahead.pop() {
-            if !self.kept.insert(id) {
-                continue;
-            }
-            fresh.push(id);
-            if is_tree {
-                ahead.extend(self.objects.entries(Some(id))?.iter().map(|(_, node)| (node.id, node.dir().is_some())));
+    /// Goes from what needs no room to what needs most, so that on a full disk each step makes room for the next.
+    fn sweep(&self, loose: Vec<Id>, is_kept: &dyn Fn(Id) -> bool, drops_versions: bool, task: &Task) -> Result<()> {
+        let mut emptied = Vec::new();
+        let mut thinned = Vec::new();
+        for pack in self.store.objects.on_disk().packs.iter().filter(|pack| !pack.is_damaged()) {
+            let (kept, dropped): (Vec<_>, Vec<_>) = pack.ranges().into_iter().partition(|(id, ..)| is_kept(*id));
+            let kept_bytes: u64 = kept.iter().map(|(_, range, _)| range.end.saturating_sub(range.start)).sum();
+            if kept.is_empty() {
+                emptied.push(pack.clone());
+            } else if !dropped.is_empty() || pack.size() < 1 << 20 {
+                thinned.push((kept_bytes, pack.clone()));
             }
         }
-        let bytes = self.bytes + fresh.iter().filter_map(|id| self.sizes.get(id)).sum::<u64>();
-        // A few packs' headers and indexes come on top.
-        if !fresh.is_empty() && bytes.saturating_add(bytes / 1000 + 2400) > max_bytes {
-            fresh.iter().for_each(|id| _ = self.kept.remove(id));
-            return Ok(false);
+        if !emptied.is_empty() {
+            self.seal_with(&emptied, &[])?;
         }
-        self.bytes = bytes;
-        Ok(true)
+        // A removed pack gives its room back only once it is no longer mapped.
+        drop(emptied);
+        thinned.sort_by_key(|(kept_bytes, _)| *kept_bytes);
+        let mut batches = in_batches(thinned.into_iter().map(|(_, pack)| pack).collect());
+        batches.extend((!loose.is_empty()).then(|| Sources { loose, packs: Vec::new() }));
+        batches.reverse();
+        while let Some(batch) = batches.pop() {
+            let rewritten = self.store.repack(batch.clone(), is_kept, task).and_then(|repacked| {
+                if drops_versions || repacked.is_smaller() { self.publish(repacked) } else { Ok(()) }
+            });
+            match rewritten {
+                Err(error) if matches!(error.code, Code::NoSpace | Code::StoreCorrupt) && batch.packs.len() > 1 => {
+                    let singly =
+                        batch.packs.into_iter().rev().map(|pack| Sources { packs: vec![pack], loose: Vec::new() });
+                    batches.extend(singly);
+                }
+                Err(_) if batch.packs.iter().any(|pack| pack.is_damaged()) => {}
+                rewritten => rewritten?,
+            }
+        }
+        Ok(())
     }
 }

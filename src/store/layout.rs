@@ -12,27 +12,35 @@ pub const FORMAT_FILE: &str = "mountkeep-format";
 pub const LOCAL: &str = "mountkeep-local";
 
 #[derive(Clone)]
-pub struct Layout(PathBuf);
+pub struct Layout {
+    root: PathBuf,
+    temp: PathBuf,
+}
 
 impl Layout {
     pub fn new(root: PathBuf) -> Layout {
-        Layout(root)
+        Layout { temp: root.join(LOCAL).join("tmp"), root }
+    }
+
+    /// For work that is done without the lock.
+    pub fn with_temp(&self, temp: PathBuf) -> Layout {
+        Layout { root: self.root.clone(), temp }
     }
 
     pub fn root(&self) -> &Path {
-        &self.0
+        &self.root
     }
 
     pub fn at(&self, name: &str) -> PathBuf {
-        self.0.join(name)
+        self.root.join(name)
     }
 
     pub fn local(&self, name: &str) -> PathBuf {
-        self.0.join(LOCAL).join(name)
+        self.root.join(LOCAL).join(name)
     }
 
     pub fn packs(&self) -> PathBuf {
-        self.0.join("objects").join("pack")
+        self.root.join("objects").join("pack")
     }
 
     pub fn journal(&self) -> PathBuf {
@@ -41,7 +49,7 @@ impl Layout {
 
     /// Only the lock's holder writes here, so whatever a new holder finds is a leftover.
     pub fn temp(&self) -> PathBuf {
-        self.local("tmp")
+        self.temp.clone()
     }
 
     pub fn create_temp(&self) -> io::Result<(File, Temp)> {
@@ -68,22 +76,22 @@ impl Layout {
         let is_elsewhere = |(_, sign): (File, Temp)| {
             sign.path().file_name().is_some_and(|name| matches!(original.temp().join(name).try_exists(), Ok(false)))
         };
-        original.0 != self.0
+        original.root != self.root
             && original.home().is_some_and(|(other, _)| other == name)
             && self.create_temp().is_ok_and(is_elsewhere)
     }
 
     pub fn record_home(&self) -> io::Result<()> {
-        if self.home().is_some_and(|(_, path)| path == self.0) {
+        if self.home().is_some_and(|(_, path)| path == self.root) {
             return Ok(());
         }
-        self.replace(&self.local("home"), format!("{} {}", unique_name(), self.0.to_string_lossy()).as_bytes())
+        self.replace(&self.local("home"), format!("{} {}", unique_name(), self.root.to_string_lossy()).as_bytes())
     }
 
     /// After any crash the file is the old one or the new one.
     pub fn replace(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {
         self.write_temp(bytes, true)?.rename(path)?;
-        disk::sync_directory(path.parent().unwrap_or(&self.0))
+        disk::sync_directory(path.parent().unwrap_or(&self.root))
     }
 }
 

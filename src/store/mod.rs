@@ -5,11 +5,14 @@
 
 mod access;
 mod authors;
+mod delta;
 mod gc;
 mod id;
 mod journal;
 mod layout;
+mod likeness;
 mod lock;
+mod marks;
 mod objects;
 mod open;
 mod pack;
@@ -17,11 +20,14 @@ mod pack_builder;
 mod packing;
 mod raw_tree;
 mod refs;
+mod repack;
+mod reserve;
 mod runs;
 mod scrap;
 mod seen;
 mod stat_cache;
 mod state;
+mod torn;
 mod tree;
 mod version;
 mod writer;
@@ -35,14 +41,15 @@ use serde::Deserialize;
 
 pub use access::Access;
 pub use authors::{Author, Notice};
-pub use gc::Collected;
+pub use gc::{Budget, Collection};
 pub use id::{Blob, Id};
 pub use journal::{Intent, Phase};
 pub use layout::unique_name;
 pub use objects::Objects;
+pub use packing::Effort;
 pub use refs::{BRANCHES, DELETED, branch_ref};
 pub use runs::{Batch, Fact, FactKind, RUNS_REF, RunRecord, Runs};
-pub use seen::Glimpse;
+pub use seen::{Glimpse, Turn};
 pub use stat_cache::StatCache;
 pub use state::{
     Checkout, Clash, ConflictKind, Draft, ForkRecord, MAIN, Owner, Registry, RootRecord, Settings, State, Update,
@@ -65,8 +72,7 @@ pub enum Durability {
 pub struct Options {
     pub lock_timeout: Duration,
     pub durability: Durability,
-    pub max_bytes: u64,
-    pub keep_days: f64,
+    pub budget: Budget,
 }
 
 pub struct Store {
@@ -113,6 +119,7 @@ impl Store {
 
     /// Lets go of the store's files. Calls that are still reading finish on what they hold.
     pub fn release(&self) {
+        self.private_path("packing").inspect(|folder| _ = std::fs::remove_dir_all(folder));
         self.presence.lock().take();
         self.lock.lock().take();
         self.journal.lock().release();

@@ -9,11 +9,11 @@ use parking_lot::{Mutex, RwLock};
 
 use super::id::SHA1;
 use super::layout::{self, Layout};
-use super::pack::Pack;
-use super::pack_builder::{Builder, Finished, encode};
+use super::pack::{DeltaCache, Pack};
+use super::pack_builder::{Builder, Finished, compress_quickly, header_of};
 use super::raw_tree::TreeCache;
 use super::{Id, corrupt, store_io};
-use crate::error::Result;
+use crate::error::{Code, Error, Result, printable};
 
 pub struct Objects {
     layout: Layout,
@@ -22,11 +22,14 @@ pub struct Objects {
     loose: loose::Store,
     staged: Mutex<Staged>,
     pub(super) trees: TreeCache,
+    deltas: DeltaCache,
 }
 
 #[derive(Clone, Default)]
 pub(super) struct OnDisk {
     pub packs: Vec<Arc<Pack>>,
+    /// The names of those that would not open.
+    pub unreadable: Vec<String>,
     pub has_loose: bool,
     /// Versions whose parents were dropped.
     pub shallow: BTreeSet<Id>,
@@ -43,7 +46,14 @@ struct Staged {
 impl Objects {
     pub(super) fn new(layout: Layout) -> Objects {
         let loose = loose::Store::at(layout.at("objects"), SHA1);
-        Objects { layout, loose, on_disk: RwLock::default(), staged: Mutex::default(), trees: TreeCache::default() }
+        Objects {
+            layout,
+            loose,
+            on_disk: RwLock::default(),
+            staged: Mutex::default(),
+            trees: TreeCache::default(),
+            deltas: DeltaCache::default(),
+        }
     }
 
     pub(super) fn on_disk(&self) -> Arc<OnDisk> {
@@ -55,9 +65,13 @@ impl Objects {
         let mut on_disk = self.on_disk.write();
         let (mut packs, mut unreadable) = (Vec::new(), Vec::new());
         let names = layout::names_in(&self.layout.packs()).map_err(store_io)?;
+        let known: foldhash::HashMap<&str, &Arc<Pack>> = on_disk.packs.iter().map(|pack| (&*pack.name, pack)).collect();
         for name in names.iter().filter_map(|name| name.strip_suffix(".idx")) {
-            let known = on_disk.packs.iter().find(|pack| pack.name == name).cloned();
-            match known.map_or_else(|| Pack::open(&self.layout, name).map(Arc::new), Ok) {
+            match known
+                .get(name)
+                .map(|pack| Arc::clone(pack))
+                .map_or_else(|| Pack::open(&self.layout, name).map(Arc::new), Ok)
+            {
                 Ok(pack) => packs.push(pack),
                 Err(_) => unreadable.push(name.to_owned()),
             }
@@ -66,13 +80,28 @@ impl Objects {
             layout::names_in(&self.layout.at("objects")).map_err(store_io)?.iter().any(|name| name.len() == 2);
         let shallow = layout::read_if_present(&self.layout.at("shallow")).map_err(store_io)?.unwrap_or_default();
         let shallow = String::from_utf8_lossy(&shallow).lines().filter_map(Id::parse).collect();
-        *on_disk = Arc::new(OnDisk { packs, has_loose, shallow });
+        *on_disk = Arc::new(OnDisk { packs, unreadable: unreadable.clone(), has_loose, shallow });
         Ok(unreadable)
     }
 
     pub(super) fn release(&self) {
         *self.on_disk.write() = Arc::default();
         self.trees.clear();
+        self.deltas.clear();
+    }
+
+    /// Names the packs that are known to be damaged, if any are.
+    pub fn damage(&self) -> Option<Error> {
+        let on_disk = self.on_disk();
+        let damaged = on_disk.packs.iter().filter(|pack| pack.is_damaged()).map(|pack| &pack.name);
+        let names: Vec<String> = damaged.chain(&on_disk.unreadable).map(|name| printable(name)).collect();
+        (!names.is_empty()).then(|| {
+            Code::StoreCorrupt.error(format!(
+                "The store has damage in objects/pack: {}. What only that held cannot be read, and all else goes on. \
+                 Put it back from a copy, or delete it to give it up.",
+                names.join(", ")
+            ))
+        })
     }
 
     pub(super) fn loose_ids(&self) -> Vec<Id> {
@@ -133,28 +162,36 @@ impl Objects {
             }
             found = self.find_on_disk(id)?;
         }
-        match found {
-            Some((kind, bytes)) if Id::of(kind, &bytes)? != id => Err(corrupt(format_args!("{kind} {id} has changed"))),
-            found => Ok(found),
-        }
+        Ok(found)
     }
 
     fn find_staged(&self, id: Id) -> Result<Option<(Kind, Vec<u8>)>> {
         let staged = self.staged.lock();
-        match staged.full.iter().find(|(_, pack)| pack.contains(id)) {
-            Some((_, pack)) => pack.read(id),
-            None => Ok(staged.builder.read(id)),
-        }
+        let found = match staged.full.iter().find(|(_, pack)| pack.lists(id)) {
+            Some((_, pack)) => pack.read(id)?,
+            None => staged.builder.read(id),
+        };
+        drop(staged);
+        verified(id, found, || corrupt(format_args!("{id} has changed")))
     }
 
     fn find_on_disk(&self, id: Id) -> Result<Option<(Kind, Vec<u8>)>> {
         let on_disk = self.on_disk();
-        if let Some(pack) = on_disk.packs.iter().rev().find(|pack| pack.contains(id)) {
-            return pack.read(id);
+        let mut outcome = Ok(None);
+        // Another pack may have what a damaged one has lost.
+        for pack in on_disk.packs.iter().rev().filter(|pack| pack.lists(id)) {
+            let has_changed = || pack.damage(format_args!("holds something else for {id}"));
+            outcome = pack.read_with(id, &mut &self.deltas).and_then(|found| verified(id, found, has_changed));
+            if outcome.is_ok() {
+                return outcome;
+            }
         }
         let mut bytes = Vec::new();
         let found = if on_disk.has_loose { self.loose.try_find(&id.0, &mut bytes).map_err(corrupt)? } else { None };
-        Ok(found.map(|object| object.kind).map(|kind| (kind, bytes)))
+        match found.map(|object| object.kind) {
+            Some(kind) => verified(id, Some((kind, bytes)), || corrupt(format_args!("{kind} {id} has changed"))),
+            None => outcome,
+        }
     }
 
     /// Only for the lock's holder, on any number of threads. Nothing reaches git until it is published.
@@ -167,10 +204,10 @@ impl Objects {
         if self.contains(id) {
             return Ok(id);
         }
-        let entry = encode(kind, bytes).map_err(store_io)?;
+        let compressed = compress_quickly(kind, bytes)?;
         let mut staged = self.staged.lock();
         if staged.ids.insert(id) {
-            staged.builder.add(&self.layout, id, &entry)?;
+            staged.builder.add(&self.layout, id, header_of(kind), bytes.len() as u64, &compressed)?;
         }
         if staged.builder.is_full() {
             let builder = std::mem::take(&mut staged.builder);
@@ -205,5 +242,16 @@ impl Objects {
 
     pub(super) fn discard_staged(&self) {
         *self.staged.lock() = Staged::default();
+    }
+}
+
+fn verified(
+    id: Id,
+    found: Option<(Kind, Vec<u8>)>,
+    has_changed: impl FnOnce() -> Error,
+) -> Result<Option<(Kind, Vec<u8>)>> {
+    match found {
+        Some((kind, bytes)) if Id::of(kind, &bytes)? != id => Err(has_changed()),
+        found => Ok(found),
     }
 }

@@ -52,6 +52,7 @@ impl Store {
         let scraps = store.abandoned_scraps();
         drop(writer);
         drop(scraps);
+        store.keep_reserve();
         store.new_file_mode = mode.unwrap_or(0o644);
         Ok((store, warnings))
     }
@@ -87,7 +88,7 @@ fn format_of_clone(layout: &Layout) -> Result<Option<u32>> {
     if refs::read_head(layout).is_none() || !layout.at("objects").is_dir() || layout.at("index").exists() {
         return Ok(None);
     }
-    let (objects, tips) = (Objects::new(layout.clone()), refs::read_all(layout)?);
+    let (objects, tips) = (Objects::new(layout.clone()), refs::read_ours(layout)?);
     let is_empty_clone = tips.is_empty() && layout.root().file_name().is_some_and(|name| name != ".git");
     let format_at = |tip| objects.ancestry(tip).take(100).find_map(|commit| commit.ok()?.format);
     Ok(tips.into_values().filter_map(format_at).max().or(is_empty_clone.then_some(FORMAT)))
@@ -121,11 +122,10 @@ impl Writer<'_> {
         } else if is_loaded {
             self.remove_retired()?;
         }
-        if let Some(name) = self.store.objects.refresh()?.first() {
-            return Err(corrupt(format_args!("{name} cannot be read")));
-        }
+        self.store.objects.refresh()?;
+        warnings.extend(self.store.objects.damage());
         let mut refs = BTreeMap::new();
-        for (name, id) in refs::read_all(&self.store.layout)? {
+        for (name, id) in refs::read_ours(&self.store.layout)? {
             let id = id.ok_or_else(|| corrupt(format_args!("{} holds no version id", quoted(&name))))?;
             self.store.objects.entries(self.store.objects.tree_at(Some(id))?.root())?;
             refs.insert(name, id);
@@ -152,60 +152,7 @@ impl Writer<'_> {
         let objects = &self.store.objects;
         let is_whole = |tip: Option<Id>| tip.is_some() && objects.tree_at(tip).is_ok();
         Ok(objects.on_disk().packs.iter().all(|pack| pack.is_intact())
-            && refs::read_all(&self.store.layout)?.into_values().all(is_whole))
-    }
-
-    /// Without `durability: 'power'`, a power cut may tear what was written since the last snapshot. The store then
-    /// goes back to the last change that is whole. Torn packs are set aside, not deleted.
-    fn forget_torn_changes(&self, warnings: &mut Vec<Error>) -> Result<()> {
-        let (objects, layout) = (&self.store.objects, &self.store.layout);
-        let (sealed, recent, retired) = {
-            let journal = self.store.journal.lock();
-            (journal.sealed.clone(), journal.recent_packs.clone(), journal.retired.clone())
-        };
-        let mut torn = objects.refresh()?;
-        torn.extend(
-            objects
-                .on_disk()
-                .packs
-                .iter()
-                .filter(|pack| !sealed.contains(&pack.name) && !pack.is_intact())
-                .map(|pack| pack.name.clone()),
-        );
-        torn.retain(|name| !sealed.contains(name));
-        for file in layout::names_in(&layout.packs()).map_err(store_io)? {
-            let (name, path) = (file.split('.').next().unwrap_or_default(), layout.packs().join(&file));
-            if torn.iter().any(|torn| torn == name) && !retired.iter().any(|retired| retired == name) {
-                fs::create_dir_all(layout.local("torn"))
-                    .and_then(|()| fs::rename(path, layout.local("torn").join(&file)))
-                    .map_err(store_io)?;
-            } else if torn.iter().any(|torn| torn == name)
-                || (file.ends_with(".pack") && !path.with_extension("idx").exists() && !sealed.contains(name))
-            {
-                fs::remove_file(path).map_err(store_io)?;
-            }
-        }
-        objects.refresh()?;
-        let on_disk = objects.on_disk();
-        let lost = recent
-            .iter()
-            .find(|(_, name)| !sealed.contains(name) && on_disk.packs.iter().all(|pack| pack.name != *name));
-        // A pack that is merely gone may have been repacked by stock git.
-        let is_whole = torn.is_empty() && self.state().refs.values().all(|id| objects.contains(*id));
-        if let Some((offset, _)) = lost.filter(|_| !is_whole) {
-            self.store.journal.lock().cut(*offset)?;
-            warnings.push(Code::Io.error(
-                "The machine stopped before the store's last changes reached its disk, so history is back at an earlier \
-                 version. The mounts' files are untouched. `durability: 'power'` prevents this.",
-            ));
-        }
-        // A ref file may be ahead of the journal that survived, behind it, or empty.
-        let (state, found) = (self.state(), refs::read_all(layout)?);
-        let is_unknown =
-            |name: &String, id: &Option<Id>| state.refs.contains_key(name) || id.is_none_or(|id| !objects.contains(id));
-        let suspect = found.iter().filter(|(name, id)| **id != state.refs.get(*name).copied() && is_unknown(name, id));
-        self.store.journal.lock().moved_refs.extend(suspect.map(|(name, _)| name.clone()));
-        self.rewrite_refs()
+            && refs::read_ours(&self.store.layout)?.into_values().all(is_whole))
     }
 
     /// A new store, a clone, a copy, or one whose journal is lost: no mount has a base.

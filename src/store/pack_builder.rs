@@ -15,54 +15,75 @@ use super::pack::Pack;
 use super::{Id, corrupt, store_io};
 use crate::disk;
 use crate::error::Result;
+use crate::task::Task;
 
-/// Packs are cut here, which bounds the pause that merging two of them can cause.
-pub const FULL: usize = 16 << 20;
+/// A change's pack is cut here, so that its threads can finish one while they fill the next.
+const FULL: usize = 16 << 20;
 const BUFFER_BYTES: usize = 256 << 10;
-const HEADER_BYTES: usize = 12;
+pub const HEADER_BYTES: usize = 12;
+/// zlib notes how hard it tried, which tells a change's pack from one that has been packed again.
+pub const QUICK_ZLIB_HEADER: [u8; 2] = [0x78, 0x01];
 
-/// An object as it lies in a pack: its header, then its compressed bytes.
-pub fn encode(kind: Kind, bytes: &[u8]) -> io::Result<Vec<u8>> {
-    thread_local! {
-        static FAST: RefCell<Compress> = RefCell::new(Compress::new(Compression::fast(), true));
-    }
-    let header = match kind {
+pub fn header_of(kind: Kind) -> Header {
+    match kind {
         Kind::Blob => Header::Blob,
         Kind::Tree => Header::Tree,
         Kind::Commit => Header::Commit,
         Kind::Tag => Header::Tag,
-    };
-    let mut entry = Vec::with_capacity(bytes.len() + bytes.len() / 8 + 128);
-    header.write_to(bytes.len() as u64, &mut entry)?;
+    }
+}
+
+/// For a change, which waits for it.
+pub fn compress_quickly(kind: Kind, bytes: &[u8]) -> Result<Vec<u8>> {
+    thread_local! {
+        static QUICK: RefCell<Compress> = RefCell::new(Compress::new(Compression::fast(), true));
+    }
     // A tree is mostly hashes, which do not shrink, and every version writes several.
     if kind != Kind::Blob || bytes.len() < 128 {
-        store_plainly(bytes, &mut entry);
-        return Ok(entry);
+        return Ok(store_plainly(bytes));
     }
-    FAST.with_borrow_mut(|zlib| {
-        zlib.reset();
-        while zlib.compress_vec(&bytes[zlib.total_in() as usize..], &mut entry, FlushCompress::Finish)?
-            != flate2::Status::StreamEnd
-        {
-            entry.reserve(bytes.len() / 8 + 128);
+    QUICK.with_borrow_mut(|zlib| compress(zlib, bytes, || Ok(())))
+}
+
+pub fn compress_well(bytes: &[u8], task: &Task) -> Result<Vec<u8>> {
+    thread_local! {
+        static WELL: RefCell<Compress> = RefCell::new(Compress::new(Compression::default(), true));
+    }
+    WELL.with_borrow_mut(|zlib| compress(zlib, bytes, || task.check()))
+}
+
+fn compress(zlib: &mut Compress, bytes: &[u8], between_steps: impl Fn() -> Result<()>) -> Result<Vec<u8>> {
+    const STEP: usize = 1 << 20;
+    let mut compressed = Vec::new();
+    zlib.reset();
+    loop {
+        between_steps()?;
+        let rest = &bytes[zlib.total_in() as usize..];
+        let step = &rest[..rest.len().min(STEP)];
+        let flush = if step.len() == rest.len() { FlushCompress::Finish } else { FlushCompress::None };
+        compressed.reserve(step.len() + step.len() / 8 + 128);
+        if zlib.compress_vec(step, &mut compressed, flush).map_err(corrupt)? == flate2::Status::StreamEnd {
+            compressed.shrink_to_fit();
+            return Ok(compressed);
         }
-        Ok(entry)
-    })
+    }
 }
 
 /// A zlib stream of stored blocks (RFC 1950 and 1951), which needs no compressor to be set up.
-fn store_plainly(bytes: &[u8], out: &mut Vec<u8>) {
-    out.extend([0x78, 0x01]);
+fn store_plainly(bytes: &[u8]) -> Vec<u8> {
+    let mut stream = Vec::with_capacity(bytes.len() + bytes.len() / 1000 + 16);
+    stream.extend(QUICK_ZLIB_HEADER);
     let mut rest = bytes;
     loop {
         let (block, after) = rest.split_at(rest.len().min(u16::MAX.into()));
-        out.push(after.is_empty().into());
-        out.extend((block.len() as u16).to_le_bytes());
-        out.extend((!(block.len() as u16)).to_le_bytes());
-        out.extend(block);
+        stream.push(after.is_empty().into());
+        stream.extend((block.len() as u16).to_le_bytes());
+        stream.extend((!(block.len() as u16)).to_le_bytes());
+        stream.extend(block);
         rest = after;
         if rest.is_empty() {
-            break out.extend(zlib_rs::adler32::adler32(1, bytes).to_be_bytes());
+            stream.extend(zlib_rs::adler32::adler32(1, bytes).to_be_bytes());
+            return stream;
         }
     }
 }
@@ -80,6 +101,8 @@ pub struct Builder {
 /// A pack and its index, written but not yet where git looks.
 pub struct Finished {
     pub name: String,
+    /// With its index.
+    pub size: u64,
     data: Temp,
     index: Temp,
 }
@@ -93,18 +116,25 @@ impl Builder {
         self.len() >= FULL
     }
 
-    fn len(&self) -> usize {
+    pub fn len(&self) -> usize {
         self.written + self.buffer.len()
     }
 
-    pub fn add(&mut self, layout: &Layout, id: Id, entry: &[u8]) -> Result<()> {
+    /// From the next entry back to that of `id`.
+    pub fn distance_to(&self, id: Id) -> u64 {
+        (self.len() - self.entries[&id].0) as u64
+    }
+
+    /// `size` is that of what `compressed` holds. An object is added only once.
+    pub fn add(&mut self, layout: &Layout, id: Id, header: Header, size: u64, compressed: &[u8]) -> Result<()> {
         if self.is_empty() {
             self.buffer.resize(HEADER_BYTES, 0);
         }
-        if !self.entries.contains_key(&id) {
-            self.entries.insert(id, (self.len(), entry.len(), crc32fast::hash(entry)));
-            self.buffer.extend_from_slice(entry);
-        }
+        let start = self.buffer.len();
+        header.write_to(size, &mut self.buffer).map_err(store_io)?;
+        self.buffer.extend_from_slice(compressed);
+        let entry = &self.buffer[start..];
+        self.entries.insert(id, (self.written + start, entry.len(), crc32fast::hash(entry)));
         if self.buffer.len() >= BUFFER_BYTES {
             let (file, _) = match &mut self.file {
                 Some(file) => file,
@@ -154,15 +184,17 @@ impl Builder {
             hasher.update(&self.bytes_at(offset, BUFFER_BYTES.min(self.written - offset)).map_err(store_io)?);
         }
         let checksum = append_checksum(hasher, &mut self.buffer)?;
-        let index = layout.write_temp(&self.index(checksum)?, sync).map_err(store_io)?;
+        let index = self.index(checksum)?;
+        let size = (self.len() + index.len()) as u64;
+        let index = layout.write_temp(&index, sync).map_err(store_io)?;
         let (file, data) = self.file.take().map_or_else(|| layout.create_temp(), Ok).map_err(store_io)?;
         disk::write_at(&file, &self.buffer, self.written as u64).map_err(store_io)?;
         layout::settle(&file, self.len(), sync).map_err(store_io)?;
-        Ok(Finished { name: format!("pack-{checksum}"), data, index })
+        Ok(Finished { name: format!("pack-{checksum}"), size, data, index })
     }
 
-    /// Version 2. gix writes an index only by inflating and hashing the whole pack again. No entry starts past
-    /// [`FULL`], so the table of large offsets is never needed.
+    /// Version 2. gix writes an index only by inflating and hashing the whole pack again. Packs are cut
+    /// long before 2 GiB, so the table of large offsets is never needed.
     fn index(&self, checksum: gix::ObjectId) -> Result<Vec<u8>> {
         let mut entries: Vec<_> =
             self.entries.iter().map(|(id, &(offset, _, crc))| (id.0, offset as u32, crc)).collect();

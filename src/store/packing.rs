@@ -1,4 +1,4 @@
-//! Keeps the store small in files and its journal short: merges small packs, syncs, and starts a new snapshot.
+//! Keeps the store small and its journal short: which packs to merge and when, and the snapshot that follows.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -6,104 +6,188 @@ use std::sync::Arc;
 
 use super::journal::{self, Record};
 use super::pack::Pack;
-use super::pack_builder::{Builder, FULL, encode};
-use super::{Id, State, Writer, corrupt, layout, refs, store_io};
+use super::pack_builder::Finished;
+use super::repack::{self, Sources, repack};
+use super::{Id, State, Store, Writer, layout, refs, store_io};
 use crate::disk;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::task::Task;
 
-const PACKS_PER_SNAPSHOT: usize = 64;
+const MOST_FRESH_PACKS: usize = 64;
+const MOST_FRESH_BYTES: u64 = 16 << 20;
 const RECORDS_PER_SNAPSHOT: usize = 1000;
+/// What is rewritten in one go, which bounds the memory and the free space that it takes.
+const BATCH_BYTES: u64 = 256 << 20;
 
-impl Writer<'_> {
+/// How much is worth merging now.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Effort {
+    /// Somebody is waiting, as at `close`.
+    Quick,
+    Background,
+    /// For `gc`.
+    Thorough,
+}
+
+/// New packs, and what they are to replace.
+pub struct Repacked {
+    sources: Sources,
+    packs: Vec<Finished>,
+}
+
+/// Many files that came at once, as in a first snapshot. Packing them again is much work for little gain.
+fn is_bulk(pack: &Pack) -> bool {
+    pack.is_fresh && pack.object_count() > 500 && pack.size() > 4 << 20
+}
+
+fn total_size<'a>(packs: impl IntoIterator<Item = &'a Arc<Pack>>) -> u64 {
+    packs.into_iter().map(|pack| pack.size()).sum()
+}
+
+impl Store {
     pub fn needs_packing(&self) -> bool {
-        let journal = self.store.journal.lock();
-        journal.recent_packs.len() >= PACKS_PER_SNAPSHOT
+        let on_disk = self.objects.on_disk();
+        let fresh = on_disk.packs.iter().filter(|pack| pack.is_fresh && !is_bulk(pack) && !pack.is_damaged());
+        let count = fresh.clone().count();
+        let bytes = total_size(fresh);
+        let outweighs_the_rest = count >= MOST_FRESH_PACKS / 4 && bytes > self.objects.packed_size() / 3;
+        let journal = self.journal.lock();
+        count >= MOST_FRESH_PACKS
+            || (count > 1 && bytes >= MOST_FRESH_BYTES)
+            || outweighs_the_rest
             || journal.records >= RECORDS_PER_SNAPSHOT
             || journal.is_large()
     }
 
+    /// The fresh packs, and enough others that each that is left is twice the size of all smaller ones together. So
+    /// their number grows with the logarithm of the history, and each object is copied a few times in its life.
+    pub fn batches_to_merge(&self, effort: Effort) -> Vec<Sources> {
+        let mut packs = self.objects.on_disk().packs.clone();
+        packs.retain(|pack| !pack.is_damaged() && (effort != Effort::Quick || pack.size() < 1 << 20));
+        packs.retain(|pack| {
+            if pack.is_fresh {
+                effort == Effort::Thorough || !is_bulk(pack)
+            } else {
+                pack.size() < repack::FULL as u64 / 2
+            }
+        });
+        let (mut chosen, mut settled): (Vec<_>, Vec<_>) = packs.into_iter().partition(|pack| pack.is_fresh);
+        settled.sort_by_key(|pack| pack.size());
+        // Fresh packs of one file's versions come to about the size of one.
+        let mut smaller = chosen.iter().map(|pack| pack.size()).max().unwrap_or(0);
+        let mut merged = 0;
+        for (at, pack) in settled.iter().enumerate() {
+            if effort == Effort::Thorough || pack.size() < 2 * smaller {
+                merged = at + 1;
+            }
+            smaller += pack.size();
+        }
+        settled.truncate(merged);
+        chosen.sort_by_key(|pack| std::cmp::Reverse(pack.written_at));
+        chosen.append(&mut settled);
+        let is_worth_it = chosen.len() > 1 || (effort == Effort::Thorough && chosen.iter().any(|pack| pack.is_fresh));
+        if is_worth_it { in_batches(chosen) } else { Vec::new() }
+    }
+
+    /// The slow part of a merge, which needs no lock.
+    pub fn repack(&self, sources: Sources, keep: &dyn Fn(Id) -> bool, task: &Task) -> Result<Repacked> {
+        let folder = self.private_path("packing").ok_or_else(Error::closed)?;
+        fs::create_dir_all(&folder).map_err(store_io)?;
+        let packs = repack(&self.objects, &sources, keep, &self.layout.with_temp(folder), task)?;
+        Ok(Repacked { sources, packs })
+    }
+
+    /// Does ahead of the lock most of the waiting that the next snapshot would do under it.
+    pub fn sync_ahead(&self, repacked: &Repacked) {
+        let on_disk = self.objects.on_disk();
+        let is_going = |pack: &Pack| repacked.sources.packs.iter().any(|source| source.name == pack.name);
+        let mut names: Vec<String> =
+            on_disk.packs.iter().filter(|pack| !is_going(pack)).map(|pack| pack.name.clone()).collect();
+        let sealed = self.journal.lock().sealed.clone();
+        names.retain(|name| !sealed.contains(name));
+        _ = self.sync_packs(&names);
+    }
+
+    pub(super) fn sync_packs(&self, names: &[String]) -> Result<()> {
+        let folder = self.layout.packs();
+        let mut files =
+            names.iter().flat_map(|name| ["pack", "idx"].map(|ending| folder.join(name).with_extension(ending)));
+        files
+            .try_for_each(|file| layout::sync_file(&file))
+            .and_then(|()| disk::sync_directory(&folder))
+            .map_err(store_io)
+    }
+}
+
+pub(super) fn in_batches(packs: Vec<Arc<Pack>>) -> Vec<Sources> {
+    let mut batches: Vec<Sources> = Vec::new();
+    let mut room = 0;
+    for pack in packs {
+        if pack.size() > room {
+            batches.push(Sources::default());
+            room = BATCH_BYTES;
+        }
+        room = room.saturating_sub(pack.size());
+        batches.last_mut().into_iter().for_each(|batch| batch.packs.push(pack.clone()));
+    }
+    batches
+}
+
+impl Repacked {
+    /// Loose objects take a block of the disk each, whatever their size.
+    pub fn is_smaller(&self) -> bool {
+        let before = total_size(&self.sources.packs) + 4096 * self.sources.loose.len() as u64;
+        self.packs.iter().map(|pack| pack.size).sum::<u64>() < before
+    }
+}
+
+impl Writer<'_> {
     pub fn is_sealed(&self) -> bool {
         !self.store.journal.lock().is_dirty()
     }
 
-    /// Merges until each pack is at least twice the size of all smaller ones together, so their number grows with
-    /// the logarithm of the history, and each object is copied a few times in its life. Then seals.
-    pub fn pack(&self) -> Result<()> {
-        let mut packs = self.store.objects.on_disk().packs.clone();
-        packs.retain(|pack| pack.size() < FULL as u64 / 2);
-        packs.sort_by_key(|pack| pack.size());
-        let (mut smaller, mut merged) = (0, 0);
-        for (count, pack) in packs.iter().enumerate() {
-            if pack.size() < 2 * smaller {
-                merged = count + 1;
-            }
-            smaller += pack.size();
-        }
-        packs.truncate(merged);
-        let written = self.copy_objects(&packs, &[], &|_| true, &Task::default())?;
-        self.seal(&packs, &written)
+    /// Starts a new snapshot, with the packs as they are.
+    pub fn seal(&self) -> Result<()> {
+        self.seal_with(&[], &[])
     }
 
-    /// Writes the objects that `keep` accepts into new, synced packs, and returns their names.
-    pub(super) fn copy_objects(
-        &self,
-        packs: &[Arc<Pack>],
-        loose: &[Id],
-        keep: &dyn Fn(Id) -> bool,
-        task: &Task,
-    ) -> Result<Vec<String>> {
-        let (objects, layout) = (&self.store.objects, &self.store.layout);
-        let (mut builder, mut finished, mut copied) = (Builder::default(), Vec::new(), foldhash::HashSet::default());
-        let mut add = |id: Id, plain: Option<&[u8]>| {
-            task.check()?;
-            if !copied.insert(id) {
-                return Ok(());
-            }
-            match plain {
-                Some(entry) => builder.add(layout, id, entry)?,
-                None => {
-                    let (kind, bytes) = objects.find(id)?.ok_or_else(|| corrupt(format_args!("{id} is missing")))?;
-                    builder.add(layout, id, &encode(kind, &bytes).map_err(store_io)?)?;
-                }
-            }
-            if builder.is_full() {
-                finished.push(std::mem::take(&mut builder).finish(layout, true)?);
-            }
-            Ok(())
-        };
-        for (done, pack) in packs.iter().enumerate() {
-            let mut entries = pack.entries().into_iter().filter(|(id, ..)| keep(*id));
-            entries.try_for_each(|(id, range, crc)| add(id, pack.plain_entry(range, crc)))?;
-            task.progress(done + 1, Some(packs.len()));
-        }
-        loose.iter().filter(|id| keep(**id)).try_for_each(|id| add(*id, None))?;
-        if !builder.is_empty() {
-            finished.push(builder.finish(layout, true)?);
+    /// Puts the new packs in the place of their sources, unless somebody has merged or collected one of those since.
+    pub fn publish(&self, Repacked { sources, packs }: Repacked) -> Result<()> {
+        let objects = &self.store.objects;
+        let on_disk = objects.on_disk();
+        let present: BTreeSet<&String> = on_disk.packs.iter().map(|pack| &pack.name).collect();
+        if self.intent().is_some() || !sources.packs.iter().all(|source| present.contains(&source.name)) {
+            return Ok(());
         }
         self.mark_dirty()?;
-        finished.into_iter().map(|finished| objects.add(finished)).collect()
+        let written = packs.into_iter().map(|pack| objects.add(pack)).collect::<Result<Vec<_>>>()?;
+        self.seal_with(&sources.packs, &written)?;
+        for path in sources.loose.iter().map(|id| objects.loose_path(*id)) {
+            _ = fs::remove_file(&path).and_then(|()| fs::remove_dir(path.parent().unwrap_or(&path)));
+        }
+        objects.refresh().map(drop)
     }
 
     /// Syncs all that the journal refers to and replaces it by a snapshot. `retired` packs go only after that, so a
     /// crash at any point leaves every object in some pack.
-    pub(super) fn seal(&self, retired: &[Arc<Pack>], synced: &[String]) -> Result<()> {
+    pub(super) fn seal_with(&self, retired: &[Arc<Pack>], synced: &[String]) -> Result<()> {
         if self.intent().is_some() {
             return Ok(());
         }
-        let retired: Vec<String> =
+        let retired: BTreeSet<String> =
             retired.iter().map(|pack| pack.name.clone()).filter(|name| !synced.contains(name)).collect();
         let on_disk = self.store.objects.on_disk();
-        let sealed: BTreeSet<String> =
+        let mut sealed: BTreeSet<String> =
             on_disk.packs.iter().map(|pack| pack.name.clone()).filter(|name| !retired.contains(name)).collect();
-        let (known, moved_refs) = {
-            let journal = self.store.journal.lock();
-            (journal.sealed.clone(), journal.moved_refs.clone())
-        };
-        self.sync_packs(&sealed.difference(&known).filter(|name| !synced.contains(name)).cloned().collect::<Vec<_>>())?;
+        let known = self.store.journal.lock().sealed.clone();
+        let moved_refs = self.store.journal.lock().moved_refs.clone();
+        let unsynced: Vec<String> = sealed.difference(&known).filter(|name| !synced.contains(name)).cloned().collect();
+        self.store.sync_packs(&unsynced)?;
+        // A pack that has been damaged since it was synced must not be taken for one that a power cut tore.
+        sealed.extend(on_disk.unreadable.iter().filter(|name| known.contains(*name)).cloned());
         self.rewrite_refs()?;
         moved_refs.iter().try_for_each(|name| refs::sync(&self.store.layout, name)).map_err(store_io)?;
-        self.write_snapshot(self.state(), sealed, retired)?;
+        self.write_snapshot(self.state(), sealed, retired.into_iter().collect())?;
         self.remove_retired()
     }
 
@@ -119,9 +203,10 @@ impl Writer<'_> {
     }
 
     pub(super) fn remove_retired(&self) -> Result<()> {
-        let (folder, retired) = (self.store.layout.packs(), self.store.journal.lock().retired.clone());
+        let folder = self.store.layout.packs();
+        let retired: BTreeSet<String> = self.store.journal.lock().retired.iter().cloned().collect();
         let mut files = layout::names_in(&folder).map_err(store_io)?;
-        files.retain(|file| file.split('.').next().is_some_and(|name| retired.iter().any(|retired| retired == name)));
+        files.retain(|file| file.split('.').next().is_some_and(|name| retired.contains(name)));
         // Indexes first, so that nobody finds one without its pack.
         files.sort_by_key(|file| !file.ends_with(".idx"));
         if !files.is_empty() {

@@ -13,6 +13,8 @@ use crate::path::quoted;
 
 pub const BRANCHES: &str = "refs/heads/";
 
+pub const OURS: &str = "refs/mountkeep/";
+
 /// The tips of deleted branches, until they are dropped.
 pub const DELETED: &str = "refs/mountkeep/deleted/";
 
@@ -28,14 +30,22 @@ pub fn branch_ref(name: &str) -> Result<String> {
     match is_valid {
         true => Ok(full),
         false => Err(Code::InvalidArgument.error(format!(
-            "{} cannot name a branch. Use a name that git allows and that is no version id, such as \"try/parser-2\".",
+            "{} cannot name a branch. Use one of up to 200 bytes that git allows and that is no version id, \
+             such as \"try/parser-2\".",
             quoted(name)
         ))),
     }
 }
 
-/// Each ref, with None for one whose file holds no id.
-pub fn read_all(layout: &Layout) -> Result<BTreeMap<String, Option<Id>>> {
+/// The branches and our own refs, with None for one whose file holds no id.
+pub fn read_ours(layout: &Layout) -> Result<BTreeMap<String, Option<Id>>> {
+    let mut refs = read_every(layout)?;
+    refs.retain(|name, _| name.starts_with(BRANCHES) || name.starts_with(OURS));
+    Ok(refs)
+}
+
+/// Tags too, and whatever else stock git has added.
+pub fn read_every(layout: &Layout) -> Result<BTreeMap<String, Option<Id>>> {
     let mut refs = BTreeMap::new();
     if let Some(bytes) = layout::read_if_present(&layout.at("packed-refs")).map_err(store_io)? {
         let packed = gix::refs::packed::Buffer::from_bytes(&bytes, SHA1).map_err(corrupt)?;
@@ -53,9 +63,7 @@ pub fn read_all(layout: &Layout) -> Result<BTreeMap<String, Option<Id>>> {
             refs.insert(name, Id::parse(String::from_utf8_lossy(&text).trim()));
         }
     }
-    refs.retain(|name, _| {
-        (name.starts_with(BRANCHES) || name.starts_with("refs/mountkeep/")) && !name.ends_with(".lock")
-    });
+    refs.retain(|name, _| !name.ends_with(".lock"));
     Ok(refs)
 }
 

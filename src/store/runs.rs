@@ -1,7 +1,7 @@
 //! Runs and their facts. They live in one tree under a ref of their own, so a mirror carries them and a change
 //! records its facts in the same commit of the journal as its version.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use gix::objs::tree::EntryKind;
 use serde::de::DeserializeOwned;
@@ -147,15 +147,17 @@ impl<'a> Runs<'a> {
         self.read(&in_run(run.number, name))
     }
 
-    pub(super) fn versions_of_open_runs(&self) -> Result<BTreeSet<Id>> {
-        let mut versions = BTreeSet::new();
+    /// Each run that has not ended and has been heard from since that time, with its versions.
+    pub(super) fn versions_of_open_runs(&self, active_since: u64) -> Result<Vec<(RunRecord, Vec<Id>)>> {
+        let mut open = Vec::new();
         for number in 0..self.count()? {
             let run = self.numbered(number)?;
-            if run.ended_at.is_none() {
-                versions.extend(self.batches(&run)?.iter().filter_map(|batch| batch.version));
+            if run.ended_at.is_none() && run.last_fact_at.is_some_and(|time| time >= active_since) {
+                let versions = self.batches(&run)?.iter().filter_map(|batch| batch.version).collect();
+                open.push((run, versions));
             }
         }
-        Ok(versions)
+        Ok(open)
     }
 
     pub fn add(&mut self, run: &mut RunRecord) -> Result<()> {

@@ -26,15 +26,39 @@ pub enum Glimpse {
     Whole(WorkPath, Option<Id>),
     /// It read a part, which need not show what has changed since it saw the rest.
     Part(WorkPath, Id),
+    /// The run moved or copied the file from the first path to the second.
+    Copied(WorkPath, WorkPath),
     /// The run changed the file. That keeps the model up to date only if it was before.
     Step { path: WorkPath, from: Option<Id>, to: Option<Id>, is_by_command: bool },
 }
+
+/// One tool call among those that a host makes through one handle.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Turn {
+    handle: String,
+    number: u64,
+    /// The earlier calls that had not been answered when this one was made.
+    #[serde(default, skip_serializing)]
+    unanswered: Vec<u64>,
+}
+
+impl Turn {
+    /// A model that makes two calls at once has seen the answer to neither.
+    fn knows_answer_to(&self, other: &Turn) -> bool {
+        self.handle != other.handle || (other.number < self.number && !self.unanswered.contains(&other.number))
+    }
+}
+
+/// Glimpses, with the call whose answer shows them. The run's own changes have none.
+type Line = (Option<Turn>, Vec<Glimpse>);
 
 impl Glimpse {
     fn add_to(self, seen: &mut Seen) {
         match self {
             Glimpse::Whole(path, hash) => _ = seen.insert(path, hash),
             Glimpse::Part(path, hash) => _ = seen.entry(path).or_insert(Some(hash)),
+            Glimpse::Copied(from, to) => _ = seen.get(&from).copied().map(|known| seen.insert(to, known)),
             Glimpse::Step { path, from, to, is_by_command } => {
                 if seen.get(&path).map_or(!is_by_command, |known| *known == from) {
                     seen.insert(path, to);
@@ -50,24 +74,28 @@ impl Store {
     }
 
     /// One write, so that two processes' lines do not mix. It starts a new line, in case a crash tore the last.
-    pub fn add_glimpses(&self, run: u64, glimpses: &[Glimpse]) -> Result<()> {
-        let line = format!("\n{}", serde_json::to_string(glimpses).map_err(corrupt)?);
+    pub fn add_glimpses(&self, run: u64, shown_by: Option<&Turn>, glimpses: &[Glimpse]) -> Result<()> {
+        let line = format!("\n{}", serde_json::to_string(&(shown_by, glimpses)).map_err(corrupt)?);
         let open = || File::options().append(true).create(true).open(self.glimpses_file(run));
         let file = open().or_else(|_| fs::create_dir_all(self.layout.local("seen")).and_then(|()| open()));
         file.and_then(|mut file| file.write_all(line.as_bytes())).map_err(store_io)
     }
 
-    pub fn seen_by(&self, run: &RunRecord, runs: &Runs) -> Result<Seen> {
+    /// As the model knew it when it made the call `turn`, or as it knows it now.
+    pub fn seen_by(&self, run: &RunRecord, runs: &Runs, turn: Option<&Turn>) -> Result<Seen> {
         let mut seen: Seen = runs.attachment(run, ATTACHMENT)?.unwrap_or_default();
         let log = layout::read_if_present(&self.glimpses_file(run.number)).map_err(store_io)?.unwrap_or_default();
-        let lines = log.split(|byte| *byte == b'\n').flat_map(serde_json::from_slice::<Vec<Glimpse>>);
-        lines.flatten().for_each(|glimpse| glimpse.add_to(&mut seen));
+        for (shown_by, glimpses) in log.split(|byte| *byte == b'\n').flat_map(serde_json::from_slice::<Line>) {
+            if turn.zip(shown_by).is_none_or(|(turn, shown_by)| turn.knows_answer_to(&shown_by)) {
+                glimpses.into_iter().for_each(|glimpse| glimpse.add_to(&mut seen));
+            }
+        }
         Ok(seen)
     }
 
     /// Puts what `run` has seen in the record of `heir`, which is the run itself or one that continues it.
     pub fn hand_on_seen(&self, run: &RunRecord, heir: &RunRecord, runs: &mut Runs) -> Result<()> {
-        let seen = self.seen_by(run, runs)?;
+        let seen = self.seen_by(run, runs, None)?;
         if seen.is_empty() { Ok(()) } else { runs.attach(heir, ATTACHMENT, &seen) }
     }
 

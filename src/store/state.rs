@@ -9,6 +9,7 @@ use std::sync::{Arc, LazyLock};
 use serde::{Deserialize, Serialize};
 
 use super::{Blob, Id};
+use crate::disk::Attributes;
 use crate::mount::{Anchor, MountConfig};
 use crate::path::WorkPath;
 use crate::scan::Survey;
@@ -55,6 +56,9 @@ pub struct Checkout {
     /// Of the files and folders, present or past, that do not belong to the owner of their mount's root.
     #[serde(default, skip_serializing_if = "rpds::RedBlackTreeMapSync::is_empty")]
     pub owners: rpds::RedBlackTreeMapSync<WorkPath, Owner>,
+    /// Of the files that a change has removed, where they had any.
+    #[serde(default, skip_serializing_if = "rpds::RedBlackTreeMapSync::is_empty")]
+    pub attributes: rpds::RedBlackTreeMapSync<WorkPath, Attributes>,
 }
 
 /// A user and a group, by number.
@@ -153,6 +157,11 @@ pub enum Update {
         path: WorkPath,
         owner: Option<Owner>,
     },
+    Attributes {
+        checkout: String,
+        path: WorkPath,
+        attributes: Attributes,
+    },
 }
 
 impl State {
@@ -185,6 +194,10 @@ impl State {
                     Some(owner) => owners.insert_mut(path, owner),
                     None => _ = owners.remove_mut(&path),
                 }
+            }
+            Update::Attributes { checkout, path, attributes } => {
+                let known = &mut self.checkouts.entry(checkout).or_default().attributes;
+                if attributes.is_empty() { _ = known.remove_mut(&path) } else { known.insert_mut(path, attributes) }
             }
             Update::Root { checkout, mount, record } => {
                 set(&mut self.checkouts.entry(checkout).or_default().roots, mount, record)

@@ -39,6 +39,8 @@ pub struct Commit {
     pub tree: Id,
     /// None for the first version, and for the oldest that is kept.
     pub parent: Option<Id>,
+    /// The further parents of a merge, which only stock git makes.
+    pub(super) merged_in: Vec<Id>,
     /// Whether it had a parent that has been dropped.
     pub is_cut: bool,
     pub time: u64,
@@ -129,11 +131,12 @@ impl Objects {
         let message = message.strip_suffix('\n').unwrap_or(&message);
         let message = message.strip_suffix(&suffix(&about)).unwrap_or(message).to_owned();
         let is_cut = self.on_disk().shallow.contains(&id);
-        let parent = commit.parents().next().filter(|_| !is_cut).map(Id);
+        let mut parents = commit.parents().filter(|_| !is_cut).map(Id);
         Ok(Some(Commit {
             id,
             tree: Id(commit.tree()),
-            parent,
+            parent: parents.next(),
+            merged_in: parents.collect(),
             is_cut,
             time,
             label: Label { source, message, about, run },

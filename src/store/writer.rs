@@ -8,8 +8,7 @@ use serde_json::Value;
 
 use super::journal::Record;
 use super::lock::Lock;
-use super::{Durability, Intent, MAIN, State, Store, Update, layout, refs, store_io};
-use crate::disk;
+use super::{Durability, Intent, MAIN, State, Store, Update, refs, store_io};
 use crate::error::{Error, Result};
 use crate::task::Task;
 
@@ -92,19 +91,13 @@ impl Writer<'_> {
         self.mark_dirty()?;
         let (names, synced) = (self.store.objects.publish()?, self.survives_power_cuts());
         if synced {
-            self.sync_packs(&names)?;
+            self.store.sync_packs(&names)?;
         }
         self.append(Record::Packs { names, synced }, false)
     }
 
-    pub(super) fn sync_packs(&self, names: &[String]) -> Result<()> {
-        let folder = self.store.layout.packs();
-        let mut files =
-            names.iter().flat_map(|name| ["pack", "idx"].map(|ending| folder.join(name).with_extension(ending)));
-        files
-            .try_for_each(|file| layout::sync_file(&file))
-            .and_then(|()| disk::sync_directory(&folder))
-            .map_err(store_io)
+    pub(super) fn note_synced(&self, names: Vec<String>) -> Result<()> {
+        self.append(Record::Packs { names, synced: true }, true)
     }
 
     pub fn begin(&self, plan: Value) -> Result<()> {

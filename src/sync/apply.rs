@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::plan::{Fill, Folders, Mark, Plan, Write};
-use super::{Change, ChangeKind, FileDiff, Guard, Held, News, Receipt, Txn};
+use super::{Change, ChangeKind, Comparison, Guard, Held, News, Receipt, Txn, compare};
 use crate::error::{Code, Error, Result};
 use crate::path::{MAX_DEPTH, WorkPath};
 use crate::store::{Blob, ConflictKind, Draft, Glimpse, Id, Label, Source};
@@ -46,6 +46,8 @@ pub struct How<'h> {
     pub insist: bool,
     /// The caller gave each file's whole content, and so knows it whatever was there before.
     pub is_rewrite: bool,
+    /// For a file that is given as new bytes but is another one, changed and moved: that other.
+    pub moved_from: BTreeMap<WorkPath, WorkPath>,
     /// Moves to another ref, which already holds what the edits lead to.
     pub onto: Option<Onto<'h>>,
     /// More to record together with the version.
@@ -70,7 +72,16 @@ impl From<Option<Blob>> for New {
 
 impl<'h> How<'h> {
     pub fn new(label: Label, guard: &'h Guard) -> How<'h> {
-        How { label, guard, folders: Folders::default(), insist: false, is_rewrite: false, onto: None, then: None }
+        How {
+            label,
+            guard,
+            folders: Folders::default(),
+            insist: false,
+            is_rewrite: false,
+            moved_from: BTreeMap::new(),
+            onto: None,
+            then: None,
+        }
     }
 
     /// For a change that brings back a version, and with it the absence of folders.
@@ -104,17 +115,19 @@ impl Txn<'_> {
         self.flush()?;
         let fills: BTreeMap<&WorkPath, &Fill> = resolved.iter().map(|edit| (&edit.path, &edit.fill)).collect();
         self.view.restore_owners(&mut plan, |_| how.label.source == Source::History);
-        receipt.version = self.carry_out(Plan { insists: how.insist, ..plan }, &fills, |txn, modes| {
-            let version = txn.record(&resolved, modes, &how)?;
-            txn.attribute(how.label.source, version, &receipt.changes)?;
-            if let Some(actor) = txn.actor {
-                // A file that is too large to hash is no part of what a model has seen.
-                let hashed = resolved.iter().filter(|edit| !matches!(edit.after, Held::Opaque(_)));
-                txn.tell(News::Own(actor.number, hashed.map(|edit| edit.glimpse(how.is_rewrite)).collect()));
-            }
-            how.then.map_or(Ok(()), |then| then(txn, version))?;
-            Ok(version)
-        })?;
+        receipt.version = self.carry_out(
+            Plan { insists: how.insist, moved_from: how.moved_from.clone(), ..plan },
+            &fills,
+            |txn, modes| {
+                let version = txn.record(&resolved, modes, &how)?;
+                txn.attribute(how.label.source, version, &receipt.changes)?;
+                if let Some(actor) = txn.actor {
+                    txn.tell(News::Own(actor.number, glimpses(&resolved, &how)));
+                }
+                how.then.map_or(Ok(()), |then| then(txn, version))?;
+                Ok(version)
+            },
+        )?;
         Ok(receipt)
     }
 
@@ -246,7 +259,11 @@ impl Txn<'_> {
     }
 
     fn preview(&self, edits: &[Resolved], receipt: &mut Receipt) -> Result<()> {
-        let (diffs, before) = (receipt.diffs.insert(Vec::new()), receipt.before.insert(BTreeMap::new()));
+        receipt.diffs = Some(Vec::new());
+        let changes = edits.iter().filter(|edit| edit.is_change());
+        receipt.to_preview =
+            compare::gather(changes.map(|edit| self.task.check().and_then(|()| self.comparison(edit))))?;
+        let before = receipt.before.insert(BTreeMap::new());
         for edit in edits {
             self.task.check()?;
             for (path, held) in
@@ -254,16 +271,16 @@ impl Txn<'_> {
             {
                 before.insert(path.to_string(), self.hash(path, held)?.map(|id| id.to_string()));
             }
-            diffs.extend(edit.is_change().then(|| self.diff_of(edit)).transpose()?);
         }
         Ok(())
     }
 
-    fn diff_of(&self, edit: &Resolved) -> Result<FileDiff> {
+    fn comparison(&self, edit: &Resolved) -> Result<Comparison> {
+        let path = edit.path.clone();
         // An unkept link may be one whose text names a left-out file.
         let is_unread = |held: &Held| matches!(held, Held::Opaque(_) | Held::Unkept(Blob { link: true, .. }));
         if is_unread(&edit.before) || is_unread(&edit.after) {
-            return Ok(FileDiff::opaque(&edit.path, edit.change().kind));
+            return Ok(Comparison::Opaque { path, kind: edit.change().kind });
         }
         let old = self.view.bytes(&edit.path, &edit.before)?;
         let new = match (&edit.fill, &edit.source) {
@@ -271,7 +288,7 @@ impl Txn<'_> {
             (_, Some((from, held))) => self.view.bytes(from, held)?,
             _ => self.view.bytes(&edit.path, &edit.after)?,
         };
-        Ok(FileDiff::new(&edit.path, edit.before.blob().zip(Some(&*old)), edit.after.blob().zip(Some(&*new))))
+        Ok(Comparison::Content { path, old: edit.before.blob().zip(Some(old)), new: edit.after.blob().zip(Some(new)) })
     }
 }
 
@@ -280,17 +297,29 @@ impl Resolved {
         self.before != self.after
     }
 
-    fn glimpse(&self, is_rewrite: bool) -> Glimpse {
-        let [from, to] = [self.before, self.after].map(|held| held.blob().map(|blob| blob.id));
-        match is_rewrite {
-            true => Glimpse::Whole(self.path.clone(), to),
-            false => Glimpse::Step { path: self.path.clone(), from, to, is_by_command: false },
-        }
-    }
-
     fn change(&self) -> Change {
         Change { path: self.path.clone(), kind: ChangeKind::between(self.before.exists(), self.after.exists()) }
     }
+}
+
+/// What a run's model knows of the files by having made these edits.
+fn glimpses(edits: &[Resolved], how: &How) -> Vec<Glimpse> {
+    let copies = edits.iter().filter_map(|edit| {
+        let from = edit.source.as_ref().map(|(from, _)| from).or(how.moved_from.get(&edit.path))?;
+        Some(Glimpse::Copied(from.clone(), edit.path.clone()))
+    });
+    let step = |edit: &Resolved| {
+        let hash = |held: Held| held.blob().map(|blob| blob.id);
+        let origin =
+            how.moved_from.get(&edit.path).and_then(|from| edits.binary_search_by(|it| it.path.cmp(from)).ok());
+        let from = hash(origin.map_or(edit.before, |at| edits[at].before));
+        match how.is_rewrite {
+            true => Glimpse::Whole(edit.path.clone(), hash(edit.after)),
+            false => Glimpse::Step { path: edit.path.clone(), from, to: hash(edit.after), is_by_command: false },
+        }
+    };
+    // A file that is too large to hash is no part of what a model has seen.
+    copies.chain(edits.iter().filter(|edit| !matches!(edit.after, Held::Opaque(_))).map(step)).collect()
 }
 
 fn obstruction(path: &WorkPath, kind: ConflictKind) -> Error {

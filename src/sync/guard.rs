@@ -35,10 +35,7 @@ impl Txn<'_> {
     pub fn check_hash(&self, path: &WorkPath, expected: Option<&str>) -> Result<()> {
         let expected = expected.map(|hex| {
             Id::parse(hex).ok_or_else(|| {
-                let message = format!(
-                    "{} is no hash. Pass the `hash` of a read, or null for a file that must be absent.",
-                    quoted(hex)
-                );
+                let message = format!("{} is no hash. Pass the `hash` of a read.", quoted(hex));
                 Code::InvalidArgument.error(message).at(path)
             })
         });

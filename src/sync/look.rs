@@ -1,13 +1,12 @@
 //! Looking at the disk's copy of a file, and taking it in before anything is done to it.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::File;
 use std::io;
 
 use rayon::prelude::*;
 
 use super::{Txn, View};
-use crate::disk::{self, Kind, Meta};
+use crate::disk::{self, Kind, Meta, Reader};
 use crate::error::{Code, Error, Result};
 use crate::mount::{Found, Mount, NoDrafts, Place, Probe};
 use crate::path::{WorkPath, folded};
@@ -76,7 +75,7 @@ impl View<'_> {
     pub(super) fn read_file(
         &self,
         mount: &Mount,
-        opened: io::Result<(File, Meta)>,
+        opened: io::Result<(Reader, Meta)>,
     ) -> Result<io::Result<(Seen, Meta)>> {
         let read =
             opened.and_then(|(file, meta)| Ok((disk::read_whole(&file, meta.size, mount.max_file_size())?, meta)));
@@ -103,6 +102,7 @@ impl View<'_> {
                     return Ok(Some((seen, None)));
                 }
                 match place.open() {
+                    Ok((file, _)) if place.is_live_database(&file) => Seen::Unknown(live_database(path)),
                     Ok((file, meta)) => {
                         let settled = Some(meta).filter(Meta::is_settled);
                         let read = self.read_file(mount, Ok((file, meta)))?;
@@ -202,6 +202,14 @@ pub fn changed(path: &WorkPath) -> Error {
     path.error(
         Code::Changed,
         "keeps being changed by another program. Nothing was changed. Try again when it is quiet.",
+    )
+}
+
+pub(super) fn live_database(path: &WorkPath) -> Error {
+    path.error(
+        Code::Changed,
+        "belongs to a database that a program has open, so history cannot take a whole copy of it. Nothing was changed. \
+         Close the database first.",
     )
 }
 

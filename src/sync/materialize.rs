@@ -62,8 +62,9 @@ impl Txn<'_> {
             self.set_draft(&path, draft);
         }
         let drafts = scopes.iter().flat_map(|scope| self.view.drafts_within(scope));
-        pass.conflicts =
-            drafts.filter_map(|(path, draft)| self.view.conflict(&path, &draft).transpose()).collect::<Result<_>>()?;
+        pass.conflicts = drafts
+            .filter_map(|(path, draft)| self.view.conflict(&path, &draft, self.task).transpose())
+            .collect::<Result<_>>()?;
         let change = |write: &Write| Change {
             path: write.path.clone(),
             kind: ChangeKind::between(write.old.is_some(), write.new.is_some()),

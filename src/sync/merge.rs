@@ -1,129 +1,52 @@
-//! Three-way merges of files, and of whole sets of changes: what a revert, an undo and a fork's merge share.
+//! Three-way merges of whole sets of changes: what a revert, an undo and a fork's merge share.
 
 use std::collections::BTreeMap;
 
+use parking_lot::Mutex;
+
+use super::carry::{Outcome, Step, carry};
 use super::decide::pick;
 use super::{Conflict, Edit, Guard, Held, How, Merged, New, Receipt, Txn};
 use crate::error::{Code, Result};
 use crate::mount::Want;
 use crate::path::WorkPath;
-use crate::store::{Blob, ConflictKind, Id, Objects};
-use crate::text::{self, Merge, MergeRules, Prefer, Sides};
+use crate::store::{Blob, Objects};
+use crate::task::Task;
+use crate::text::{self, MergeRules, Prefer};
 
-pub(super) enum Outcome {
-    Clean(Combined),
-    Conflict(ConflictKind),
-}
+/// Merging the lines of more than this would keep others waiting for the lock.
+const MOST_BYTES_UNDER_LOCK: usize = 256 << 10;
 
-/// A file with both sides' changes.
-pub(super) struct Combined {
-    pub blob: Option<Blob>,
-    /// The changes touch, and git would have left them to a person.
-    pub is_adjacent: bool,
-}
-
-impl Outcome {
-    fn whole(blob: Option<Blob>) -> Outcome {
-        Outcome::Clean(Combined { blob, is_adjacent: false })
-    }
-}
-
-/// A file with its bytes, which the store may not have.
-type InMemory = (Blob, Vec<u8>);
-
-/// A change to carry over: from `base` to `incoming`.
-#[derive(Clone, Copy, Debug)]
-pub struct Step {
-    pub base: Option<Blob>,
-    pub incoming: Option<Blob>,
-}
-
-/// How the caller wants conflicts settled.
+/// One call's merges: how the caller wants conflicts settled, and what has been worked out ahead of the lock.
 pub struct Settlement {
-    pub rules: MergeRules,
-    pub resolutions: Option<BTreeMap<String, Option<String>>>,
-}
-
-pub(super) fn merge_blobs(
-    objects: &Objects,
-    base: Option<Blob>,
-    current: Option<Blob>,
-    incoming: Option<Blob>,
     rules: MergeRules,
-) -> Result<Outcome> {
-    merge_with(&mut |id| objects.blob(id), &mut |bytes| objects.write_blob(&bytes), [base, current, incoming], rules)
+    resolutions: Option<BTreeMap<String, Option<String>>>,
+    ahead: Mutex<BTreeMap<WorkPath, Ahead>>,
 }
 
-fn merge_with(
-    read: &mut dyn FnMut(Id) -> Result<Vec<u8>>,
-    write: &mut dyn FnMut(Vec<u8>) -> Result<Id>,
-    [base, current, incoming]: [Option<Blob>; 3],
-    rules: MergeRules,
-) -> Result<Outcome> {
-    if let Some(blob) = pick(base, current, incoming) {
-        return Ok(Outcome::whole(blob));
+struct Ahead {
+    start: Option<Blob>,
+    steps: Vec<Step>,
+    outcome: Option<Outcome>,
+}
+
+impl Settlement {
+    pub fn new(rules: MergeRules, resolutions: Option<BTreeMap<String, Option<String>>>) -> Settlement {
+        Settlement { rules, resolutions, ahead: Mutex::default() }
     }
-    let whole = |kind| match rules.prefer {
-        Some(Prefer::Current) => Outcome::whole(current),
-        Some(Prefer::Incoming) => Outcome::whole(incoming),
-        None => Outcome::Conflict(kind),
-    };
-    let (Some(ours), Some(theirs)) = (current, incoming) else { return Ok(whole(ConflictKind::ChangedAndDeleted)) };
-    if ours.link || theirs.link {
-        return Ok(whole(ConflictKind::BothChanged));
-    }
-    let base = base.filter(|base| !base.link);
-    // Two different new modes keep only the rights that both grant.
-    let mode = pick(base.map(|base| base.mode), Some(ours.mode), Some(theirs.mode))
-        .flatten()
-        .unwrap_or(ours.mode & theirs.mode);
-    let (id, is_adjacent) = match pick(base.map(|base| base.id), Some(ours.id), Some(theirs.id)).flatten() {
-        Some(id) => (id, false),
-        None => {
-            let base = base.map(|base| read(base.id)).transpose()?.unwrap_or_default();
-            match text::merge(&base, &read(ours.id)?, &read(theirs.id)?, rules, ["", ""]) {
-                Merge::Clean { bytes, is_adjacent } => (write(bytes)?, is_adjacent),
-                Merge::Conflict { .. } => return Ok(whole(ConflictKind::BothChanged)),
+
+    /// `attempt` takes the lock and calls [`Txn::merge`]. If that finds much to merge, it gives the lock back, the
+    /// files are merged here, and a second attempt has only to see that they are still the same.
+    pub fn settle(&self, objects: &Objects, task: &Task, attempt: impl Fn() -> Result<Merged>) -> Result<Merged> {
+        let mut merged = attempt();
+        if !self.ahead.lock().is_empty() {
+            for Ahead { start, steps, outcome } in self.ahead.lock().values_mut() {
+                *outcome = Some(carry(objects, *start, steps, self.rules, task)?);
             }
+            merged = attempt();
         }
-    };
-    Ok(Outcome::Clean(Combined { blob: Some(Blob::file(id, mode)), is_adjacent }))
-}
-
-/// Both sides between git's markers, where both are text.
-pub(super) fn marked(
-    objects: &Objects,
-    base: Option<Blob>,
-    current: Option<Blob>,
-    incoming: Option<Blob>,
-    sides: Sides,
-    labels: [&str; 2],
-) -> Result<Option<String>> {
-    if [current, incoming].iter().any(|side| side.is_none_or(|blob| blob.link)) {
-        return Ok(None);
-    }
-    let read = |blob: Option<Blob>| blob.map_or(Ok(Vec::new()), |blob| objects.blob(blob.id));
-    Ok(match text::merge(&read(base)?, &read(current)?, &read(incoming)?, MergeRules { sides, prefer: None }, labels) {
-        Merge::Conflict { marked } => marked,
-        Merge::Clean { .. } => None,
-    })
-}
-
-impl Step {
-    /// Applies the steps in memory, for a reader, which may not write to the store. None where they conflict.
-    pub fn replay(objects: &Objects, start: Option<Blob>, steps: &[Step]) -> Result<Option<Option<InMemory>>> {
-        let (made, mut blob) = (std::cell::RefCell::new(BTreeMap::<Id, Vec<u8>>::new()), start);
-        let mut read = |id: Id| made.borrow().get(&id).cloned().map_or_else(|| objects.blob(id), Ok);
-        let mut write =
-            |bytes: Vec<u8>| Id::of_blob(&bytes).inspect(|id| _ = made.borrow_mut().insert(*id, bytes.clone()));
-        let rules = MergeRules { sides: Sides::Attribution, prefer: None };
-        for step in steps {
-            match merge_with(&mut read, &mut write, [step.base, blob, step.incoming], rules)? {
-                Outcome::Clean(merged) => blob = merged.blob,
-                Outcome::Conflict(_) => return Ok(None),
-            }
-        }
-        blob.map(|blob| Ok((blob, read(blob.id)?))).transpose().map(Some)
+        let mut merged = merged?;
+        merged.receipt.work_out_diffs(task).map(|()| merged)
     }
 }
 
@@ -141,7 +64,8 @@ impl Txn<'_> {
         let mut steps: BTreeMap<&WorkPath, &Vec<Step>> = steps.iter().collect();
         steps.retain(|path, steps| {
             let Some(draft) = self.view.draft(path).filter(|draft| draft.conflict.is_some()) else { return true };
-            !matches!(self.carry_over(path, draft.work, steps, settlement.rules), Ok(Ok(merged)) if merged.blob == draft.work)
+            let outcome = carry(self.objects(), draft.work, steps, settlement.rules, self.task);
+            !matches!(outcome, Ok(Outcome::Clean(merged)) if merged.blob == draft.work)
         });
         self.look_at_all(&steps.keys().map(|path| (*path).clone()).collect::<Vec<_>>())?;
         let mut resolutions = BTreeMap::new();
@@ -156,6 +80,7 @@ impl Txn<'_> {
             resolutions.insert(path, content);
         }
 
+        self.put_off_if_large(&steps, settlement)?;
         let mut edits = Vec::new();
         let mut conflicts = Vec::new();
         let mut adjacent = Vec::new();
@@ -164,13 +89,18 @@ impl Txn<'_> {
             let after = match resolutions.get(path) {
                 Some(Some(content)) => self.resolved_text(path, before, steps[0].incoming, content)?,
                 Some(None) => New::Absent,
-                None => match self.carry_over(path, before, steps, settlement.rules)? {
-                    Ok(merged) => {
+                None => match self.carry_over(path, before, steps, settlement)? {
+                    Outcome::Clean(merged) => {
                         adjacent.extend(merged.is_adjacent.then(|| path.clone()));
-                        merged.blob.into()
+                        merged.stored(self.objects())?.into()
                     }
-                    Err(conflict) => {
-                        conflicts.push(conflict);
+                    Outcome::Conflict { kind, marked } => {
+                        conflicts.push(Conflict {
+                            path: path.clone(),
+                            kind,
+                            current_hash: before.map(|blob| blob.id),
+                            marked,
+                        });
                         continue;
                     }
                 },
@@ -210,34 +140,41 @@ impl Txn<'_> {
         }
     }
 
+    /// Ends the first attempt of [`Settlement::settle`].
+    fn put_off_if_large(&mut self, steps: &BTreeMap<&WorkPath, &Vec<Step>>, settlement: &Settlement) -> Result<()> {
+        let mut ahead = settlement.ahead.lock();
+        if !ahead.is_empty() {
+            return Ok(());
+        }
+        let mut bytes = 0;
+        let mut to_merge = BTreeMap::new();
+        for (&path, &steps) in steps {
+            let start = self.held(path).kept();
+            let takes_a_side = steps.iter().try_fold(start, |now, step| pick(step.base, now, step.incoming)).is_some();
+            if let Some(blob) = start.filter(|_| !takes_a_side) {
+                bytes += if bytes <= MOST_BYTES_UNDER_LOCK { self.objects().blob(blob.id)?.len() } else { 0 };
+                to_merge.insert(path.clone(), Ahead { start, steps: steps.clone(), outcome: None });
+            }
+        }
+        if bytes <= MOST_BYTES_UNDER_LOCK {
+            return Ok(());
+        }
+        // What was just taken in has to be readable without the lock.
+        self.flush()?;
+        *ahead = to_merge;
+        Err(Code::Internal.error("The merge was put off until the lock is released."))
+    }
+
     fn carry_over(
         &self,
         path: &WorkPath,
         now: Option<Blob>,
         steps: &[Step],
-        rules: MergeRules,
-    ) -> Result<Result<Combined, Conflict>> {
-        let mut blob = now;
-        let mut is_adjacent = false;
-        for step in steps {
-            match merge_blobs(self.objects(), step.base, blob, step.incoming, rules)? {
-                Outcome::Clean(merged) => {
-                    blob = merged.blob;
-                    is_adjacent |= merged.is_adjacent;
-                }
-                Outcome::Conflict(kind) => {
-                    let marked =
-                        marked(self.objects(), step.base, blob, step.incoming, rules.sides, ["current", "incoming"])?;
-                    return Ok(Err(Conflict {
-                        path: path.clone(),
-                        kind,
-                        current_hash: now.map(|blob| blob.id),
-                        marked,
-                    }));
-                }
-            }
-        }
-        Ok(Ok(Combined { blob, is_adjacent }))
+        settlement: &Settlement,
+    ) -> Result<Outcome> {
+        let still_holds = |ahead: &&mut Ahead| ahead.start == now && ahead.steps == steps;
+        let known = settlement.ahead.lock().get_mut(path).filter(still_holds).and_then(|ahead| ahead.outcome.take());
+        known.map_or_else(|| carry(self.objects(), now, steps, settlement.rules, self.task), Ok)
     }
 
     /// Text that settles a conflict, in the encoding and with the mode of the side that has the file.

@@ -4,6 +4,8 @@
 //! [`Txn::apply`]. Guards, previews, attribution and crash recovery are written once, there.
 
 mod apply;
+mod carry;
+pub mod compare;
 mod decide;
 mod guard;
 mod look;
@@ -21,10 +23,12 @@ mod txn;
 mod view;
 
 pub use apply::{Edit, How, New};
+pub use carry::{Outcome, Step, carry};
+pub use compare::Comparison;
 pub use guard::{Guard, Hashes};
 pub use look::{Held, changed};
 pub use materialize::{Keep, Overrule};
-pub use merge::{Settlement, Step};
+pub use merge::Settlement;
 pub use pass::{Memory, Scope, Sighting, Watching};
 pub use plan::Folders;
 pub use report::{Change, ChangeKind, Conflict, FileDiff, Merged, Pass, Receipt};

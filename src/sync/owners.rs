@@ -1,10 +1,11 @@
-//! Whose a file is, so that one which root brings back from history is not root's. No other user can give a file away.
+//! What a file has beside its bytes and mode, so that one which comes back from history has it again: its ACL and
+//! extended attributes, and its owner, which only root can give back.
 //!
 //! Most files belong to whoever owns their mount's root, so only the others are recorded. The record outlives the file.
 
 use super::plan::Plan;
 use super::{Txn, View};
-use crate::disk;
+use crate::disk::{self, Attributes};
 use crate::mount::{Found, Probe};
 use crate::path::WorkPath;
 use crate::store::{Owner, Update};
@@ -29,10 +30,16 @@ impl View<'_> {
         }
     }
 
-    /// Names the owner of each file that history brings back, and of the folders made for it.
+    fn attributes_on_disk(&self, path: &WorkPath) -> Option<Attributes> {
+        let Ok(Probe::At(place)) = self.gate.probe(path) else { return None };
+        place.open().ok().map(|(file, _)| disk::attributes_of(&file))
+    }
+
+    /// For each file that history brings back, and the folders made for it.
     pub(super) fn restore_owners(&self, plan: &mut Plan, is_from_history: impl Fn(&WorkPath) -> bool) {
         let created = plan.ops.iter().map(|op| &op.write).filter(|write| write.old.is_none());
         for file in created.map(|write| &write.path).filter(|path| is_from_history(path)) {
+            plan.attributes.extend(self.checkout().attributes.get(file).map(|known| (file.clone(), known.clone())));
             let Some(usual) = self.usual_owner(file.mount()) else { continue };
             for path in file.ancestors().filter(|dir| plan.new_dirs.contains_key(dir)).chain([file.clone()]) {
                 let owner = self.known_owner(&path, usual);
@@ -52,9 +59,16 @@ impl Txn<'_> {
         }
     }
 
-    /// For what no pass has met yet, or not since it changed hands.
+    /// A pass may not have met them yet, or not since they changed hands.
     pub(super) fn note_owners_of_doomed(&mut self, plan: &Plan) {
         let files = plan.ops.iter().filter(|op| op.write.new.is_none()).map(|op| &op.write.path);
+        for path in files.clone() {
+            let attributes = self.view.attributes_on_disk(path).unwrap_or_default();
+            if self.view.checkout().attributes.get(path).map_or(!attributes.is_empty(), |known| *known != attributes) {
+                let checkout = self.view.checkout_name.to_owned();
+                self.update(Update::Attributes { checkout, path: path.clone(), attributes });
+            }
+        }
         for path in files.chain(&plan.old_dirs).chain(&plan.prune).take_while(|_| disk::may_give_away()) {
             self.view.owner_on_disk(path).inspect(|owner| self.note_owner(path.clone(), *owner));
         }

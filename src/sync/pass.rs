@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
-use super::look::Seen;
+use super::look::{Seen, live_database};
 use super::recall::Recall;
 use super::{Pass, Txn, View};
 use crate::disk::{self, Dir, Kind, Meta};
@@ -31,6 +31,8 @@ pub trait Watching: Sync {
     fn entering(&self, path: &WorkPath, dir: &Dir);
     /// A tracked file that the walk did not meet, so no event may come for it.
     fn stray(&self, path: &WorkPath);
+    /// Whether to leave a tracked file that has changed for a later pass.
+    fn lets_rest(&self, path: &WorkPath, meta: &Meta) -> bool;
     fn sighted(&self, sighting: Sighting);
 }
 
@@ -227,6 +229,7 @@ impl Scanner<'_> {
             self.view.drafts_within(&scope.path).into_iter().map(|(path, _)| path).collect();
         let (mut tracked, mut strays, mut jobs, mut files) =
             (tracked.into_iter().peekable(), Vec::new(), Vec::new(), Vec::with_capacity(walked.entries.len()));
+        let lets_rest = |path: &WorkPath, meta: &Meta| self.watching.is_some_and(|it| it.lets_rest(path, meta));
         for entry in std::mem::take(&mut walked.entries).into_iter().filter(|entry| entry.kind != Kind::Dir) {
             strays
                 .extend(std::iter::from_fn(|| tracked.next_if(|(path, _)| path < entry.path())).map(|(path, _)| path));
@@ -245,6 +248,9 @@ impl Scanner<'_> {
                     files.push((entry.path().clone(), (entry.kind, None)));
                     match known {
                         Some(seen) => _ = scanned.seen.insert(entry.into_path(), seen),
+                        None if work.is_some() && meta.is_some_and(|meta| lets_rest(entry.path(), &meta)) => {
+                            scanned.recall = None
+                        }
                         None => jobs.push(Job::Walked(entry)),
                     }
                 }
@@ -311,6 +317,10 @@ impl Scanner<'_> {
         let (path, read) = match job {
             Job::Walked(entry) if entry.kind == Kind::File => {
                 let opened = opener.open(&entry);
+                if opened.as_ref().is_ok_and(|(file, _)| opener.is_live_database(&entry, file)) {
+                    self.advance(1);
+                    return Ok(Some((entry.path().clone(), Seen::Unknown(live_database(entry.path())), None)));
+                }
                 let is_settled = opened.as_ref().is_ok_and(|(_, meta)| meta.is_settled());
                 let read = match self.view.read_file(mount, opened)? {
                     Ok((seen, meta)) => Some((seen, Some(meta).filter(|_| is_settled))),

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::look::changed;
 use super::{Held, View};
-use crate::disk::Kind;
+use crate::disk::{Attributes, Kind};
 use crate::error::Result;
 use crate::mount::{Found, NoDrafts, Place, Probe};
 use crate::path::{TEMP_PREFIX, WorkPath, folded};
@@ -74,6 +74,11 @@ pub struct Plan {
     /// For new files and folders that are not to be this process's user's.
     #[serde(skip)]
     pub owners: BTreeMap<WorkPath, Owner>,
+    #[serde(skip)]
+    pub attributes: BTreeMap<WorkPath, Attributes>,
+    /// For a new file that is another one, changed and moved: that other.
+    #[serde(skip)]
+    pub moved_from: BTreeMap<WorkPath, WorkPath>,
 }
 
 impl Mark {

@@ -2,11 +2,12 @@
 
 use serde::Serialize;
 
-use super::Hashes;
+use super::{Comparison, Hashes, compare};
+use crate::error::Result;
 use crate::path::WorkPath;
 use crate::scan::{Incomplete, PassedOver};
 use crate::store::{Blob, ConflictKind, Delta, Id};
-use crate::text;
+use crate::task::Task;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -54,6 +55,9 @@ pub struct Receipt {
     pub diffs: Option<Vec<FileDiff>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub before: Option<Hashes>,
+    /// What `diffs` is yet to be made from.
+    #[serde(skip)]
+    pub to_preview: Vec<Comparison>,
 }
 
 #[derive(Debug, Default, Serialize)]
@@ -115,23 +119,18 @@ impl From<&Delta> for Change {
     }
 }
 
-impl FileDiff {
-    pub fn new(path: &WorkPath, old: Option<(Blob, &[u8])>, new: Option<(Blob, &[u8])>) -> FileDiff {
-        let [was, is] =
-            [old, new].map(|side| side.map(|(blob, bytes)| text::Side { bytes, git_mode: blob.git_mode() }));
-        let text::Diff { added, removed, binary, patch } = text::diff(path.as_str(), was, is);
-        FileDiff {
-            path: path.clone(),
-            kind: ChangeKind::between(old.is_some(), new.is_some()),
-            added,
-            removed,
-            binary,
-            patch,
+impl Receipt {
+    /// Gives a dry run its diffs. Not under the lock.
+    pub fn work_out_diffs(&mut self, task: &Task) -> Result<()> {
+        if self.diffs.is_some() {
+            self.diffs = Some(compare::preview(std::mem::take(&mut self.to_preview), task)?);
         }
+        Ok(())
     }
+}
 
-    /// For a file whose content is not read.
-    pub fn opaque(path: &WorkPath, kind: ChangeKind) -> FileDiff {
-        FileDiff { path: path.clone(), kind, added: 0, removed: 0, binary: true, patch: String::new() }
+impl AsMut<Receipt> for Receipt {
+    fn as_mut(&mut self) -> &mut Receipt {
+        self
     }
 }

@@ -13,7 +13,7 @@ use super::plan::{Fill, Mark, Op, Plan};
 use crate::disk::{self, Dir, Kind};
 use crate::error::{Error, Result};
 use crate::path::WorkPath;
-use crate::store::{Id, Objects};
+use crate::store::{Id, Objects, Owner};
 
 /// Holding a folder open lets a change finish in it even if it is renamed meanwhile.
 const MAX_HELD_DIRS: usize = 200;
@@ -55,7 +55,8 @@ impl<'a> Swap<'a> {
 
     /// Writes an op's new file under its temporary name. Returns the mode that the disk gave it.
     pub fn stage(&mut self, index: usize, fill: &Fill, objects: &Objects, sync: bool) -> Result<Option<u32>> {
-        let op = &self.plan.ops[index];
+        let plan = self.plan;
+        let op = &plan.ops[index];
         let stored = match (op.write.new.as_ref().and_then(Mark::blob), fill) {
             (Some(blob), Fill::Stored) => objects.blob(blob.id)?,
             _ => Vec::new(),
@@ -81,11 +82,7 @@ impl<'a> Swap<'a> {
                 (_, blob) => {
                     let mut file = shelf.create_file(&staged, has_mode)?;
                     file.write_all(bytes)?;
-                    let replaced = op.write.old.and_then(|_| shelf.stat(op.write.path.name()).ok());
-                    if replaced.is_some_and(|meta| meta.kind == Kind::File) {
-                        disk::copy_attributes(&shelf.open_file(op.write.path.name())?.0, &file)?;
-                    }
-                    let owner = replaced.map(|meta| meta.owner).or(restored_owner);
+                    let owner = self.hand_on_attributes(op, &file)?.or(restored_owner);
                     blob.filter(|_| has_mode).inspect(|blob| disk::adopt_attributes(&file, blob.mode, owner));
                     file
                 }
@@ -99,6 +96,19 @@ impl<'a> Swap<'a> {
             Ok(Some(disk::meta_of(&file)?.mode))
         };
         stage().map_err(|error| failure(&op.write.path, &error))
+    }
+
+    /// Gives a new file the ACL and extended attributes of the one that it succeeds, and returns that one's owner.
+    fn hand_on_attributes(&mut self, op: &Op, file: &std::fs::File) -> io::Result<Option<Owner>> {
+        let (plan, path) = (self.plan, &op.write.path);
+        plan.attributes.get(path).inspect(|attributes| disk::restore_attributes(file, attributes));
+        let Some(old_path) = op.write.old.map(|_| path).or(plan.moved_from.get(path)) else { return Ok(None) };
+        let Ok(dir) = self.parent(old_path) else { return Ok(None) };
+        let old = dir.stat(old_path.name()).ok();
+        if old.is_some_and(|meta| meta.kind == Kind::File) {
+            disk::copy_attributes(&dir.open_file(old_path.name())?.0, file)?;
+        }
+        Ok(old.map(|meta| meta.owner))
     }
 
     pub fn swap(&mut self) -> Result<()> {
@@ -277,12 +287,12 @@ fn stage_copy(
     if moving && source.hard_link(name, shelf, staged).is_ok() {
         return Ok(None);
     }
-    let (mut from, meta) = source.open_file(name)?;
+    let (from, meta) = source.open_file(name)?;
     if meta.kind != Kind::File {
         return Err(io::ErrorKind::NotFound.into());
     }
     let mut file = shelf.create_file(staged, true)?;
-    io::copy(&mut from, &mut file)?;
+    io::copy(&mut &*from, &mut file)?;
     if moving {
         disk::copy_attributes(&from, &file)?;
     }
@@ -301,7 +311,7 @@ fn matches(dir: &Dir, name: &str, mark: &Mark) -> io::Result<bool> {
         (Some(blob), Kind::Link) => blob.link && Id::of_blob(&dir.read_link(name)?).is_ok_and(|id| id == blob.id),
         (Some(blob), Kind::File) if !blob.link => {
             let (file, meta) = dir.open_file(name)?;
-            Id::of_stream(&file, meta.size).is_ok_and(|id| id == blob.id) && disk::meta_of(&file)?.size == meta.size
+            Id::of_stream(&*file, meta.size).is_ok_and(|id| id == blob.id) && disk::meta_of(&file)?.size == meta.size
         }
         _ => matches!(*mark, Mark::Opaque { size, mtime_ns }
             if meta.kind == Kind::File && meta.size == size && meta.mtime_ns.abs_diff(mtime_ns) <= TIME_SLACK_NS),

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::carry::{Outcome, Step, carry};
 use super::decide::{Decision, decide};
 use super::look::Seen;
-use super::merge::{Combined, Outcome, merge_blobs};
 use super::{Change, News, Pass, Txn};
 use crate::error::{Code, Result};
 use crate::path::WorkPath;
@@ -87,7 +87,7 @@ impl Txn<'_> {
 
         let mut new_conflicts = Vec::new();
         for (path, draft) in &sorted.drafts {
-            let conflict = draft.map(|draft| self.view.conflict(path, &draft)).transpose()?.flatten();
+            let conflict = draft.map(|draft| self.view.conflict(path, &draft, self.task)).transpose()?.flatten();
             new_conflicts.extend(conflict.clone().filter(|_| self.view.draft(path) != *draft));
             pass.conflicts.extend(conflict);
             self.set_draft(path, *draft);
@@ -148,17 +148,19 @@ impl Txn<'_> {
             Decision::Diverged if clash.is_some_and(|clash| clash.disk == disk && disk.is_some()) => draft,
             Decision::Diverged => {
                 let rules = MergeRules { sides: Sides::Independent, prefer: None };
-                let outcome = merge_blobs(self.objects(), base, work, disk, rules)?;
-                let is_plain_take = matches!(&outcome, &Outcome::Clean(Combined { blob, .. }) if blob == disk);
+                let outcome = carry(self.objects(), work, &[Step { base, incoming: disk }], rules, self.task)?;
+                let is_plain_take = matches!(&outcome, Outcome::Clean(merged) if merged.blob == disk);
                 sorted.displaced.extend((disk.is_some() && !is_plain_take).then(|| (path.clone(), disk)));
                 match outcome {
-                    Outcome::Clean(Combined { blob: merged, is_adjacent }) => {
+                    Outcome::Clean(combined) => {
+                        let is_adjacent = combined.is_adjacent;
+                        let merged = combined.stored(self.objects())?;
                         sorted.adjacent.extend(is_adjacent.then(|| path.clone()));
                         let list = if is_plain_take { &mut sorted.taken } else { &mut sorted.merged };
                         list.extend((merged != work).then(|| Delta { path: path.clone(), old: work, new: merged }));
                         Draft::between(disk, merged).map(|draft| Draft { is_adjacent, ..draft })
                     }
-                    Outcome::Conflict(kind) => {
+                    Outcome::Conflict { kind, .. } => {
                         let kind = if obstructed { ConflictKind::FileAndDirectory } else { kind };
                         Some(Draft::new(base, work, Some(Clash { kind, disk })))
                     }

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use super::{Conflict, FileDiff};
+use super::Conflict;
 use crate::error::{Code, Result};
 use crate::mount::{Drafted, Gate, Overlay, Place, Table, Want};
 use crate::path::WorkPath;
 use crate::store::{Checkout, Delta, Draft, Id, State, Store, Tree};
-use crate::text::Sides;
+use crate::task::Task;
 
 pub struct View<'a> {
     pub store: &'a Store,
@@ -85,22 +85,9 @@ impl<'a> View<'a> {
         Ok(deltas)
     }
 
-    pub fn file_diff(&self, delta: &Delta) -> Result<FileDiff> {
-        let read = |blob: Option<crate::store::Blob>| blob.map(|blob| self.store.objects.blob(blob.id)).transpose();
-        let (old, new) = (read(delta.old)?, read(delta.new)?);
-        Ok(FileDiff::new(&delta.path, delta.old.zip(old.as_deref()), delta.new.zip(new.as_deref())))
-    }
-
-    pub fn conflict(&self, path: &WorkPath, draft: &Draft) -> Result<Option<Conflict>> {
+    pub fn conflict(&self, path: &WorkPath, draft: &Draft, task: &Task) -> Result<Option<Conflict>> {
         let Some(clash) = draft.conflict else { return Ok(None) };
-        let marked = super::merge::marked(
-            &self.store.objects,
-            draft.base,
-            draft.work,
-            clash.disk,
-            Sides::Independent,
-            ["workspace", "disk"],
-        )?;
+        let marked = super::carry::marked_against_disk(&self.store.objects, draft, clash.disk, task)?;
         Ok(Some(Conflict {
             path: path.clone(),
             kind: clash.kind,

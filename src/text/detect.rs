@@ -46,6 +46,20 @@ pub fn form_of(bytes: &[u8], whole: bool, given: Option<Charset>) -> Result<Form
     given.map_or_else(|| detect(bytes, whole), |charset| Ok(charset.form_in(bytes)))
 }
 
+/// Refuses to add text in a given encoding to bytes that are plainly in another. No encoding could read the result.
+pub(super) fn check_not_mixed(bytes: &[u8], form: Form, added: &str) -> Result<()> {
+    let is_unreadable = || form.decode_part(&bytes[form.bom_len()..]).1;
+    let detected = (!added.is_ascii() && is_unreadable()).then(|| detect(bytes, true).ok()).flatten();
+    match detected.filter(|detected| detected.encoding() != form.encoding()) {
+        Some(detected) => Err(Code::Unencodable.error(format!(
+            "The file is not valid {}, and seems to be {}. Leave out `encoding`, or write all of the file to convert it.",
+            form.name(),
+            detected.name()
+        ))),
+        None => Ok(()),
+    }
+}
+
 /// `whole` is false when `bytes` is only the file's head, which may end in the middle of a character.
 pub fn detect(bytes: &[u8], whole: bool) -> Result<Form> {
     let head = &bytes[..bytes.len().min(HEAD)];

@@ -3,9 +3,11 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use super::changes::{Change, Placing, changes};
 use super::detect::detect;
-use super::lines::{Change, changes};
+use super::lines;
 use super::quote::quote;
+use crate::task::Task;
 
 const CONTEXT: usize = 3;
 const LINK_MODE: u32 = 0o120000;
@@ -26,26 +28,43 @@ pub struct Diff {
     pub patch: String,
 }
 
-/// A patch that `git apply` accepts, if both sides are UTF-8. Other encodings are shown decoded.
-pub fn diff(path: &str, old: Option<Side<'_>>, new: Option<Side<'_>>) -> Diff {
-    let mut diff = Diff::default();
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Detail {
+    Patch,
+    /// With an empty patch.
+    Counts,
+}
+
+struct Writer<'a> {
+    diff: Diff,
+    detail: Detail,
+    task: &'a Task,
+}
+
+/// A patch that `git apply` accepts, if both sides are UTF-8. Other encodings are shown decoded. It is of no use if
+/// the task has been aborted.
+pub fn diff(path: &str, old: Option<Side<'_>>, new: Option<Side<'_>>, detail: Detail, task: &Task) -> Diff {
+    let mut writer = Writer { diff: Diff::default(), detail, task };
     match (old, new) {
         _ if old == new => {}
         // Git has no header for a change of type.
         (Some(before), Some(after)) if (before.git_mode == LINK_MODE) != (after.git_mode == LINK_MODE) => {
-            diff.write_file(path, old, None);
-            diff.write_file(path, None, new);
+            writer.write_file(path, old, None);
+            writer.write_file(path, None, new);
         }
-        _ => diff.write_file(path, old, new),
+        _ => writer.write_file(path, old, new),
     }
-    diff
+    if detail == Detail::Counts {
+        writer.diff.patch.clear();
+    }
+    writer.diff
 }
 
-impl Diff {
+impl Writer<'_> {
     fn write_file(&mut self, path: &str, old: Option<Side<'_>>, new: Option<Side<'_>>) {
         let (old_name, new_name) = (quote(&format!("a/{path}")), quote(&format!("b/{path}")));
-        self.patch += &format!("diff --git {old_name} {new_name}\n");
-        self.patch += &match (old.map(|side| side.git_mode), new.map(|side| side.git_mode)) {
+        self.diff.patch += &format!("diff --git {old_name} {new_name}\n");
+        self.diff.patch += &match (old.map(|side| side.git_mode), new.map(|side| side.git_mode)) {
             (None, Some(mode)) => format!("new file mode {mode:o}\n"),
             (Some(mode), None) => format!("deleted file mode {mode:o}\n"),
             (Some(old), Some(new)) if old != new => format!("old mode {old:o}\nnew mode {new:o}\n"),
@@ -62,21 +81,25 @@ impl Diff {
             (Some(old_text), Some(new_text)) if old_text != new_text => {
                 for (mark, name) in [("---", old_name), ("+++", new_name)] {
                     // The tab shows where a name with spaces ends.
-                    self.patch.extend([mark, " ", name, if name.contains(' ') { "\t\n" } else { "\n" }]);
+                    self.diff.patch.extend([mark, " ", name, if name.contains(' ') { "\t\n" } else { "\n" }]);
                 }
                 self.write_hunks(&old_text, &new_text);
             }
             _ => {
-                self.binary = true;
-                self.patch += &format!("Binary files {old_name} and {new_name} differ\n");
+                self.diff.binary = true;
+                self.diff.patch += &format!("Binary files {old_name} and {new_name} differ\n");
             }
         }
     }
 
     fn write_hunks(&mut self, old: &str, new: &str) {
-        let [old, new] = [old, new].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
-        for hunk in changes(&old, &new).chunk_by(|one, next| next.old.start - one.old.end <= 2 * CONTEXT) {
-            self.write_hunk(hunk, &old, &new);
+        let [old, new] = [old, new].map(lines::split);
+        let changes = changes(&old, &new, Placing::ByIndentation, self.task);
+        self.diff.removed += changes.iter().map(|change| change.old.len()).sum::<usize>();
+        self.diff.added += changes.iter().map(|change| change.new.len()).sum::<usize>();
+        if self.detail == Detail::Patch && !self.task.is_aborted() {
+            let hunks = changes.chunk_by(|one, next| next.old.start - one.old.end <= 2 * CONTEXT);
+            hunks.for_each(|hunk| self.write_hunk(hunk, &old, &new));
         }
     }
 
@@ -85,15 +108,13 @@ impl Diff {
         let (before, after) = (first.old.start.min(CONTEXT), (old.len() - last.old.end).min(CONTEXT));
         let old_lines = first.old.start - before..last.old.end + after;
         let new_lines = first.new.start - before..last.new.end + after;
-        self.patch += &format!("@@ -{} +{} @@\n", numbers(&old_lines), numbers(&new_lines));
+        self.diff.patch += &format!("@@ -{} +{} @@\n", numbers(&old_lines), numbers(&new_lines));
 
         let mut written = old_lines.start;
         for change in hunk {
             self.write_lines(" ", &old[written..change.old.start]);
             self.write_lines("-", &old[change.old.clone()]);
             self.write_lines("+", &new[change.new.clone()]);
-            self.removed += change.old.len();
-            self.added += change.new.len();
             written = change.old.end;
         }
         self.write_lines(" ", &old[written..old_lines.end]);
@@ -101,7 +122,11 @@ impl Diff {
 
     fn write_lines(&mut self, mark: &str, lines: &[&str]) {
         for line in lines {
-            self.patch.extend([mark, line, if line.ends_with('\n') { "" } else { "\n\\ No newline at end of file\n" }]);
+            self.diff.patch.extend([
+                mark,
+                line,
+                if line.ends_with('\n') { "" } else { "\n\\ No newline at end of file\n" },
+            ]);
         }
     }
 }

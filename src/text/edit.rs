@@ -3,14 +3,17 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::detect::form_of;
+use super::detect::{check_not_mixed, form_of};
 use super::document::{Document, Edited, Splice, in_order, problem};
 use super::encoding::Charset;
 use super::find::{Needle, find_all};
 use super::fold::{Fold, QUOTES_NOTE};
 use super::hint::{MOST_COUNTED, NearMisses, list_lines};
 use super::lines::{Lines, ending, split_ending};
-use crate::error::{Code, Problem, Result};
+use crate::error::{Code, Error, Problem, Result};
+use crate::task::Task;
+
+type Spans = Vec<Range<usize>>;
 
 /// How often an edit's text must occur.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,14 +34,29 @@ pub struct Edit<'a> {
 }
 
 /// Applies all the edits of one file, each matched against the original, or lists all that are wrong.
-pub fn apply_edits(bytes: &[u8], edits: &[Edit<'_>], encoding: Option<Charset>) -> Result<Edited, Vec<Problem>> {
+pub fn apply_edits(
+    bytes: &[u8],
+    edits: &[Edit<'_>],
+    encoding: Option<Charset>,
+    max_bytes: u64,
+    task: &Task,
+) -> Result<Edited, Vec<Problem>> {
+    let of_all = |error: Error| edits.iter().map(|edit| problem(edit.index, &error)).collect::<Vec<_>>();
     let unspliceable = "A file in iso-2022-jp cannot be changed in part. Write all of it, with the same `encoding`.";
     let form = form_of(bytes, true, encoding)
         .and_then(|form| if form.has_shift_states() { Err(Code::Unencodable.error(unspliceable)) } else { Ok(form) })
-        .map_err(|error| edits.iter().map(|edit| problem(edit.index, &error)).collect::<Vec<_>>())?;
+        .and_then(|form| {
+            encoding
+                .iter()
+                .flat_map(|_| edits)
+                .try_for_each(|edit| check_not_mixed(bytes, form, edit.new))
+                .map(|()| form)
+        })
+        .map_err(of_all)?;
     let document = Document::new(bytes, form);
     let lines = Lines::new(&document.text);
-    let (matches, by_quotes) = find_matches(lines.text, edits);
+    let (matches, by_quotes) = find_matches(lines.text, edits, task).map_err(of_all)?;
+    check_size(lines.text, edits, &matches, max_bytes).map_err(of_all)?;
 
     let mut near_misses = NearMisses::new(&lines);
     let (mut splices, mut problems) = (Vec::new(), Vec::new());
@@ -60,7 +78,7 @@ pub fn apply_edits(bytes: &[u8], edits: &[Edit<'_>], encoding: Option<Charset>) 
 }
 
 /// Each edit's spans at the strictest level that has any, and whether one needed quotes to be overlooked.
-fn find_matches(text: &str, edits: &[Edit<'_>]) -> (Vec<Vec<Range<usize>>>, bool) {
+fn find_matches(text: &str, edits: &[Edit<'_>], task: &Task) -> Result<(Vec<Spans>, bool)> {
     let mut matches = vec![Vec::new(); edits.len()];
     let mut by_quotes = false;
     for fold in [Fold::Nothing, Fold::Endings, Fold::Quotes] {
@@ -76,12 +94,28 @@ fn find_matches(text: &str, edits: &[Edit<'_>]) -> (Vec<Vec<Range<usize>>>, bool
             .iter()
             .map(|(id, text)| Needle { text, limit: edits[*id].limit(), overlapping: edits[*id].count != Count::All })
             .collect();
-        for ((id, old), starts) in unmatched.iter().zip(find_all(&folded.text, &needles)) {
+        for ((id, old), starts) in unmatched.iter().zip(find_all(&folded.text, &needles, task)?) {
             by_quotes |= fold == Fold::Quotes && !starts.is_empty();
             matches[*id] = starts.into_iter().map(|start| folded.original_span(start..start + old.len())).collect();
         }
     }
-    (matches, by_quotes)
+    Ok((matches, by_quotes))
+}
+
+/// Refuses, before it is built, a result that could not be written in any encoding.
+fn check_size(text: &str, edits: &[Edit<'_>], matches: &[Spans], max_bytes: u64) -> Result<()> {
+    const MOST_UTF8_PER_BYTE: u64 = 3;
+    let replacing = edits
+        .iter()
+        .zip(matches)
+        .filter(|(edit, spans)| edit.count == Count::All || edit.count == Count::Exactly(spans.len()));
+    let added: u64 = replacing.map(|(edit, spans)| edit.new.len() as u64 * spans.len() as u64).sum();
+    if added / MOST_UTF8_PER_BYTE <= max_bytes.max(text.len() as u64) {
+        return Ok(());
+    }
+    Err(Code::TooLarge.error(format!(
+        "The replacements would add {added} bytes, far over the mount's `maxFileSize` of {max_bytes}. Replace less."
+    )))
 }
 
 impl<'a> Edit<'a> {

@@ -45,7 +45,7 @@ impl<'a> NearMisses<'a> {
     /// The way on for one who looked for `wanted` in vain: the nearest passage, if there is one.
     pub fn advice(&mut self, wanted: &str) -> String {
         let wanted: Vec<&str> = wanted.lines().collect();
-        let Some(start) = self.nearest(&wanted) else {
+        let Some(start) = self.nearest(&wanted).map(|nearest| self.look_alike(&wanted).unwrap_or(nearest)) else {
             return "Read the file again and copy the text exactly, whitespace included.".to_owned();
         };
         let end = self.lines.count().min(start + wanted.len());
@@ -61,6 +61,15 @@ impl<'a> NearMisses<'a> {
             "{difference}Copy the text exactly, whitespace included. The nearest passage is at line {}:{passage}",
             start + 1
         )
+    }
+
+    /// For one wanted line: a line that looks just like it. That is nearer than any that merely shares more letters.
+    fn look_alike(&self, wanted: &[&str]) -> Option<usize> {
+        const MOST_COMPARED: usize = 2000;
+        let [wanted] = wanted else { return None };
+        let unusual = (0..self.lines.count()).filter(|line| !self.lines.get(*line).is_ascii());
+        let looks_alike = |line: &usize| unseen_difference(content(self.lines.get(*line)), wanted).is_some();
+        unusual.take(MOST_COMPARED).find(looks_alike).filter(|_| !wanted.trim().is_empty())
     }
 
     /// A sentence on the first line that differs from the wanted one, if only in what does not show.

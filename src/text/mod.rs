@@ -5,6 +5,7 @@
 //!
 //! Messages do not name the file: the caller knows it, and puts it in front.
 
+mod changes;
 mod detect;
 mod diff;
 mod difference;
@@ -27,7 +28,7 @@ mod tests;
 mod write;
 
 pub use detect::{detect, form_of, has_nul_in_head};
-pub use diff::{Diff, Side, diff};
+pub use diff::{Detail, Diff, Side, diff};
 pub use document::Edited;
 pub use edit::{Count, Edit, apply_edits};
 pub use encoding::{Charset, Form};

@@ -5,10 +5,12 @@
 
 use std::borrow::Cow;
 
-use super::detect::{detect, form_of};
+use super::changes::{Placing, changes};
+use super::detect::{check_not_mixed, detect, form_of};
 use super::encoding::{BOM, Charset, Form};
-use super::lines::{changes, content, split_ending};
+use super::lines::{content, split_ending};
 use crate::error::Result;
+use crate::task::Task;
 
 #[derive(Clone, Copy, Default)]
 pub struct Writing {
@@ -30,6 +32,7 @@ pub fn bytes_for_write(existing: Option<&[u8]>, text: &str, writing: Writing) ->
     let old_text = form.decode_part(body).0;
     let adopts_endings = writing.adopts_endings && !text.contains("\r\n") && old_text.contains("\r\n");
     if writing.append && !existing.is_empty() {
+        check_not_mixed(existing, form, text)?;
         let last_is_crlf = old_text.rsplit_once('\n').is_some_and(|(before, _)| before.ends_with('\r'));
         let text = if adopts_endings && last_is_crlf { text.replace('\n', "\r\n").into() } else { Cow::from(text) };
         return Ok([existing, &form.encode(&text)?].concat());
@@ -50,7 +53,7 @@ pub fn bytes_for_write(existing: Option<&[u8]>, text: &str, writing: Writing) ->
 fn write_lines(bytes: &mut Vec<u8>, form: Form, old_body: &[u8], text: &str, adopts_endings: bool) -> Result<()> {
     let old_bytes = form.split_lines(old_body);
     let old: Vec<Cow<str>> = old_bytes.iter().map(|line| form.decode_part(line).0).collect();
-    let new: Vec<&str> = text.split_inclusive('\n').collect();
+    let new = super::lines::split(text);
     let old_contents: Vec<&str> = old.iter().map(|line| content(line)).collect();
     let by_content: foldhash::HashMap<&str, usize> = old_contents.iter().copied().zip(0..).collect();
     let places = places(&old_contents, &new.iter().map(|line| content(line)).collect::<Vec<_>>());
@@ -78,7 +81,7 @@ fn write_lines(bytes: &mut Vec<u8>, form: Form, old_body: &[u8], text: &str, ado
 fn places(old: &[&str], new: &[&str]) -> Vec<usize> {
     let mut places = Vec::with_capacity(new.len());
     let mut reached = 0;
-    for change in changes(old, new) {
+    for change in changes(old, new, Placing::ByIndentation, &Task::default()) {
         places.extend(reached..change.old.start);
         let last = change.old.end.saturating_sub(1);
         places.extend((change.old.start..).take(change.new.len()).map(|at| at.min(last)));

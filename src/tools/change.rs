@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::budget::stack;
 use super::describe::size_limits;
 use super::elide::refuse_marks;
-use super::paths::Keys;
+use super::paths::{Keys, namesake_note};
 use super::reach::{Needs, Reach};
 use super::tool::{Call, Tool, ToolResult};
 use super::words;
@@ -22,7 +22,8 @@ fn report(call: &Call, receipt: &Receipt, details: &str, data: &impl Serialize) 
         (_, _, true) => "Done.",
         (_, _, false) => "Done as a draft: `materialize` writes it to disk.",
     };
-    let heading = stack([format!("{outcome} {details}").trim_end(), &words::passed_over(&receipt.passed_over)]);
+    let doubt = call.handle.view().ok().and_then(|view| namesake_note(&view, &receipt.changes)).unwrap_or_default();
+    let heading = stack([format!("{outcome} {details}").trim_end(), &doubt, &words::passed_over(&receipt.passed_over)]);
     let lines: Vec<String> = receipt.changes.iter().map(words::change).collect();
     let result = ToolResult::new(call.budget.summary(&heading, &lines), data)?;
     Ok(ToolResult { diffs: receipt.diffs.clone(), before: receipt.before.clone(), ..result })
@@ -32,7 +33,10 @@ fn report_edits(call: &Call, edited: &Edited) -> Result<ToolResult> {
     let hash = edited.file.as_ref().map(|file| format!(", hash {}", file.hash)).unwrap_or_default();
     let count =
         (edited.replacements > 0).then(|| format!("{}{hash}.", words::count(edited.replacements, "replacement")));
-    let details: Vec<&str> = [&count, &edited.note].into_iter().flatten().map(String::as_str).collect();
+    let is_idle = edited.replacements > 0 && edited.receipt.changes.is_empty();
+    let idle =
+        is_idle.then(|| "An edit keeps line endings. To change those, use `write` with `exactEndings`.".to_owned());
+    let details: Vec<&str> = [&count, &edited.note, &idle].into_iter().flatten().map(String::as_str).collect();
     report(call, &edited.receipt, &details.join(" "), edited)
 }
 

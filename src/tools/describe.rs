@@ -75,7 +75,7 @@ impl CommandTerms {
 impl Granted {
     /// The mount on one line, with the mode that it has for this handle. It never gives the host's path.
     pub fn line(&self) -> String {
-        let Granted { mount, state, writable } = self;
+        let Granted { mount, state, writable, has_namesake } = self;
         let mut traits = vec![match &writable[..] {
             [] => "read-only".to_owned(),
             [only] if only.is_root() => "read-write".to_owned(),
@@ -84,6 +84,7 @@ impl Granted {
         traits.extend(mount.config.label.as_ref().map(|label| format!("label \"{label}\"")));
         traits.extend(mount.include_text().map(|include| format!("holds only {include}")));
         traits.extend((mount.keeps_drafts() && !writable.is_empty()).then(|| "changes are drafts".to_owned()));
+        traits.extend(has_namesake.then(|| format!("its own folder {0}/ is {0}/{0}/", mount.name())));
         traits.extend((!mount.has_history()).then(|| "no history".to_owned()));
         traits.extend((*state != RootState::Available).then(|| format!("unavailable: {}", words::name(state))));
         printable(&format!("{}/ ({})", mount.name(), traits.join("; ")))

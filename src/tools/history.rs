@@ -8,9 +8,10 @@ use super::budget::stack;
 use super::reach::{Needs, Reach};
 use super::tool::{Call, Tool, ToolResult};
 use super::words;
-use crate::error::{Code, Result};
+use crate::error::Result;
 use crate::path::{printable, quoted};
 use crate::sync::{FileDiff, Hashes};
+use crate::text::count_units;
 use crate::workspace::{RunSummary, Version, request};
 
 #[derive(Deserialize, JsonSchema)]
@@ -112,7 +113,11 @@ pub struct Diff {
     to: Option<String>,
     /// Only this file or folder.
     path: Option<String>,
+    /// Only count the lines that changed in each file.
+    stat: Option<bool>,
     /// From a cut result, to continue it.
+    cursor: Option<String>,
+    /// From a cut result too.
     offset_chars: Option<usize>,
 }
 
@@ -126,35 +131,42 @@ impl Tool for Diff {
     }
 
     fn run(self, call: &Call) -> Result<ToolResult> {
-        let Diff { from, to, path, offset_chars } = self;
-        let from = match from {
-            Some(from) => from,
-            None if call.reach.run.is_some() && to.is_none() => return own_changes(call, path, offset_chars),
-            None => return Err(Code::InvalidArgument.error("`from` is required. `log` lists the versions.")),
+        const MOST_BYTES_PER_UNIT: usize = 3;
+        let Diff { from, to, path, stat, cursor, offset_chars } = self;
+        let offset = offset_chars.unwrap_or(0);
+        let enough_bytes = Some(offset.saturating_add(call.budget.0).saturating_mul(MOST_BYTES_PER_UNIT));
+        let is_own = from.is_none() && to.is_none() && call.reach.run.is_some();
+        let request = request::Diff { from, to, path, stat, first_file: cursor, enough_bytes };
+        let mut diffs = match is_own {
+            true => call.handle.run_diff(request.clone(), call.task)?,
+            false => call.handle.diff(request.clone(), call.task)?,
         };
-        let diff = |from, to| call.handle.diff(request::Diff { from, to, path: path.clone() }, call.task);
-        let diffs = diff(from.clone(), to.clone())?;
-        let text = patches(&diffs);
-        if offset_chars.is_none() && call.budget.fits(&text) {
-            return ToolResult::new(text, &diffs);
+        let mut way_on = json!({});
+        let mut texts = texts_of(&diffs);
+        if !is_own && (offset > 0 || !call.budget.fits(&texts.concat())) {
+            // Pages are cut from the diff of two fixed versions, so a change between two calls shifts nothing.
+            let from = Some(pinned(call, request.from.as_ref())?);
+            let to = Some(pinned(call, request.to.as_ref())?);
+            way_on = json!({ "from": from, "to": to });
+            if from != request.from || to != request.to {
+                diffs = call.handle.diff(request::Diff { from, to, ..request }, call.task)?;
+                texts = texts_of(&diffs);
+            }
         }
-        // Pages are cut from the diff of two fixed versions, so a change between two calls shifts nothing.
-        let (start, end) = (pinned(call, Some(&from))?, pinned(call, to.as_ref())?);
-        let diffs =
-            if (&start, Some(&end)) == (&from, to.as_ref()) { diffs } else { diff(start.clone(), Some(end.clone()))? };
-        let way_on = |offset| call.continuation(json!({ "from": start, "to": end, "offsetChars": offset }));
-        ToolResult::new(call.budget.page_of_text(&patches(&diffs), offset_chars.unwrap_or(0), way_on), &diffs)
+        let lengths: Vec<usize> = texts.iter().map(|text| count_units(text)).collect();
+        // The next page starts from its own file, and does none of this one's work again.
+        let continuation = |mut offset: usize| {
+            let mut way_on = way_on.clone();
+            for (diff, length) in diffs.iter().zip(&lengths) {
+                way_on["cursor"] = json!(diff.path);
+                let Some(left) = offset.checked_sub(*length) else { break };
+                offset = left;
+            }
+            way_on["offsetChars"] = json!(offset);
+            call.continuation(way_on)
+        };
+        ToolResult::new(call.budget.page_of_text(&texts.concat(), offset, continuation), &diffs)
     }
-}
-
-fn own_changes(call: &Call, path: Option<String>, offset_chars: Option<usize>) -> Result<ToolResult> {
-    let mut diffs = call.handle.run_diff(request::Nothing {}, call.task)?;
-    if let Some(given) = path.filter(|given| !given.is_empty()) {
-        let scope = call.handle.view()?.gate.judge_by_name(&given, |_| true)?;
-        diffs.retain(|diff| diff.path.is_within(&scope));
-    }
-    let way_on = |offset| call.continuation(json!({ "offsetChars": offset }));
-    ToolResult::new(call.budget.page_of_text(&patches(&diffs), offset_chars.unwrap_or(0), way_on), &diffs)
 }
 
 /// The id that a name, or the present, stands for now.
@@ -163,12 +175,16 @@ fn pinned(call: &Call, name: Option<&String>) -> Result<String> {
     Ok(log.versions.first().map(|version| words::version(version.id)).unwrap_or_default())
 }
 
-fn patches(diffs: &[FileDiff]) -> String {
-    let patch = |diff: &FileDiff| match diff.patch.is_empty() {
-        true => format!("{} {}\n", words::name(&diff.kind), words::path(&diff.path)),
-        false => diff.patch.clone(),
+fn texts_of(diffs: &[FileDiff]) -> Vec<String> {
+    let text = |diff: &FileDiff| {
+        let counts = if diff.binary { String::new() } else { format!(" (+{} -{})", diff.added, diff.removed) };
+        let summary = || format!("{} {}{counts}\n", words::name(&diff.kind), words::path(&diff.path));
+        if diff.patch.is_empty() { summary() } else { diff.patch.clone() }
     };
-    if diffs.is_empty() { "No differences.".to_owned() } else { diffs.iter().map(patch).collect() }
+    match diffs {
+        [] => vec!["No differences in the workspace's history, which is not git's.".to_owned()],
+        _ => diffs.iter().map(text).collect(),
+    }
 }
 
 #[derive(Deserialize, JsonSchema)]

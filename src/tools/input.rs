@@ -5,7 +5,7 @@
 
 use serde_json::{Map, Value};
 
-use super::aliases::{is_remark, keys_meant_by};
+use super::aliases::{is_remark, key_meant_by, restate};
 use crate::error::{Code, Result};
 
 /// Beyond it, a JavaScript number is no longer exact.
@@ -16,7 +16,7 @@ pub fn tidy(input: Value, schema: &Value) -> Result<Map<String, Value>> {
 }
 
 fn object(value: Value, schema: &Value, subject: &str) -> Result<Map<String, Value>> {
-    let Value::Object(fields) = unquoted(value) else {
+    let Value::Object(mut fields) = unquoted(value) else {
         let keys: Vec<&str> = schema["properties"].as_object().into_iter().flatten().map(|(key, _)| &**key).collect();
         return Err(
             Code::InvalidArgument.error(format!("{subject} must be a JSON object. Its keys: {}.", keys.join(", ")))
@@ -24,27 +24,26 @@ fn object(value: Value, schema: &Value, subject: &str) -> Result<Map<String, Val
     };
     let is_required =
         |key: &str| schema["required"].as_array().is_some_and(|keys| keys.iter().any(|known| known == key));
+    restate(&mut fields, schema);
     let mut tidied = Map::new();
     for (given, value) in fields {
-        let keys = keys_meant_by(&given, schema);
-        if keys.is_empty() && !is_remark(&given) {
-            tidied.insert(given, value);
+        let Some(key) = key_meant_by(&given, schema) else {
+            tidied.extend((!is_remark(&given)).then_some((given, value)));
+            continue;
+        };
+        let field = &schema["properties"][key];
+        if value.is_null() || (!is_required(key) && is_blank(&value, field)) {
             continue;
         }
-        for key in keys {
-            let field = &schema["properties"][key];
-            if value.is_null() || (!is_required(key) && is_blank(&value, field)) {
-                continue;
-            }
-            let value = convert(value.clone(), field, key)?;
-            if !is_required(key) && value == 0 {
-                continue;
-            }
-            if tidied.insert(key.to_owned(), value.clone()).is_some_and(|other| other != value) {
-                let message = format!("`{key}` is given twice, under two names and with two values. Give it once.");
-                return Err(Code::InvalidArgument.error(message));
-            }
+        let value = convert(value, field, key)?;
+        if !is_required(key) && value == 0 {
+            continue;
         }
+        if tidied.get(key).is_some_and(|other| *other != value) {
+            let message = format!("`{key}` is given twice, under two names and with two values. Give it once.");
+            return Err(Code::InvalidArgument.error(message));
+        }
+        tidied.insert(key.to_owned(), value);
     }
     Ok(tidied)
 }

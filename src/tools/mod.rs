@@ -28,6 +28,7 @@ pub use tool::ToolResult;
 
 use crate::error::{Code, Error, Result};
 use crate::path::quoted;
+use crate::store::Turn;
 use crate::sync::Hashes;
 use crate::task::Task;
 use crate::workspace::{Handle, request};
@@ -79,6 +80,7 @@ pub struct Request {
     pub dry_run: Option<bool>,
     pub if_hashes: Option<Hashes>,
     pub max_chars: Option<usize>,
+    pub turn: Option<Turn>,
 }
 
 /// A [`Tool`] with its type erased.
@@ -142,7 +144,8 @@ pub fn call(handle: &Handle, request: Request, task: &Task) -> ToolResult {
 }
 
 fn try_call(handle: &Handle, request: Request, budget: Budget, task: &Task) -> Result<ToolResult> {
-    let Request { name, input, dry_run, if_hashes, .. } = request;
+    let Request { name, input, dry_run, if_hashes, turn, .. } = request;
+    let handle = &handle.in_turn(turn);
     let reach = Reach::of(handle)?;
     let tool = Entry::named(&name).ok_or_else(|| unknown_tool(&name, &reach))?;
     reach.check(tool.needs).map_err(|(code, why)| {
@@ -158,7 +161,9 @@ fn names(reach: &Reach) -> String {
 }
 
 fn unknown_tool(name: &str, reach: &Reach) -> Error {
-    let nearest = request::nearest(name, offered(reach).map(|tool| tool.name));
+    let known = || offered(reach).map(|tool| tool.name);
+    let nearest =
+        known().find(|ours| name.strip_suffix("_file") == Some(ours)).or_else(|| request::nearest(name, known()));
     let hint = nearest.map(|nearest| format!(" The nearest is `{nearest}`.")).unwrap_or_default();
     Code::InvalidArgument.error(format!("There is no tool {}.{hint} The tools are: {}.", quoted(name), names(reach)))
 }

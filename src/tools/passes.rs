@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::workspace::GuardedPass;
 
 /// `done` says what became of the files that changed.
-fn report(call: &Call, done: &str, GuardedPass { pass, diffs, before }: GuardedPass) -> Result<ToolResult> {
+fn report(call: &Call, done: &str, GuardedPass { pass, diffs, before, .. }: GuardedPass) -> Result<ToolResult> {
     let files = words::count(pass.changes.len(), "file");
     let outcome = match call.is_dry_run() {
         true => format!("Dry run: nothing was changed. {files} would be {done}."),

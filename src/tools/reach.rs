@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::paths::has_namesake;
 use crate::error::{Code, Result};
 use crate::mount::{Mount, RootState};
 use crate::path::WorkPath;
@@ -45,6 +46,8 @@ pub struct Granted {
     pub state: RootState,
     /// The folders that the handle may change: the root, some beneath it, or none.
     pub writable: Vec<WorkPath>,
+    /// Whether it holds a folder of its own name.
+    pub has_namesake: bool,
 }
 
 impl Reach {
@@ -55,7 +58,12 @@ impl Reach {
         let grant = |mount: &Arc<Mount>| {
             let is_open = mount.is_writable() && !has_ended;
             let writable = if is_open { access.narrow(&WorkPath::root(mount.name())) } else { Vec::new() };
-            Granted { mount: mount.clone(), state: view.gate.state(mount.name()), writable }
+            Granted {
+                mount: mount.clone(),
+                state: view.gate.state(mount.name()),
+                writable,
+                has_namesake: has_namesake(&view, mount.name()),
+            }
         };
         let policy = handle.command_policy().filter(|policy| policy.allows_some());
         let commands =

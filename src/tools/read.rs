@@ -10,7 +10,9 @@ use super::elide::{Elided, ends_in_run};
 use super::reach::{Needs, Reach};
 use super::tool::{Call, Picture, Tool, ToolResult};
 use super::words;
-use crate::error::Result;
+use crate::error::{Code, Result};
+use crate::path::WorkPath;
+use crate::store::Glimpse;
 use crate::text::{count_units, picture_for_model};
 use crate::workspace::{EntryState, Text, request};
 
@@ -55,7 +57,11 @@ impl Tool for Read {
         let read =
             |max_chars| call.handle.read(request::Read { max_chars: Some(max_chars), ..request.clone() }, call.task);
         let may_elide = limit_chars.is_none();
-        let mut text = read(call.budget.0.max(1))?;
+        let is_shown = !is_past && !call.is_dry_run();
+        let mut text = read(call.budget.0.max(1)).inspect_err(|error| {
+            let absent = error.path.as_deref().filter(|_| is_shown && error.code == Code::NotFound);
+            _ = absent.map(|path| call.handle.note(Glimpse::Whole(WorkPath::root(path), None)));
+        })?;
         if may_elide && text.hash.is_none() && text.next.is_some() && ends_in_run(&text.content) {
             text = read(MAX_CHARS_PAST_RUN)?;
         }
@@ -63,9 +69,10 @@ impl Tool for Read {
         let plain = Page { call, text: &text, content: Elided::none(&text.content) };
         let whole = call.budget.fits(&text.content).then(|| plain.headed(&text.content));
         let whole = whole.filter(|page| call.budget.fits(page));
-        if !is_past && !call.is_dry_run() {
+        if let Some(hash) = text.hash.filter(|_| is_shown) {
             let is_all = whole.is_some() && text.from_char == 0 && text.next.is_none();
-            call.handle.note_read(&text, is_all)?;
+            let path = text.path.clone();
+            call.handle.note(if is_all { Glimpse::Whole(path, Some(hash)) } else { Glimpse::Part(path, hash) })?;
         }
         let page = whole.unwrap_or_else(|| if may_elide { plain.without_base64().cut() } else { plain.cut() });
 

@@ -195,6 +195,8 @@ impl Tool for Grep {
             context_after: self.context_after,
             max_per_file: self.max_per_file,
             encoding: self.encoding,
+            // Neighbouring matches repeat each other's context, which the page shows once.
+            max_weight: Some(call.budget.0.saturating_mul(16).max(1 << 20)),
         };
         let result = call.handle.grep(request, call.task)?;
         if let Some(why) = &result.skipped {
@@ -204,10 +206,15 @@ impl Tool for Grep {
         let found = Found { items, has_more: result.cursor.is_some(), incomplete, cursor_after: Match::cursor };
         let page = |shown| stack([with_context(&items[..shown]), found.ending(call, shown)]);
         let text = (!items.is_empty()).then(|| call.budget.most(items.len(), page)).flatten();
+        let if_none = match result.glob_matches_nothing {
+            true => {
+                "No file matches `glob`, so nothing was searched. Write it as \"*.js\", \"*.{js,ts}\" or \"lib/**\"."
+            }
+            false => "No matches.",
+        };
         // Where not even one match fits with its context, the context goes first.
-        let text = text.unwrap_or_else(|| {
-            found.page(call, "No matches.", |found| stack(matched_lines(found).map(|(_, line)| line)))
-        });
+        let text = text
+            .unwrap_or_else(|| found.page(call, if_none, |found| stack(matched_lines(found).map(|(_, line)| line))));
         ToolResult::new(text, &result)
     }
 }

@@ -9,7 +9,7 @@ use notify::RecursiveMode;
 use parking_lot::{Mutex, RwLock};
 
 use super::{Catalog, RETRY, Watched, Watcher};
-use crate::disk::{self, Dir};
+use crate::disk::{self, Dir, Meta};
 use crate::error::{Code, Error, Result};
 use crate::mount::{Gate, Probe, Watch};
 use crate::path::WorkPath;
@@ -35,6 +35,9 @@ pub struct Claim<'a> {
     pub scopes: Vec<Scope>,
     mounts: Vec<String>,
     started: Instant,
+    thoroughness: Thoroughness,
+    /// The busy files that it left alone, and until when.
+    resting: Mutex<Vec<(WorkPath, Instant)>>,
     entered: Mutex<BTreeSet<WorkPath>>,
     strays: Mutex<BTreeSet<WorkPath>>,
     failures: Mutex<BTreeMap<String, String>>,
@@ -85,6 +88,8 @@ impl Watcher {
             scopes: Vec::new(),
             mounts: names,
             started: Instant::now(),
+            thoroughness,
+            resting: Mutex::default(),
             entered,
             strays,
             failures,
@@ -183,6 +188,12 @@ impl Claim<'_> {
             }
             watched.strays.extend(strays.iter().filter(|path| path.mount() == name).cloned());
             (watched.tree, watched.last_pass) = (tree.root(), Some(Instant::now()));
+            watched.busy.forget_calm_ones(Instant::now());
+            for (path, until) in self.resting.lock().iter().filter(|(path, _)| path.mount() == name) {
+                watched.nominated.insert(path.clone());
+                watched.due = Some(watched.due.map_or(*until, |due| due.min(*until)));
+                self.watcher.shared.wake.notify_all();
+            }
             let failure = failures.remove(&name);
             if let Some(why) = failure.as_ref().filter(|_| !watched.is_polling) {
                 let message = format!(
@@ -260,6 +271,20 @@ impl Watching for Claim<'_> {
         if !is_harmless || path.is_root() {
             self.failures.lock().insert(path.mount().to_owned(), notify::Error::new(error.kind).to_string());
         }
+    }
+
+    fn lets_rest(&self, path: &WorkPath, meta: &Meta) -> bool {
+        if self.thoroughness != Thoroughness::Nominated {
+            return false;
+        }
+        let changed_at = std::time::UNIX_EPOCH + Duration::from_nanos(meta.ctime_ns.max(0) as u64);
+        let quiet_for = changed_at.elapsed().unwrap_or_default();
+        let mut board = self.watcher.shared.board.lock();
+        let Some(watched) = board.mounts.get_mut(path.mount()) else { return false };
+        let until = watched.busy.rests_until(path, meta.size, quiet_for, Instant::now());
+        drop(board);
+        self.resting.lock().extend(until.map(|until| (path.clone(), until)));
+        until.is_some()
     }
 
     fn sighted(&self, sighting: Sighting) {

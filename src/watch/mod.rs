@@ -3,6 +3,7 @@
 //! A pass first [claims](Watcher::claim) what has been nominated, and sets a watch on each folder before it lists
 //! it. So whatever changes at any moment is either seen by that pass or nominated for the next.
 
+mod busy;
 mod catalog;
 mod claim;
 mod events;
@@ -61,6 +62,7 @@ struct Watched {
     /// None while the root is unavailable.
     identity: Option<Identity>,
     nominated: BTreeSet<WorkPath>,
+    busy: busy::BusyFiles,
     /// The nominations that a pass is at work on. None while it is a rescan.
     claimed: Option<BTreeSet<WorkPath>>,
     catalog: Arc<RwLock<Catalog>>,
@@ -273,6 +275,7 @@ impl Watched {
             root,
             identity,
             nominated,
+            busy: Default::default(),
             claimed: None,
             catalog: Arc::default(),
             fences: Vec::new(),

@@ -24,6 +24,12 @@ pub struct Written {
     pub has_adopted_endings: bool,
 }
 
+impl AsMut<Receipt> for Written {
+    fn as_mut(&mut self) -> &mut Receipt {
+        &mut self.receipt
+    }
+}
+
 #[derive(Clone, Copy)]
 enum Payload<'a> {
     Text(&'a str, text::Writing),

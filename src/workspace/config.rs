@@ -95,8 +95,10 @@ impl Config {
         let options = store::Options {
             lock_timeout: Duration::from_millis(config.lock_timeout_ms.unwrap_or(30_000)),
             durability: config.durability.unwrap_or_default(),
-            max_bytes: settings.max_store_bytes.unwrap_or(2 << 30),
-            keep_days: days(settings.keep_days.unwrap_or(7.0), Code::InvalidConfig)?,
+            budget: store::Budget {
+                max_bytes: settings.max_store_bytes.unwrap_or(2 << 30),
+                keep_days: days(settings.keep_days.unwrap_or(7.0), Code::InvalidConfig)?,
+            },
         };
         Ok(Config {
             mounts,

@@ -11,9 +11,10 @@ use crate::error::{Code, Error, Problem, Result};
 use crate::mount::{Place, Want};
 use crate::path::WorkPath;
 use crate::store::{Blob, Id};
-use crate::sync::{Actor, Edit, FileDiff, Guard, Held, How, New, Receipt, Txn, View};
+use crate::sync::compare::MAX_DIFF_BYTES;
+use crate::sync::{Actor, Comparison, Edit, Guard, Held, How, New, Receipt, Txn, View};
 use crate::task::Task;
-use crate::text::{self, Count, FilePatch};
+use crate::text::{self, Count, Detail, FilePatch};
 
 const MAX_EDITS: usize = 10_000;
 const PROBLEMS_IN_MESSAGE: usize = 10;
@@ -29,6 +30,15 @@ pub struct Edited {
     /// Only from `edit`.
     #[serde(flatten)]
     pub file: Option<EditedFile>,
+    /// What `patch` is yet to be made from, unless this is a dry run.
+    #[serde(skip)]
+    comparisons: Vec<Comparison>,
+}
+
+impl AsMut<Receipt> for Edited {
+    fn as_mut(&mut self) -> &mut Receipt {
+        &mut self.receipt
+    }
 }
 
 #[derive(Serialize)]
@@ -53,6 +63,7 @@ struct Batch {
     faults: Vec<(usize, Error)>,
     replacements: usize,
     note: Option<String>,
+    moved_from: BTreeMap<WorkPath, WorkPath>,
 }
 
 impl Batch {
@@ -108,7 +119,7 @@ impl Batch {
 
     /// A fault of the caller's joins the others. Anything else ends the call.
     fn fault(&mut self, index: usize, error: Error) -> Result<()> {
-        if matches!(error.code, Code::Changed | Code::Aborted | Code::NoSpace | Code::StoreCorrupt) {
+        if matches!(error.code, Code::Changed | Code::Aborted | Code::Closed | Code::NoSpace | Code::StoreCorrupt) {
             return Err(error);
         }
         self.faults.push((index, error));
@@ -136,7 +147,8 @@ impl Batch {
             [path] => label(verb, &[path]),
             ref paths => label(&format!("{verb} {} files", paths.len()), &[]),
         };
-        let (mut edits, mut patch) = (Vec::new(), String::new());
+        let mut edits = Vec::new();
+        let mut comparisons = Vec::new();
         for (path, Revision { held, old, new, mode }) in self.files {
             let blob = |bytes: &Option<Vec<u8>>| {
                 bytes
@@ -145,15 +157,22 @@ impl Batch {
                     .transpose()
             };
             let (was, is) = (held.blob().map_or_else(|| blob(&old), |blob| Ok(Some(blob)))?, blob(&new)?);
-            patch += &FileDiff::new(&path, was.zip(old.as_deref()), is.zip(new.as_deref())).patch;
+            comparisons.push(Comparison::Content { path: path.clone(), old: was.zip(old), new: is.zip(new.clone()) });
             edits.push(Edit {
                 path,
                 before: held,
                 after: new.map_or(New::Absent, |bytes| New::Bytes { bytes, mode, link: false }),
             });
         }
-        let receipt = txn.apply(edits, How::new(label, guard))?;
-        Ok(Edited { receipt, replacements: self.replacements, patch, note: self.note, file: None })
+        let receipt = txn.apply(edits, How { moved_from: self.moved_from, ..How::new(label, guard) })?;
+        Ok(Edited {
+            receipt,
+            replacements: self.replacements,
+            patch: String::new(),
+            note: self.note,
+            file: None,
+            comparisons,
+        })
     }
 }
 
@@ -163,6 +182,10 @@ fn joined(notes: Option<String>, next: Option<String>) -> Option<String> {
         (Some(notes), Some(next)) if notes.len() < 1000 && !notes.contains(&next) => Some(format!("{notes} {next}")),
         (notes, next) => notes.or(next),
     }
+}
+
+fn max_size(txn: &Txn, path: &WorkPath) -> u64 {
+    txn.view.gate.find(path.mount()).map_or(0, |mount| mount.max_file_size())
 }
 
 fn edit_name(index: usize) -> String {
@@ -185,6 +208,24 @@ fn check_count(count: usize, what: &str) -> Result<()> {
 }
 
 impl Handle {
+    /// The change may have been made by now, so this is not aborted, and refuses nothing.
+    fn with_patch(&self, mut edited: Edited) -> Result<Edited> {
+        self.touch_changed(&edited.receipt);
+        let previewed = edited.receipt.diffs.iter().flatten().filter(|diff| !diff.patch.is_empty());
+        let previewed: BTreeMap<&WorkPath, &String> = previewed.map(|diff| (&diff.path, &diff.patch)).collect();
+        for comparison in std::mem::take(&mut edited.comparisons) {
+            if edited.patch.len() > MAX_DIFF_BYTES {
+                edited.note = joined(edited.note, Some("`patch` is cut off at the limit of 128 MiB.".to_owned()));
+                break;
+            }
+            match previewed.get(comparison.path()) {
+                Some(patch) => edited.patch += patch,
+                None => edited.patch += &comparison.diff(Detail::Patch, &Task::default())?.patch,
+            }
+        }
+        Ok(edited)
+    }
+
     pub fn edit(&self, request: request::Edit, task: &Task) -> Result<Edited> {
         let encoding = request::charset(&request.encoding)?;
         let guard = request::guard(request.dry_run, &request.if_hashes);
@@ -202,14 +243,19 @@ impl Handle {
             request.if_hash.as_ref().map_or(Ok(()), |hash| txn.check_hash(path, hash.as_deref()))?;
             let count = if request.replace_all == Some(true) { Count::All } else { Count::Exactly(1) };
             let edit = text::Edit { index: 0, old: &request.old_string, new: &request.new_string, count };
-            let outcome =
-                text::apply_edits(&old.ok_or_else(|| txn.view.gate.not_found(&place, &txn.view))?, &[edit], encoding);
+            let outcome = text::apply_edits(
+                &old.ok_or_else(|| txn.view.gate.not_found(&place, &txn.view))?,
+                &[edit],
+                encoding,
+                max_size(txn, path),
+                task,
+            );
             let Some(bytes) = batch.note(path, 0, outcome) else { return Err(batch.faults.swap_remove(0).1) };
             let file = EditedFile { path: path.clone(), size: bytes.len(), hash: Id::of_blob(&bytes)? };
             batch.open(txn, &place)?.new = Some(bytes);
             Ok(Edited { file: Some(file), ..batch.apply(txn, "edit", &guard)? })
         });
-        edited.inspect(|edited| self.touch_changed(&edited.receipt))
+        self.with_patch(edited?)
     }
 
     pub fn edit_many(&self, request: request::EditMany, task: &Task) -> Result<Edited> {
@@ -251,15 +297,17 @@ impl Handle {
                 let old = batch.open(txn, &place).map(|revision| revision.new.take());
                 match old.and_then(|old| old.ok_or_else(|| txn.view.gate.not_found(&place, &txn.view))) {
                     Ok(old) => {
-                        batch.open(txn, &place)?.new = batch.note(&path, 0, text::apply_edits(&old, &edits, None))
+                        batch.open(txn, &place)?.new =
+                            batch.note(&path, 0, text::apply_edits(&old, &edits, None, max_size(txn, &path), task))
                     }
                     Err(error) => edits.iter().try_for_each(|edit| batch.fault(edit.index, error.clone()))?,
                 }
             }
+            task.check()?;
             batch.refusal(edit_name)?;
             batch.apply(txn, "edit", &guard)
         });
-        edited.inspect(|edited| self.touch_changed(&edited.receipt))
+        self.with_patch(edited?)
     }
 
     pub fn apply_patch(&self, request: request::ApplyPatch, task: &Task) -> Result<Edited> {
@@ -293,10 +341,11 @@ impl Handle {
                 ends.and_then(|ends| patch_file(txn, &mut batch, index, patch, ends))
                     .or_else(|error| batch.fault(index, error))?;
             }
+            task.check()?;
             batch.refusal(hunk_name)?;
             batch.apply(txn, "patch", &guard)
         });
-        edited.inspect(|edited| self.touch_changed(&edited.receipt))
+        self.with_patch(edited?)
     }
 
     /// The file that a patch starts from, and the one that it leads to.
@@ -364,11 +413,14 @@ fn patch_file(
     };
     let old = old.or_else(|| patch.may_create.then(Vec::new));
     let old = old.ok_or_else(|| txn.view.gate.not_found(named, &txn.view))?;
-    let new = batch.note(named.path(), index, patch.apply(&old)).unwrap_or(old);
+    let new = batch.note(named.path(), index, patch.apply(&old, txn.task)).unwrap_or(old);
     if let Some(from) = from.as_ref().filter(|_| !patch.copy) {
         batch.open(txn, from)?.new = None;
     }
     let Some(to) = to else { return Ok(()) };
+    if let Some(from) = from.filter(|from| !patch.copy && from.path() != to.path()) {
+        batch.moved_from.insert(to.path().clone(), from.path().clone());
+    }
     if let Some(git_mode) = patch.mode.filter(|git_mode| mode.map_or(0, |mode| mode & 0o100) != git_mode & 0o100) {
         let plain = mode.unwrap_or(txn.view.store.new_file_mode) & 0o666;
         mode = Some(if git_mode & 0o100 == 0 { plain } else { plain | (plain & 0o444) >> 2 });

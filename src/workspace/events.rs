@@ -35,8 +35,7 @@ impl Workspace {
         }
         if hears_others(&events) && !hears_others(&before) {
             // Not on the event loop: a pass may be setting thousands of watches.
-            let workspace = self.clone();
-            rayon::spawn(move || {
+            self.in_background("mountkeep-listen", |workspace| {
                 if !workspace.watcher.watch_journal(&workspace.store.journal_path()) {
                     workspace.warn(&Code::Io.error(
                         "The store cannot be watched, so other processes' versions are announced at the next change.",

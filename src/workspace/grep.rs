@@ -16,6 +16,8 @@ use crate::search::{Grep, GrepOptions, GrepWorker, LineMatch, Window};
 use crate::sync::View;
 use crate::task::Task;
 
+/// Of one page of matches, in memory.
+const MAX_WEIGHT: usize = 64 << 20;
 const CURSOR: &str = "after-line:";
 /// Neighbours share a directory handle, so a thread takes several at a time.
 const FILES_PER_TURN: usize = 16;
@@ -27,7 +29,7 @@ pub struct Match {
     pub found: LineMatch,
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct Matches {
     pub matches: Vec<Match>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -36,6 +38,9 @@ pub struct Matches {
     /// Why the one file that was named was not searched, in words for a tool.
     #[serde(skip)]
     pub skipped: Option<Error>,
+    /// For a tool too: there are no matches because there was no file to search.
+    #[serde(skip)]
+    pub glob_matches_nothing: bool,
 }
 
 struct Search<'a> {
@@ -49,6 +54,8 @@ struct Search<'a> {
     wanted: usize,
     next_file: AtomicUsize,
     found: AtomicUsize,
+    max_weight: usize,
+    weight: AtomicUsize,
 }
 
 impl Match {
@@ -101,14 +108,19 @@ impl Handle {
                 item.kind() == EntryType::File && after.is_none_or(|(path, _)| item.path().as_str() >= path)
             });
 
-            let named = items.first().filter(|_| is_named_file && items.len() == 1);
+            // The index may have left out every file that the glob matches.
+            let is_empty = |query| self.items(&view, &query, task).map(|all| all.items.is_empty());
+            let glob_matches_nothing =
+                request.glob.is_some() && items.is_empty() && is_empty(Query { need: None, ..query })?;
+            let is_plain_name = request.glob.as_ref().is_some_and(|glob| !glob.contains(['*', '?', '[', '{', '!']));
+            let named = items.first().filter(|_| (is_named_file || is_plain_name) && items.len() == 1);
             if let Some(why) = named.filter(|_| encoding.is_none()).and_then(|file| why_not_text(&view, file)) {
                 let incomplete = vec![Incomplete { path: items[0].path().clone(), code: why.code }];
-                return Ok(Matches { matches: Vec::new(), cursor: None, incomplete, skipped: Some(why) });
+                return Ok(Matches { incomplete, skipped: Some(why), ..Matches::default() });
             }
             let grep = if is_named_file { grep.trusting_encoding() } else { grep };
 
-            let (next_file, found) = Default::default();
+            let max_weight = request.max_weight.unwrap_or(MAX_WEIGHT).min(MAX_WEIGHT);
             let search = Search {
                 handle: self,
                 view: &view,
@@ -116,21 +128,31 @@ impl Handle {
                 files: &items,
                 after,
                 wanted: limit.saturating_add(1),
-                next_file,
-                found,
+                next_file: AtomicUsize::new(0),
+                found: AtomicUsize::new(0),
+                max_weight,
+                weight: AtomicUsize::new(0),
             };
             let mut matches = Vec::new();
-            for (index, outcome) in search.run(&grep)? {
+            let mut weight = 0;
+            let mut is_cut = false;
+            'files: for (index, outcome) in search.run(&grep)? {
                 let path = items[index].path();
-                match outcome {
-                    _ if matches.len() > limit => break,
-                    Ok(lines) => matches.extend(lines.into_iter().map(|found| Match { path: path.clone(), found })),
-                    Err(code) => incomplete.push(Incomplete { path: path.clone(), code }),
+                let lines = outcome.inspect_err(|code| incomplete.push(Incomplete { path: path.clone(), code: *code }));
+                for found in lines.unwrap_or_default() {
+                    is_cut = matches.len() == limit;
+                    if !is_cut {
+                        weight += found.weight();
+                        matches.push(Match { path: path.clone(), found });
+                        is_cut = weight > max_weight;
+                    }
+                    if is_cut {
+                        break 'files;
+                    }
                 }
             }
-            let cursor = (matches.len() > limit).then(|| matches[limit - 1].cursor());
-            matches.truncate(limit);
-            Ok(Matches { matches, cursor, incomplete, skipped: None })
+            let cursor = matches.last().filter(|_| is_cut).map(Match::cursor);
+            Ok(Matches { matches, cursor, incomplete, skipped: None, glob_matches_nothing })
         })
     }
 }
@@ -171,7 +193,9 @@ impl Search<'_> {
     fn work(&self, grep: &Grep) -> Result<Vec<Outcome>> {
         let (mut worker, mut opener, mut outcomes) = (grep.worker(), Opener::new(&self.view.gate), Vec::new());
         let turn = (self.files.len() / 64).clamp(1, FILES_PER_TURN);
-        while self.found.load(Ordering::Relaxed) < self.wanted {
+        while self.found.load(Ordering::Relaxed) < self.wanted && self.weight.load(Ordering::Relaxed) <= self.max_weight
+        {
+            let mut weight = 0;
             let (start, mut found) = (self.next_file.fetch_add(turn, Ordering::Relaxed), 0);
             let Some(files) = self.files.get(start..).filter(|files| !files.is_empty()) else { break };
             for (index, item) in (start..).zip(files.iter().take(turn)) {
@@ -180,16 +204,18 @@ impl Search<'_> {
                     Ok(lines) if lines.is_empty() => {}
                     Ok(lines) => {
                         found += lines.len();
+                        weight += lines.iter().map(LineMatch::weight).sum::<usize>();
                         outcomes.push((index, Ok(lines)));
                     }
                     Err(error) if disk::is_race(&error) => {}
                     Err(error) => outcomes.push((index, Err(Code::of_io(&error)))),
                 }
-                if found >= self.wanted {
+                if found >= self.wanted || weight > self.max_weight {
                     break;
                 }
             }
             self.found.fetch_add(found, Ordering::Relaxed);
+            self.weight.fetch_add(weight, Ordering::Relaxed);
         }
         Ok(outcomes)
     }
@@ -202,7 +228,7 @@ impl Search<'_> {
         opener: &mut Opener,
     ) -> Result<std::io::Result<Vec<LineMatch>>> {
         let after_line = self.after.filter(|(path, _)| *path == item.path().as_str()).map_or(0, |(_, line)| line);
-        let window = Window { after_line, limit };
+        let window = Window { after_line, limit, max_weight: self.max_weight };
         let bytes = match item {
             Item::Disk(entry) => {
                 return Ok(opener

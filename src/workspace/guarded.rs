@@ -5,7 +5,7 @@ use super::passes::{scope, unavailable};
 use crate::error::{Code, Result};
 use crate::path::WorkPath;
 use crate::store::Delta;
-use crate::sync::{FileDiff, Guard, Hashes, Overrule, Pass, Txn};
+use crate::sync::{Comparison, FileDiff, Guard, Hashes, Overrule, Pass, Txn, compare};
 use crate::task::Task;
 
 /// `diffs` and `before` come only from a dry run.
@@ -13,18 +13,31 @@ pub struct GuardedPass {
     pub pass: Pass,
     pub diffs: Option<Vec<FileDiff>>,
     pub before: Option<Hashes>,
+    to_preview: Vec<Comparison>,
 }
 
 impl GuardedPass {
     fn done(pass: Pass) -> GuardedPass {
-        GuardedPass { pass, diffs: None, before: None }
+        GuardedPass { pass, diffs: None, before: None, to_preview: Vec::new() }
+    }
+
+    /// Once the lock is released.
+    fn with_diffs(mut self, task: &Task) -> Result<GuardedPass> {
+        self.diffs =
+            self.before.as_ref().map(|_| compare::preview(std::mem::take(&mut self.to_preview), task)).transpose()?;
+        Ok(self)
     }
 
     /// A pass carries over what the view shows already, so it is each file's new hash that guards it.
     fn previewed(txn: &Txn, pass: Pass, deltas: &[Delta]) -> Result<GuardedPass> {
-        let diffs = deltas.iter().map(|delta| txn.view.file_diff(delta)).collect::<Result<_>>()?;
+        let to_preview = compare::gather(deltas.iter().map(|delta| Comparison::of(txn.objects(), delta)))?;
         let before = deltas.iter().map(|delta| (delta.path.to_string(), delta.new.map(|blob| blob.id.to_string())));
-        Ok(GuardedPass { pass: Pass { version: None, ..pass }, diffs: Some(diffs), before: Some(before.collect()) })
+        Ok(GuardedPass {
+            pass: Pass { version: None, ..pass },
+            diffs: None,
+            to_preview,
+            before: Some(before.collect()),
+        })
     }
 }
 
@@ -68,7 +81,8 @@ impl Handle {
                 return GuardedPass::previewed(txn, pass, &txn.view.deltas(earlier, later, None)?);
             }
             txn.flush().map(|()| GuardedPass::done(pass))
-        })
+        })?
+        .with_diffs(task)
     }
 
     pub fn materialize_guarded(&self, given: Option<&str>, guard: &Guard, task: &Task) -> Result<GuardedPass> {
@@ -92,7 +106,8 @@ impl Handle {
                 }
             }
             materialize(txn, false).map(GuardedPass::done)
-        })
+        })?
+        .with_diffs(task)
     }
 
     /// Refuses with `stale` as a change would, for a tool that changes no file.

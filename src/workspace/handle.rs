@@ -2,14 +2,15 @@
 
 use std::cell::RefCell;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use super::Workspace;
 use crate::error::{Code, Result};
 use crate::mount::{Place, Want};
 use crate::path::WorkPath;
-use crate::store::{MAIN, Runs, Writer};
-use crate::sync::{Actor, Memory, News, Txn, View};
+use crate::store::{MAIN, Runs, Turn, Writer};
+use crate::sync::{Actor, Memory, News, Receipt, Txn, View};
 use crate::task::Task;
 
 /// How often a change starts again because another program changed its file under it.
@@ -21,12 +22,14 @@ pub struct Handle {
     /// A run's id, or a fork's.
     pub(super) run: Option<String>,
     /// Whether what it changes is counted as that run's.
-    records: bool,
+    pub(super) records: bool,
+    /// The model's call that it is serving.
+    pub(super) turn: Option<Arc<Turn>>,
 }
 
 /// The store's lock, for one transaction or several.
 pub(super) struct Lock<'a> {
-    writer: Writer<'a>,
+    pub writer: Writer<'a>,
     news: RefCell<Vec<News>>,
 }
 
@@ -34,19 +37,22 @@ impl Workspace {
     /// First finishes what a dead process left half done. Listeners hear of the work once the lock is released.
     pub(super) fn locked<T>(self: &Arc<Workspace>, task: &Task, work: impl FnOnce(&Lock) -> Result<T>) -> Result<T> {
         let lock = Lock { writer: self.store.lock(task)?, news: RefCell::default() };
+        let size_before = self.store.objects.packed_size();
         let result = self.recover(&lock).and_then(|()| work(&lock));
+        self.has_changed_store.fetch_or(self.store.objects.packed_size() > size_before, Relaxed);
         if result.is_ok() {
             self.announce_versions();
-            self.maintain(&lock.writer, &mut lock.news.borrow_mut());
+            self.save_stat_cache(&lock.writer);
         }
         // Under the lock, so that the run's next change does not take these for somebody else's.
         for news in &*lock.news.borrow() {
             if let News::Own(run, glimpses) = news {
-                self.add_glimpses(*run, glimpses);
+                self.add_glimpses(*run, None, glimpses);
             }
         }
         drop(lock.writer);
         self.spread(lock.news.into_inner());
+        self.keep_up();
         result
     }
 
@@ -61,7 +67,7 @@ impl Workspace {
 
 impl Handle {
     pub(super) fn new(workspace: Arc<Workspace>, run: Option<String>) -> Handle {
-        Handle { workspace, records: run.is_some(), run }
+        Handle { workspace, records: run.is_some(), run, turn: None }
     }
 
     pub fn run_id(&self) -> Option<&str> {
@@ -139,7 +145,7 @@ impl Handle {
     }
 
     /// A change by a file tool. `check` runs first and without the lock, so a refused path waits for nobody.
-    pub(super) fn change<T>(
+    pub(super) fn change<T: AsMut<Receipt>>(
         &self,
         task: &Task,
         check: impl FnOnce(&View, Option<&Actor>) -> Result<()>,
@@ -149,7 +155,8 @@ impl Handle {
             let view = self.view()?;
             check(&view, self.actor(&view)?.as_ref())?;
             drop(view);
-            self.transact(task, work)
+            let mut outcome = self.transact(task, work)?;
+            outcome.as_mut().work_out_diffs(task).map(|()| outcome)
         })
     }
 

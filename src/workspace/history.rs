@@ -7,8 +7,8 @@ use super::{Handle, request};
 use crate::error::{Code, Result};
 use crate::mount::{Gate, Probe};
 use crate::path::{WorkPath, quoted};
-use crate::store::{BRANCHES, Collected, Commit, Delta, Id, Label, Source, Tree};
-use crate::sync::{Edit, FileDiff, How, Receipt, Txn, View};
+use crate::store::{BRANCHES, Commit, Delta, Id, Label, Source, Tree};
+use crate::sync::{Edit, How, Receipt, Txn, View};
 use crate::task::Task;
 use crate::watch::Thoroughness;
 
@@ -92,6 +92,7 @@ impl Handle {
                 Code::InvalidArgument.error("`message` holds a NUL character, which git does not allow. Remove it.")
             );
         }
+        request::check_length("message", message.as_deref(), request::MAX_TEXT_BYTES)?;
         let label = message.as_ref().map_or_else(from_disk, |message| Label::new(Source::Disk, message));
         self.transact(task, |txn, _| {
             let pass = self.take_in_mounts(txn, &|_| true, Thoroughness::Complete, &label)?;
@@ -149,20 +150,6 @@ impl Handle {
         Ok(Log { versions, cursor: None })
     }
 
-    pub fn diff(&self, request: request::Diff, task: &Task) -> Result<Vec<FileDiff>> {
-        let view = self.view()?;
-        let tree_of = |name: &str| self.version(&view, name).map(|version| view.store.objects.tree(Some(version.tree)));
-        let (from, to) = (tree_of(&request.from)?, request.to.as_deref().map(tree_of).transpose()?);
-        let scope = past_scope(&view, request.path.as_deref(), &[from, to.map_or_else(|| view.tree(), Ok)?])?;
-        let taker = if view.checkout().fork.is_some() { self.clone() } else { self.as_host() };
-        let present = || taker.transact(task, |txn, _| self.take_in_disk(txn).map(|_| txn.tree().root()));
-        let to = to.map_or_else(|| present().map(|root| view.store.objects.tree(root)), Ok)?;
-        view.deltas(from, to, scope.as_ref())?
-            .iter()
-            .map(|delta| task.check().and_then(|()| view.file_diff(delta)))
-            .collect()
-    }
-
     pub fn restore(&self, request: request::Restore, task: &Task) -> Result<Receipt> {
         let (view, guard) = (self.view()?, request::guard(request.dry_run, &request.if_hashes));
         let version = self.version(&view, &request.version)?;
@@ -171,7 +158,7 @@ impl Handle {
         scope
             .iter()
             .try_for_each(|scope| view.authorize(scope, None).and_then(|()| view.gate.root(scope.mount()).map(drop)))?;
-        self.transact(task, |txn, _| {
+        let mut receipt = self.transact(task, |txn, _| {
             let target = txn.objects().tree(Some(self.version(&txn.view, &version.id.to_string())?.tree));
             self.take_in_disk(txn)?;
             txn.check(&guard)?;
@@ -187,16 +174,7 @@ impl Handle {
             };
             let edits = edits_for(txn, deltas)?;
             txn.apply(edits, How::of_history(label, &guard))
-        })
-    }
-
-    pub fn gc(&self, request: request::Gc, task: &Task) -> Result<Collected> {
-        let options = self.workspace.store.options;
-        let (max_bytes, keep_days) =
-            (request.max_bytes.unwrap_or(options.max_bytes), request.keep_days.unwrap_or(options.keep_days));
-        let keep_days = super::config::days(keep_days, Code::InvalidArgument)?;
-        let collected = self.transact(task, |txn, _| txn.writer.collect(max_bytes, keep_days, task))?;
-        self.workspace.warn_if_over_budget(collected.bytes_after, max_bytes);
-        Ok(collected)
+        })?;
+        receipt.work_out_diffs(task).map(|()| receipt)
     }
 }

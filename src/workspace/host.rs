@@ -36,7 +36,7 @@ impl Handle {
     pub fn read_file_from_disk(&self, request: request::ReadFromDisk, _: &Task) -> Result<DiskCopy> {
         let view = self.view()?;
         let place = existing_file(&view, &request.path, &NoDrafts)?;
-        let (path, (mut file, meta)) = (place.path(), place.open()?);
+        let (path, (mut file, meta)) = (place.path(), self.open_to_read(&place)?);
         let (offset, limit) = (
             request.offset.unwrap_or(0).min(meta.size),
             request.max_bytes.unwrap_or(view.gate.mount(path.mount())?.max_file_size()),
@@ -63,7 +63,8 @@ impl Handle {
         let view = self.view()?;
         let place = existing_file(&view, &request.path, &NoDrafts)?;
         let limit = request.max_bytes.unwrap_or(view.gate.mount(place.path().mount())?.max_file_size());
-        place.open().and_then(|(file, meta)| Content::File(file, meta).whole(place.path(), limit.min(MAX_WHOLE_READ)))
+        self.open_to_read(&place)
+            .and_then(|(file, meta)| Content::File(file, meta).whole(place.path(), limit.min(MAX_WHOLE_READ)))
     }
 
     pub fn resolve_absolute_path(&self, path: &str) -> Result<Option<String>> {

@@ -17,6 +17,8 @@ use crate::task::Task;
 
 const MAX_BYTES: usize = 160 << 20;
 const BYTES_PER_SIEVE: usize = 64;
+/// A sieve that this many searches have not asked for may be dropped.
+const SEARCHES_REMEMBERED: u32 = 100;
 /// A search of fewer files than this is quick anyway.
 const WORTH_INDEXING: usize = 32;
 
@@ -26,7 +28,8 @@ pub struct Index {
     /// Counts searches, so that a sieve knows the last one that asked for it.
     searches: AtomicU32,
     is_building: AtomicBool,
-    is_full: AtomicBool,
+    /// After it was found full: the search from which on there may be something old enough to drop.
+    full_until: AtomicU32,
 }
 
 #[derive(Default)]
@@ -61,19 +64,16 @@ impl Handle {
     pub(super) fn sieve_in_background(&self, sifting: Sifting) {
         let (index, files) = (&self.workspace.index, sifting.unsieved.into_inner());
         drop(sifting.sieves);
-        if files.len() < WORTH_INDEXING || index.is_full.load(Relaxed) || index.is_building.swap(true, Relaxed) {
+        let is_full = sifting.search < index.full_until.load(Relaxed);
+        if files.len() < WORTH_INDEXING || is_full || index.is_building.swap(true, Relaxed) {
             return;
         }
-        let (handle, permit) = (self.clone(), self.workspace.admit());
-        let build = move || {
-            if permit.is_ok() {
-                _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
-                    handle.sieve(&files, &handle.workspace.background)
-                }));
-            }
-            handle.workspace.index.is_building.store(false, Relaxed);
-        };
-        if std::thread::Builder::new().name("mountkeep-index".into()).spawn(build).is_err() {
+        let handle = self.clone();
+        let has_started = self.workspace.in_background("mountkeep-index", move |workspace| {
+            _ = handle.sieve(&files, &workspace.background);
+            workspace.index.is_building.store(false, Relaxed);
+        });
+        if !has_started {
             index.is_building.store(false, Relaxed);
         }
     }
@@ -92,7 +92,7 @@ impl Handle {
                 self.with_memory(view.checkout_name, |memory| memory.searched.put(entry.path().clone(), &meta, id));
             }
             if !index.insert(id, Sieve::of(&bytes)) {
-                index.is_full.store(true, Relaxed);
+                index.full_until.store(index.searches.load(Relaxed).saturating_add(SEARCHES_REMEMBERED), Relaxed);
                 break;
             }
         }
@@ -114,7 +114,7 @@ impl Index {
     fn insert(&self, id: Id, sieve: Sieve) -> bool {
         let (Sieves { by_content, bytes }, now) = (&mut *self.sieves.write(), self.searches.load(Relaxed));
         if *bytes > MAX_BYTES {
-            by_content.retain(|_, (_, last_asked)| now.wrapping_sub(last_asked.load(Relaxed)) < 100);
+            by_content.retain(|_, (_, last_asked)| now.wrapping_sub(last_asked.load(Relaxed)) < SEARCHES_REMEMBERED);
             *bytes = by_content.values().map(|(sieve, _)| sieve.size() + BYTES_PER_SIEVE).sum();
             if *bytes > MAX_BYTES / 10 * 9 {
                 return false;

@@ -91,7 +91,9 @@ impl Handle {
             let text = match self.read_quietly(request, task) {
                 // One is often a link to the other.
                 Ok(text) => read_already.insert(text.path.clone()).then_some(text),
-                Err(error) if matches!(error.code, Code::Aborted | Code::StoreCorrupt) => return Err(error),
+                Err(error) if matches!(error.code, Code::Aborted | Code::Closed | Code::StoreCorrupt) => {
+                    return Err(error);
+                }
                 Err(_) => None,
             };
             let Some(text) = text else {

@@ -8,6 +8,7 @@ mod change;
 mod commands;
 mod config;
 mod contents;
+mod diff;
 mod discover;
 mod edit;
 mod events;
@@ -32,6 +33,7 @@ mod status;
 mod transfer;
 mod undo;
 mod unseen;
+mod upkeep;
 
 pub use branches::Branch;
 pub use change::Written;

@@ -246,6 +246,11 @@ impl Handle {
         })
     }
 
+    /// The most bytes that a write may have, in any mount.
+    pub fn largest_file(&self) -> Result<u64> {
+        Ok(self.view()?.gate.mounts().map(|mount| mount.max_file_size()).max().unwrap_or(0))
+    }
+
     pub fn get_mounts(&self) -> Result<Vec<MountInfo>> {
         Ok(MountInfo::all(&self.view()?.gate))
     }
@@ -283,6 +288,7 @@ impl Handle {
 
     pub fn update_mount(&self, request: request::UpdateMount, task: &Task) -> Result<MountInfo> {
         let name = &request.name;
+        request::check_length("label", request.label.as_deref(), request::MAX_NAME_BYTES)?;
         self.transact(task, |txn, _| {
             txn.view.gate.mount(name)?;
             let mut order: Vec<String> =

@@ -1,12 +1,11 @@
 //! Reading one file, from the view or the past.
 
-use std::fs::File;
 use std::io::Seek;
 
 use serde::Serialize;
 
 use super::{EntryState, Handle, request};
-use crate::disk::{self, Meta};
+use crate::disk::{self, Meta, Reader};
 use crate::error::{Code, Error, Result};
 use crate::mount::{Found, Overlay, Place, Want};
 use crate::path::WorkPath;
@@ -54,7 +53,7 @@ pub struct Image {
 
 pub(super) enum Content {
     Bytes(Vec<u8>),
-    File(File, Meta),
+    File(Reader, Meta),
 }
 
 fn next_options<S: serde::Serializer>(next: &Option<Next>, serializer: S) -> Result<S::Ok, S::Error> {
@@ -67,6 +66,14 @@ fn next_options<S: serde::Serializer>(next: &Option<Next>, serializer: S) -> Res
 pub(super) fn too_large_to_read(path: &WorkPath, limit: u64, way_on: &str) -> Error {
     let limit = if limit == MAX_WHOLE_READ { "256 MiB".to_owned() } else { format!("{limit} bytes") };
     path.error(Code::TooLarge, &format!("is over the limit of {limit} for reading a file whole. {way_on}"))
+}
+
+pub(super) fn may_be_torn(path: &WorkPath) -> Error {
+    path.error(
+        Code::Changed,
+        "belongs to a database that a program has open, so the copy that was made of it may not be whole. Close the \
+         database first, or use its own way to make a backup.",
+    )
 }
 
 impl Content {
@@ -130,9 +137,17 @@ impl Handle {
         let place = existing_file(view, given, view)?;
         let content = match place.found() {
             Found::DraftFile => Content::Bytes(view.content(place.path())?),
-            _ => place.open().map(|(file, meta)| Content::File(file, meta))?,
+            _ => self.open_to_read(&place).map(|(file, meta)| Content::File(file, meta))?,
         };
         Ok((place.path().clone(), EntryState::of(view, place.path()), content))
+    }
+
+    pub(super) fn open_to_read(&self, place: &Place) -> Result<(Reader, Meta)> {
+        let (file, meta) = place.open()?;
+        if place.is_live_database(&file) {
+            self.workspace.warn_once(&may_be_torn(place.path()));
+        }
+        Ok((file, meta))
     }
 
     pub fn read(&self, request: request::Read, task: &Task) -> Result<Text> {

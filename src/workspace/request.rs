@@ -12,6 +12,10 @@ use crate::sync::{Guard, Hashes, Settlement};
 use crate::text::{Charset, MergeRules, Prefer, Sides};
 
 const DEFAULT_LIMIT: usize = 1000;
+/// Of what the store keeps: a goal, a message, a fact, or a mount's configuration.
+pub const MAX_TEXT_BYTES: usize = 1 << 20;
+/// Of an agent's name, or a label.
+pub const MAX_NAME_BYTES: usize = 4 << 10;
 
 macro_rules! requests {
     ($($name:ident { $($(#[$attribute:meta])* $field:ident: $type:ty),* $(,)? })*) => {$(
@@ -49,6 +53,8 @@ requests! {
         pattern: String, path: Text, at: Text, limit: Number, cursor: Text, glob: Text,
         literal: Flag, ignore_case: Flag, multiline: Flag,
         context_before: Number, context_after: Number, max_per_file: Number, encoding: Text,
+        // For a tool, which has no use for more than a page.
+        #[serde(skip)] max_weight: Number,
     }
     Instructions { max_chars: Number }
 
@@ -88,7 +94,11 @@ requests! {
     Resolve { path: String, keep: serde_json::Value }
     Checkpoint { message: Text }
     Log { at: Text, path: Text, run: Text, limit: Number, cursor: Text }
-    Diff { from: String, to: Text, path: Text }
+    Diff {
+        from: Text, to: Text, path: Text, stat: Flag,
+        // For a tool's page: the file to start with, and the bytes of patches after which to stop.
+        #[serde(skip)] first_file: Text, #[serde(skip)] enough_bytes: Number,
+    }
     Restore { version: String, path: Text, dry_run: Flag, if_hashes: Option<Hashes> }
     Revert {
         version: String, only: Option<Vec<String>>, prefer: Option<Prefer>, resolutions: Resolutions,
@@ -194,6 +204,15 @@ pub fn at_least_one(name: &str, value: Number) -> Result<Number> {
     }
 }
 
+pub fn check_length(key: &str, text: Option<&str>, max_bytes: usize) -> Result<()> {
+    match text.filter(|text| text.len() > max_bytes) {
+        Some(_) => {
+            Err(Code::TooLarge.error(format!("`{key}` is over the limit of {} KiB. Shorten it.", max_bytes >> 10)))
+        }
+        None => Ok(()),
+    }
+}
+
 pub fn charset(label: &Text) -> Result<Option<Charset>> {
     label.as_deref().map(Charset::parse).transpose()
 }
@@ -208,5 +227,5 @@ pub fn guard(dry_run: Flag, if_hashes: &Option<Hashes>) -> Guard {
 }
 
 pub fn settlement(sides: Sides, prefer: Option<Prefer>, resolutions: &Resolutions) -> Settlement {
-    Settlement { rules: MergeRules { sides, prefer }, resolutions: resolutions.clone() }
+    Settlement::new(MergeRules { sides, prefer }, resolutions.clone())
 }

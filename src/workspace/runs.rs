@@ -12,7 +12,6 @@ use crate::sync::{Actor, Txn, View};
 use crate::task::Task;
 
 const MAX_ID_BYTES: usize = 1024;
-const MAX_FACT_BYTES: usize = 1 << 20;
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -78,6 +77,7 @@ fn newest_first<'a>(runs: &'a Runs, end: u64) -> impl Iterator<Item = Result<Run
 
 fn access(view: &View, key: &str, given: Option<&Value>) -> Result<Access> {
     let Some(given) = given else { return Ok(Access(None)) };
+    request::check_length(key, Some(&given.to_string()), request::MAX_TEXT_BYTES)?;
     let listed = given.as_object().filter(|given| given.len() == 1).and_then(|given| given.get("write")?.as_array());
     let dirs = match given.as_str() {
         Some("read-only") => Some(Vec::new()),
@@ -121,6 +121,8 @@ impl Handle {
         if !(1..=MAX_ID_BYTES).contains(&id.len()) {
             return Err(Code::InvalidArgument.error("`id` takes from 1 to 1,024 bytes. Leave it out to be given one."));
         }
+        request::check_length("goal", request.goal.as_deref(), request::MAX_TEXT_BYTES)?;
+        request::check_length("agent", request.agent.as_deref(), request::MAX_NAME_BYTES)?;
         if let Some(taken) = runs_of(view)?.find(&id)? {
             let way_on = match (taken.is_fork, taken.ended_at) {
                 (false, _) => "a run's already. Resume it with `openRun`, or choose another",
@@ -204,7 +206,7 @@ impl Handle {
                 );
             }
         };
-        if request.text.len() > MAX_FACT_BYTES {
+        if request.text.len() > request::MAX_TEXT_BYTES {
             return Err(Code::TooLarge.error("`text` is over the limit of 1 MiB. Write it to a file instead."));
         }
         self.transact(task, |txn, _| {

@@ -1,7 +1,7 @@
 //! What all handles on one workspace share, and its life from `open` to `close`.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
@@ -16,11 +16,12 @@ use super::index::Index;
 use super::instructions::Reading;
 use super::mounts::Mounts;
 use super::unseen::Copies;
+use super::upkeep::Upkeep;
 use crate::error::{Code, Error, Result};
 use crate::path::WorkPath;
-use crate::store::{Glimpse, MAIN, Runs, Store, Writer};
-use crate::sync::{Memory, News};
-use crate::task::Task;
+use crate::store::{Glimpse, MAIN, Runs, Store, Turn, Writer};
+use crate::sync::Memory;
+use crate::task::{Closing, Task};
 use crate::watch::Watcher;
 
 /// How long `close` waits for another process before it leaves the tidying to the next one.
@@ -50,13 +51,16 @@ pub struct Workspace {
     /// By run, with the workspace's own under no id.
     pub(super) readings: Mutex<BTreeMap<Option<String>, Reading>>,
     pub(super) copies: Mutex<Copies>,
-    /// The size below which another collection would be in vain.
-    collect_above: AtomicU64,
+    pub(super) upkeep: Upkeep,
+    /// Whether this workspace has added a version or a fact.
+    pub(super) has_changed_store: AtomicBool,
     /// Aborted by `close`.
     pub(super) background: Task,
     /// Whether it is closed, and how many calls are under way.
     calls: Mutex<(bool, usize)>,
     calls_ended: Condvar,
+    closed_at: Closing,
+    closing: Mutex<()>,
 }
 
 /// A call under way, which `close` waits for.
@@ -85,10 +89,13 @@ impl Workspace {
             memories: Mutex::default(),
             readings: Mutex::default(),
             copies: Mutex::default(),
-            collect_above: AtomicU64::new(0),
+            upkeep: Upkeep::default(),
+            has_changed_store: AtomicBool::new(false),
             background: Task::default(),
             calls: Mutex::default(),
             calls_ended: Condvar::new(),
+            closed_at: Closing::default(),
+            closing: Mutex::default(),
         });
         warnings.iter().for_each(|warning| workspace.warn(warning));
         Handle::new(workspace.clone(), None)
@@ -102,13 +109,7 @@ impl Workspace {
         let run = move || {
             while let Some(due) = wait() {
                 let Some(permit) = workspace.upgrade().and_then(|workspace| workspace.admit().ok()) else { return };
-                let work = std::panic::AssertUnwindSafe(|| permit.0.attend_to(&due));
-                if std::panic::catch_unwind(work).is_err() {
-                    permit.0.warn(
-                        &Code::Internal
-                            .error("A background pass failed on a fault in mountkeep. It will be tried again."),
-                    );
-                }
+                permit.0.without_panic(|| permit.0.attend_to(&due));
             }
         };
         if let Err(error) = std::thread::Builder::new().name("mountkeep-watch".into()).spawn(run) {
@@ -140,79 +141,79 @@ impl Workspace {
         Ok(Permit(self.clone()))
     }
 
-    /// From now on calls are refused. Those already made go on, but their commands are stopped.
+    /// From now on calls are refused. Those already made go on for a moment, but their commands are stopped.
     pub fn stop_admitting(&self) {
         self.calls.lock().0 = true;
+        self.closed_at.get_or_init(std::time::Instant::now);
         self.background.abort();
         self.commands.jobs.close();
     }
 
     /// Waits for the calls under way, then leaves the store synced and lets go of it.
-    pub fn close(&self) {
+    pub fn close(self: &Arc<Workspace>) {
         self.stop_admitting();
         self.calls_ended.wait_while(&mut self.calls.lock(), |(_, count)| *count > 0);
+        // A second `close` waits here for the first, and then finds the store released.
+        let _closing = self.closing.lock();
         self.watcher.close();
-        let (mut memories, mut other_processes) = (self.memories.lock(), None);
-        if self.store.private_path("").is_some()
-            && let Ok(writer) = self.store.lock_within(CLOSE_LOCK_TIMEOUT, &Task::default())
-        {
-            std::mem::take(&mut *memories)
-                .iter_mut()
-                .for_each(|(checkout, memory)| memory.stats.save(&writer, checkout));
-            // Nothing depends on it: an unsealed store is checked at the next open.
-            _ = (!writer.is_sealed()).then(|| writer.pack());
-            other_processes = writer.others().ok();
+        let mut other_processes = None;
+        if self.store.private_path("").is_some() {
+            self.collect_before_closing();
+            if let Ok(writer) = self.store.lock_within(CLOSE_LOCK_TIMEOUT, &Task::default()) {
+                for (checkout, mut memory) in std::mem::take(&mut *self.memories.lock()) {
+                    memory.stats.save(&writer, &checkout);
+                }
+                if !writer.is_sealed() {
+                    self.pack_before_closing(&writer);
+                }
+                other_processes = writer.others().ok();
+            }
         }
         self.commands.tidy(&self.store, other_processes.as_deref());
         self.index.clear();
         self.store.release();
+        crate::disk::close_unlocked_files();
     }
 
-    /// After a change, while the lock is still held. A failure here takes nothing from that change.
-    pub(super) fn maintain(&self, writer: &Writer, news: &mut Vec<News>) {
-        if writer.needs_packing()
-            && let Err(error) = writer.pack()
+    /// Runs `work` on a thread of its own, which `close` waits for. False if it could not be started.
+    pub(super) fn in_background(
+        self: &Arc<Workspace>,
+        name: &str,
+        work: impl FnOnce(&Arc<Workspace>) + Send + 'static,
+    ) -> bool {
+        let Ok(permit) = self.admit() else { return false };
+        let run = move || permit.0.without_panic(|| work(&permit.0));
+        std::thread::Builder::new().name(name.to_owned()).spawn(run).is_ok()
+    }
+
+    fn without_panic(&self, work: impl FnOnce()) {
+        if std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).is_err() {
+            self.warn(
+                &Code::Internal.error("Work in the background failed on a fault in mountkeep. Please report it."),
+            );
+        }
+    }
+
+    /// While the lock is still held, so that a crash does not cost the next process a read of every file.
+    pub(super) fn save_stat_cache(&self, writer: &Writer) {
+        const WORTH_SAVING: usize = 20_000;
+        if let Some(memory) = self.memories.lock().get_mut(MAIN).filter(|memory| memory.stats.unsaved() > WORTH_SAVING)
         {
-            self.warn_once(&error);
+            memory.stats.save(writer, MAIN);
         }
-        if let Some(cache) =
-            self.memories.lock().get_mut(MAIN).map(|memory| &mut memory.stats).filter(|cache| cache.unsaved() > 20_000)
-        {
-            cache.save(writer, MAIN);
-        }
-        let (options, size) = (self.store.options, self.store.objects.packed_size());
-        if size <= options.max_bytes.max(self.collect_above.load(Ordering::Relaxed)) {
-            return;
-        }
-        // Well under the budget, so that the next change does not have to collect again.
-        let after = match writer.collect(options.max_bytes / 4 * 3, options.keep_days, &self.background) {
-            Ok(collected) => collected.bytes_after,
-            Err(error) => {
-                news.extend((error.code != Code::Aborted).then_some(News::Warning(error)));
-                size
-            }
-        };
-        self.collect_above
-            .store(if after > options.max_bytes / 10 * 9 { after + after / 4 } else { 0 }, Ordering::Relaxed);
-        self.warn_if_over_budget(after, options.max_bytes);
     }
 
     /// A read or a change stands even if this cannot be noted, as on a full disk.
-    pub(super) fn add_glimpses(&self, run: u64, glimpses: &[Glimpse]) {
-        self.store.add_glimpses(run, glimpses).unwrap_or_else(|error| self.warn_once(&error));
-    }
-
-    pub(super) fn warn_if_over_budget(&self, bytes: u64, budget: u64) {
-        if bytes > budget {
-            self.warn(&Code::TooLarge.error(format!(
-                "The store takes {bytes} bytes, over its budget of {budget}, with only what it must keep: young versions, \
-                 branch tips, drafts and open runs. Raise `maxStoreBytes`, lower `keepDays`, or end runs."
-            )));
-        }
+    pub(super) fn add_glimpses(&self, run: u64, shown_by: Option<&Turn>, glimpses: &[Glimpse]) {
+        self.store.add_glimpses(run, shown_by, glimpses).unwrap_or_else(|error| self.warn_once(&error));
     }
 }
 
 impl Permit {
+    pub fn closing(&self) -> Closing {
+        self.0.closed_at.clone()
+    }
+
     pub fn handle(&self, run: Option<String>) -> Handle {
         Handle::new(self.0.clone(), run)
     }

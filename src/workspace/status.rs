@@ -31,14 +31,14 @@ pub struct MountStatus {
 }
 
 impl Handle {
-    pub fn status(&self, _: request::Nothing, _: &Task) -> Result<Status> {
+    pub fn status(&self, _: request::Nothing, task: &Task) -> Result<Status> {
         let view = self.view()?;
         let (tree, mut mounts) = (view.tree()?, Vec::new());
         for info in MountInfo::all(&view.gate) {
             let root = WorkPath::root(&info.name);
             let (mut drafts, mut conflicts) = (Vec::new(), Vec::new());
             for (path, draft) in view.drafts_within(&root) {
-                match view.conflict(&path, &draft)? {
+                match view.conflict(&path, &draft, task)? {
                     Some(conflict) => conflicts.push(conflict),
                     None => drafts.push(Change::between(&path, draft.base, draft.work)),
                 }

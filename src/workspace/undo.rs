@@ -8,9 +8,9 @@ use super::{Handle, request};
 use crate::error::{Code, Error, Result};
 use crate::path::{WorkPath, printable};
 use crate::store::{Batch, Commit, Delta, Fact, Id, Label, Source};
-use crate::sync::{FileDiff, How, Merged, Step, Txn, View};
+use crate::sync::{Comparison, FileDiff, How, Merged, Outcome, Step, Txn, View, carry};
 use crate::task::Task;
-use crate::text::Sides;
+use crate::text::{MergeRules, Sides};
 
 /// For each path, the steps that take its changes back, newest first.
 #[derive(Default)]
@@ -104,7 +104,7 @@ impl Handle {
             request::guard(request.dry_run, &request.if_hashes),
             request::settlement(Sides::Reversal, request.prefer, &request.resolutions),
         );
-        self.transact(task, |txn, _| {
+        let revert = |txn: &mut Txn, _| {
             let (version, mut reversal) = (self.version(&txn.view, &request.version)?, Reversal::default());
             reversal.add(&txn.view, &version, |_| true)?;
             reversal.narrow(&txn.view, &request.only)?;
@@ -114,7 +114,8 @@ impl Handle {
                 &settlement,
                 How::of_history(Label::new(Source::History, format!("revert {}", short(version.id))), &guard),
             )
-        })
+        };
+        settlement.settle(&self.workspace.store.objects, task, || self.transact(task, revert))
     }
 
     pub fn undo(&self, request: request::Undo, task: &Task) -> Result<Merged> {
@@ -127,7 +128,7 @@ impl Handle {
                 && batch.version.is_some()
                 && (batch.source != Source::Command || request.commands != Some(false))
         };
-        self.as_host().transact(task, |txn, _| {
+        let undo = |txn: &mut Txn, _| {
             let run = self.own_run(&txn.view)?;
             let batches = txn.runs()?.batches(&run)?;
             let elsewhere = on_other_branches(&txn.view, &batches)?;
@@ -169,35 +170,31 @@ impl Handle {
             };
             let label = Label::new(Source::History, format!("undo run {}", printable(&run.id)));
             txn.merge(&reversal.0, &settlement, How { then: Some(&mark_undone), ..How::of_history(label, &guard) })
-        })
+        };
+        settlement.settle(&self.workspace.store.objects, task, || self.as_host().transact(task, undo))
     }
 
     /// From each file as it would be without the run, to what the run last made it.
-    pub fn run_diff(&self, _: request::Nothing, task: &Task) -> Result<Vec<FileDiff>> {
-        let view = self.view()?;
-        if view.checkout().fork.is_some() {
-            return self.fork_diff(task);
-        }
-        let batches = runs_of(&view)?.batches(&self.own_run(&view)?)?;
-        let (objects, mut diffs) = (&view.store.objects, Vec::new());
-        for (path, steps) in Reversal::of_run(&view, &batches, |_, _| true)?.0 {
-            task.check()?;
-            let (new, first) = (steps[0].base, steps[steps.len() - 1].incoming);
-            match Step::replay(objects, new, &steps)? {
-                Some(old) if old.as_ref().map(|(blob, _)| *blob) == new => {}
-                Some(old) => {
-                    let bytes = new.map(|blob| objects.blob(blob.id)).transpose()?;
-                    diffs.push(FileDiff::new(
-                        &path,
-                        old.as_ref().map(|(blob, bytes)| (*blob, &**bytes)),
-                        new.zip(bytes.as_deref()),
-                    ));
+    pub(super) fn diff_of_run(&self, view: &View, request: &request::Diff, task: &Task) -> Result<Vec<FileDiff>> {
+        let objects = &view.store.objects;
+        let batches = runs_of(view)?.batches(&self.own_run(view)?)?;
+        let Reversal(files) = Reversal::of_run(view, &batches, |_, _| true)?;
+        let only = request.only(view, |dir| files.range(dir.beneath()).next().is_some())?;
+        let compare = |path: &WorkPath, steps: &Vec<Step>| {
+            let (Some(latest), Some(earliest)) = (steps.first(), steps.last()) else { return Ok(None) };
+            let new = latest.base;
+            match carry(objects, new, steps, MergeRules { sides: Sides::Attribution, prefer: None }, task)? {
+                Outcome::Clean(old) if old.blob == new => Ok(None),
+                Outcome::Clean(old) => {
+                    let new = new.map(|blob| Ok::<_, Error>((blob, objects.blob(blob.id)?))).transpose()?;
+                    Ok(Some(Comparison::Content { path: path.clone(), old: old.bytes(objects)?, new }))
                 }
-                None => {
-                    diffs.extend((first != new).then(|| view.file_diff(&Delta { path, old: first, new })).transpose()?)
+                Outcome::Conflict { .. } => {
+                    let delta = Delta { path: path.clone(), old: earliest.incoming, new };
+                    (delta.old != new).then(|| Comparison::of(objects, &delta)).transpose()
                 }
             }
-        }
-        Ok(diffs)
+        };
+        request.work_out(files.iter().filter(|(path, _)| only.admits(path)), compare, task)
     }
 }

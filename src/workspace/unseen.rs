@@ -1,16 +1,20 @@
 //! Keeps a model from overwriting or deleting a change that it has not seen.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
-use super::{Handle, Text};
+use super::Handle;
 use crate::error::{Code, Error, Result};
 use crate::path::{WorkPath, quoted};
-use crate::store::{Blob, Glimpse, Id};
-use crate::sync::{FileDiff, Guard, Held, Txn};
+use crate::store::{Blob, Glimpse, Id, Turn};
+use crate::sync::{Comparison, Guard, Held, Txn};
+use crate::text::Detail;
 
 const MAX_COPIED_BYTES: usize = 32 << 20;
 /// A model that is shown less than all of a change is told to read the file.
 const MAX_SHOWN_BYTES: usize = 8000;
+/// The lock is held meanwhile.
+const MAX_COMPARED_BYTES: usize = 4 << 20;
 
 /// The latest files that a model read and history does not have, to show how they changed afterwards.
 #[derive(Default)]
@@ -38,14 +42,16 @@ impl Copies {
 }
 
 impl Handle {
-    /// Remembers that this run's model was shown a file, or some of it.
-    pub fn note_read(&self, text: &Text, is_all: bool) -> Result<()> {
-        let (Some(hash), Some(_)) = (text.hash, &self.run) else { return Ok(()) };
-        let run = self.own_run(&self.view()?)?;
-        let path = text.path.clone();
-        let glimpse = if is_all { Glimpse::Whole(path, Some(hash)) } else { Glimpse::Part(path, hash) };
-        if run.ended_at.is_none() {
-            self.workspace.add_glimpses(run.number, &[glimpse]);
+    /// The same handle, for one call of a model's.
+    pub fn in_turn(&self, turn: Option<Turn>) -> Handle {
+        Handle { turn: turn.map(Arc::new), ..self.clone() }
+    }
+
+    /// Remembers what this run's model is being shown.
+    pub fn note(&self, glimpse: Glimpse) -> Result<()> {
+        let run = self.run.as_ref().map(|_| self.own_run(&self.view()?)).transpose()?;
+        if let Some(run) = run.filter(|run| run.ended_at.is_none()) {
+            self.workspace.add_glimpses(run.number, self.turn.as_deref(), &[glimpse]);
         }
         Ok(())
     }
@@ -57,7 +63,7 @@ impl Handle {
             return Ok(());
         }
         let run = self.own_run(&txn.view)?;
-        let seen = self.workspace.store.seen_by(&run, txn.runs()?)?;
+        let seen = self.workspace.store.seen_by(&run, txn.runs()?, self.turn.as_deref())?;
         let mut changed = Vec::new();
         for &(path, held) in files {
             let Some(&then) = seen.get(path) else { continue };
@@ -70,7 +76,7 @@ impl Handle {
         let refusal = self.refusal(txn, &changed);
         if !guard.dry_run {
             let shown: Vec<Glimpse> = changed.iter().map(|file| Glimpse::Whole(file.path.clone(), file.now)).collect();
-            self.workspace.add_glimpses(run.number, &shown);
+            self.workspace.add_glimpses(run.number, self.turn.as_deref(), &shown);
         }
         Err(refusal)
     }
@@ -84,7 +90,7 @@ impl Handle {
             shown += &patch.unwrap_or_else(|| format!("Read {} to see its change.\n", quoted(file.path.as_str())));
         }
         let rest = format!(
-            "{}was changed by someone else since you last read or wrote it, so nothing was done. Take the change into \
+            "{}has changed since you last read or wrote it, so nothing was done. Take the change into \
              account, and call again.\n{}",
             if changed.len() > 1 { "(among others) " } else { "" },
             shown.trim_end_matches('\n')
@@ -101,7 +107,14 @@ impl Handle {
         };
         let new = txn.view.bytes(path, held).ok().filter(|_| held.file_mode().is_some() || !held.exists())?;
         let blob = |hash: &Option<Id>| hash.map(|hash| Blob::file(hash, 0o644));
-        let diff = FileDiff::new(path, blob(then).zip(Some(&*old)), blob(now).zip(Some(&*new)));
+        // The refusal takes it out of history again, and the next one may have to start from it.
+        now.inspect(|hash| self.workspace.copies.lock().keep(*hash, new.clone()));
+        let comparison = Comparison::Content {
+            path: (*path).clone(),
+            old: blob(then).zip(Some(old)),
+            new: blob(now).zip(Some(new)),
+        };
+        let diff = (comparison.size() <= MAX_COMPARED_BYTES).then(|| comparison.diff(Detail::Patch, txn.task))?.ok()?;
         (!diff.binary).then_some(diff.patch)
     }
 }

@@ -60,7 +60,7 @@ impl Dir {
     }
 
     /// Opens for reading. The caller checks the kind in the [`Meta`], which is the open file's own.
-    pub fn open_file(&self, name: &str) -> io::Result<(File, Meta)> {
+    pub(in crate::disk) fn open_for_reading(&self, name: &str) -> io::Result<(File, Meta)> {
         let file = nt::patiently(|| nt::open(&self.0, name, FILE_GENERIC_READ))?;
         let meta = meta_of(&file)?;
         if meta.kind == Kind::Link {

@@ -26,6 +26,7 @@ pub use store_files::{
     create_private_dir, default_file_mode, meta_at, read_at, remove_mapped, replace_file, sync_directory, write_at,
 };
 
+use super::locks::{FileId, Lock};
 use super::{Copier, Meta, Resolver};
 use crate::task::Task;
 
@@ -38,6 +39,19 @@ pub fn kernel_resolves() -> bool {
 
 pub fn open_by_kernel(dir: &Dir, path: &str) -> io::Result<Dir> {
     dir.open_beneath_with(Resolver::Handles, path)
+}
+
+/// Locks belong to a handle here, so closing ours harms nobody's.
+pub(super) fn lock_on(_: &File) -> Option<Lock> {
+    None
+}
+
+pub(super) fn file_id(_: &File) -> Option<FileId> {
+    None
+}
+
+pub(super) fn file_id_at(_: &Dir, _name: &str) -> Option<FileId> {
+    None
 }
 
 /// A file has no owner that we keep.

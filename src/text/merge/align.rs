@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use super::neighbours::{Edit, Sides};
-use crate::text::lines::{Change, changes, changes_as_git_merges};
+use crate::task::Task;
+use crate::text::changes::{Change, Placing, changes};
 
 pub(super) type Passage<'a> = &'a [&'a [u8]];
 
@@ -30,9 +31,16 @@ struct Region<'a> {
 
 /// The whole file, as passages on which the sides agree and passages on which they do not. Also tells whether two
 /// changes that touch were kept apart.
-pub(super) fn align<'a>(base: Passage<'a>, sides: [Passage<'a>; 2], kind: Sides) -> (Vec<Piece<'a>>, bool) {
-    let diff = if kind == Sides::Independent { changes_as_git_merges } else { changes };
-    let regions = regions(base, sides, sides.map(|side| diff(base, side)), |upper, lower| kind.may_touch(upper, lower));
+pub(super) fn align<'a>(
+    base: Passage<'a>,
+    sides: [Passage<'a>; 2],
+    kind: Sides,
+    task: &Task,
+) -> (Vec<Piece<'a>>, bool) {
+    let placing = if kind == Sides::Independent { Placing::Last } else { Placing::ByIndentation };
+    let regions = regions(base, sides, sides.map(|side| changes(base, side, placing, task)), |upper, lower| {
+        kind.may_touch(upper, lower)
+    });
     let merged_neighbours = regions.array_windows().any(|[upper, lower]| upper.lines.end == lower.lines.start);
 
     let mut pieces = Vec::new();
@@ -49,9 +57,9 @@ pub(super) fn align<'a>(base: Passage<'a>, sides: [Passage<'a>; 2], kind: Sides)
 }
 
 /// Git lets no two changes touch, unless they come to the same.
-pub(super) fn git_would_conflict([base, current, incoming]: &[Vec<&[u8]>; 3]) -> bool {
-    let sides = [&current[..], &incoming[..]];
-    let regions = regions(base, sides, sides.map(|side| changes_as_git_merges(base, side)), |_, _| false);
+pub(super) fn git_would_conflict([base, current, incoming]: [Passage; 3], task: &Task) -> bool {
+    let sides = [current, incoming];
+    let regions = regions(base, sides, sides.map(|side| changes(base, side, Placing::Last, task)), |_, _| false);
     regions.into_iter().any(|region| agreed(&base[region.lines], region.sides[0], region.sides[1]).is_none())
 }
 

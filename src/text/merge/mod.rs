@@ -13,6 +13,7 @@ use self::align::{Passage, Piece, agreed, align, git_would_conflict};
 pub use self::neighbours::Sides;
 use super::detect::detect;
 use super::encoding::Form;
+use crate::task::Task;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -43,14 +44,14 @@ pub struct MergeRules {
 }
 
 /// `labels` name the current and the incoming side in the markers.
-pub fn merge(base: &[u8], current: &[u8], incoming: &[u8], rules: MergeRules, labels: [&str; 2]) -> Merge {
+pub fn merge(base: &[u8], current: &[u8], incoming: &[u8], rules: MergeRules, labels: [&str; 2], task: &Task) -> Merge {
     let whole = |bytes: &[u8]| Merge::Clean { bytes: bytes.to_vec(), is_adjacent: false };
     if let Some(bytes) = agreed(base, current, incoming) {
         return whole(bytes);
     }
     match ([base, current, incoming].map(Version::new), rules.prefer) {
         ([Some(base), Some(current), Some(incoming)], _) if current.mixes_with(&incoming) => {
-            merge_lines([&base, &current, &incoming], rules, labels)
+            merge_lines([&base, &current, &incoming], rules, labels, task)
         }
         (_, Some(side)) => whole(side.pick(current, incoming)),
         ([_, Some(current), Some(incoming)], None) => {
@@ -103,24 +104,35 @@ impl<'a> Version<'a> {
     }
 }
 
-fn merge_lines(versions: [&Version<'_>; 3], MergeRules { sides, prefer }: MergeRules, labels: [&str; 2]) -> Merge {
+fn merge_lines(
+    versions: [&Version<'_>; 3],
+    MergeRules { sides, prefer }: MergeRules,
+    labels: [&str; 2],
+    task: &Task,
+) -> Merge {
     let [base, current, incoming] = versions;
     let ending_text = if versions.iter().any(|version| version.has_crlf()) { "\r\n" } else { "\n" };
     let ending = current.form.encode(ending_text).unwrap_or_default();
     let bodies = versions.map(|version| version.ended_with(&ending));
     let [base_lines, current_lines, incoming_lines] = [0, 1, 2].map(|at| versions[at].form.split_lines(&bodies[at]));
-    let (pieces, merged_neighbours) = align(&base_lines, [&current_lines, &incoming_lines], sides);
+    let (pieces, merged_neighbours) = align(&base_lines, [&current_lines, &incoming_lines], sides, task);
 
-    let mut merged: Vec<&[u8]> = Vec::new();
+    if task.is_aborted() {
+        return Merge::Conflict { marked: None };
+    }
+    let mut merged = agreed(base.bom(), current.bom(), incoming.bom()).unwrap_or(current.bom()).to_vec();
+    let mut last_line = None;
     for piece in &pieces {
-        merged.extend(match (piece, prefer) {
+        let lines = match (piece, prefer) {
             (Piece::Agreed(lines), _) => *lines,
             (Piece::Disputed([current, incoming]), Some(side)) => side.pick(*current, *incoming),
             (Piece::Disputed(_), None) => {
                 let form = if current.bytes.is_ascii() { incoming.form } else { current.form };
                 return Merge::Conflict { marked: Some(mark(&pieces, form, labels, ending_text)) };
             }
-        });
+        };
+        lines.iter().for_each(|line| merged.extend_from_slice(line));
+        last_line = lines.last().copied().or(last_line);
     }
 
     // The BOM and the lack of a last newline belong to the file, not to a line, and are merged by themselves.
@@ -128,19 +140,23 @@ fn merge_lines(versions: [&Version<'_>; 3], MergeRules { sides, prefer }: MergeR
         (Some(Piece::Disputed(_)), Some(side)) => side.pick(current, incoming).ends_mid_line(),
         _ => agreed(base.ends_mid_line(), current.ends_mid_line(), incoming.ends_mid_line()) == Some(true),
     };
-    if stays_unended && let Some(last) = merged.last_mut() {
+    if stays_unended && let Some(last) = last_line {
         let was_ended_here =
             |version: &Version<'_>, lines: Passage<'_>| version.ends_mid_line() && lines.ends_with(&[last]);
         if was_ended_here(current, &current_lines) || was_ended_here(incoming, &incoming_lines) {
-            *last = &last[..last.len() - ending.len()];
+            merged.truncate(merged.len() - ending.len());
         }
     }
-    merged.insert(0, agreed(base.bom(), current.bom(), incoming.bom()).unwrap_or(current.bom()));
 
     let was_settled = pieces.iter().any(|piece| matches!(piece, Piece::Disputed(_)));
-    let as_git_sees = || versions.map(|version| version.form.split_lines(version.bytes));
-    let is_adjacent = merged_neighbours || (!was_settled && git_would_conflict(&as_git_sees()));
-    Merge::Clean { bytes: merged.concat(), is_adjacent }
+    // A long file's lines take far more memory than its bytes.
+    drop(pieces);
+    drop([base_lines, current_lines, incoming_lines]);
+    let conflicts_in_git = || {
+        let lines = versions.map(|version| version.form.split_lines(version.bytes));
+        git_would_conflict(lines.each_ref().map(Vec::as_slice), task)
+    };
+    Merge::Clean { bytes: merged, is_adjacent: merged_neighbours || (!was_settled && conflicts_in_git()) }
 }
 
 fn mark(pieces: &[Piece<'_>], form: Form, labels: [&str; 2], ending: &str) -> String {

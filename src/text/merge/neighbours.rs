@@ -45,12 +45,33 @@ fn would_stand_twice(upper: Edit, lower: Edit) -> bool {
     lower.new.iter().any(|line| above.contains(line.trim_ascii()))
 }
 
-/// Whether `lower` inserts lines that are indented beneath one that `upper` removes, so that they would join another
-/// block. A heading that is only reworded still holds them.
+/// Whether one side inserts lines that belong to a line which the other removes, so that they would join another block.
+/// A heading that is only reworded still holds them.
 fn loses_its_parent(upper: Edit, lower: Edit) -> bool {
-    let Some(depth) = lower.new.iter().find_map(|line| indent(line)).filter(|_| lower.inserts()) else { return false };
+    let is_decorator = |line: &&[u8]| line.trim_ascii().starts_with(b"@");
+    if upper.inserts() && upper.new.last().is_some_and(is_decorator) && lower.new.is_empty() {
+        return true;
+    }
+    let is_comment = |line: &[u8]| [&b"#"[..], b"//"].iter().any(|mark| line.trim_ascii().starts_with(mark));
+    let mut code = lower.new.iter().filter(|line| !is_comment(line)).chain(lower.new);
+    let first = code.find_map(|line| Some((line.trim_ascii(), indent(line)?)));
+    let Some((first, depth)) = first.filter(|_| lower.inserts()) else { return false };
+
+    let depth = if continues_a_statement(first) { depth + 1 } else { depth };
     let parent = |lines: Passage| lines.iter().rev().filter_map(|line| indent(line)).find(|indent| *indent < depth);
-    parent(upper.old) != parent(upper.new)
+    let has_table = |lines: Passage| lines.iter().any(|line| is_table(line));
+    parent(upper.old) != parent(upper.new) || (has_table(upper.old) && !has_table(upper.new) && !is_table(first))
+}
+
+/// Such a line stands as deep as the one that it belongs to.
+fn continues_a_statement(line: &[u8]) -> bool {
+    let word = line.split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_').next().unwrap_or_default();
+    [&b"else"[..], b"elif", b"elsif", b"except", b"catch", b"finally"].contains(&word)
+}
+
+/// The heading of a section in an INI or TOML file.
+fn is_table(line: &[u8]) -> bool {
+    line.starts_with(b"[") && line.trim_ascii_end().ends_with(b"]")
 }
 
 /// None for a blank line. A NUL is the other half of a blank in UTF-16.

@@ -129,7 +129,9 @@ impl<'a> Outline<'a> {
             return inside;
         }
         let below = fits.narrowed(|starts| starts.starting_at(scope.anchors[0]));
-        let strays = below.best().first().is_some_and(|&start| self.is_in_sibling(start, len, scope));
+        let is_elsewhere =
+            |&start: &usize| self.is_in_sibling(start, len, scope) || self.is_under_next_heading(start, scope);
+        let strays = below.best().first().is_some_and(is_elsewhere);
         if strays { Fits::default() } else { below }
     }
 
@@ -143,6 +145,19 @@ impl<'a> Outline<'a> {
         let looks_alike = one.split_whitespace().next() == other.split_whitespace().next()
             || one.chars().next_back() == other.chars().next_back();
         head > anchor && head < start && looks_alike && self.heads_block(anchor)
+    }
+
+    /// The same for a file with no indentation: past the `[table]` or the `# Heading` that follows the anchor's.
+    fn is_under_next_heading(&self, start: usize, scope: &Scope) -> bool {
+        let Some(&anchor) = scope.anchors.within(0..start + 1).last() else { return false };
+        let mark = |line: usize| {
+            let text = self.lines.get(line).trim_end();
+            let is_table = text.starts_with('[') && text.ends_with(']');
+            let hashes =
+                text.split_once(' ').map(|(first, _)| first).filter(|first| first.trim_matches('#').is_empty());
+            if is_table { Some("[") } else { hashes.filter(|hashes| !hashes.is_empty()) }
+        };
+        mark(anchor).is_some_and(|own| (anchor + 1..start).any(|line| mark(line) == Some(own)))
     }
 
     /// The lines that `anchor` heads: those indented under it, or in a flat file, those up to a line that starts alike.

@@ -9,6 +9,7 @@ use super::loose::overlooked;
 use super::place::place_all;
 use super::reader::PADDING_NOTE;
 use crate::error::{Code, Problem};
+use crate::task::Task;
 use crate::text::detect::detect;
 use crate::text::document::{Document, Edited, Splice, in_order, problem};
 use crate::text::encoding::BOM;
@@ -17,7 +18,7 @@ use crate::text::lines::{Lines, content, ending};
 impl FilePatch {
     /// `bytes` is empty for a file that is created. The hunks of a deletion must remove all of the text.
     /// A problem's index is that of its hunk within this file.
-    pub fn apply(&self, bytes: &[u8]) -> Result<Edited, Vec<Problem>> {
+    pub fn apply(&self, bytes: &[u8], task: &Task) -> Result<Edited, Vec<Problem>> {
         let Some(first) = self.hunks.first() else {
             let bytes = if self.to.is_some() { bytes.to_vec() } else { Vec::new() };
             return Ok(Edited { bytes, replacements: 0, note: self.note(BTreeSet::new()) });
@@ -31,7 +32,7 @@ impl FilePatch {
         let mut replacements = Vec::new();
         let mut problems = Vec::new();
         let mut notes = BTreeSet::new();
-        for (index, (hunk, start)) in self.hunks.iter().zip(place_all(&self.hunks, &lines)).enumerate() {
+        for (index, (hunk, start)) in self.hunks.iter().zip(place_all(&self.hunks, &lines, task)).enumerate() {
             match start {
                 Ok(start) => {
                     replacements.extend(hunk.replacements(index, start, &lines));

@@ -7,6 +7,8 @@ use std::rc::Rc;
 
 use super::hunk::Hunk;
 use super::loose::plain;
+use crate::error::Result;
+use crate::task::Task;
 use crate::text::find::{Needle, find_all};
 use crate::text::lines::{Lines, content};
 
@@ -78,20 +80,20 @@ impl Fits {
     }
 }
 
-pub(super) fn find_fits(hunks: &[Hunk], lines: &Lines<'_>) -> Vec<Fits> {
+pub(super) fn find_fits(hunks: &[Hunk], lines: &Lines<'_>, task: &Task) -> Result<Vec<Fits>> {
     let padded = hunks.iter().map(|hunk| hunk.old_lines().chain(hunk.padding.iter().map(String::as_str)));
-    let exact = search(padded, lines, |line| content(line).into());
-    let mut loose = search(hunks.iter().map(Hunk::old_lines), lines, plain);
+    let exact = search(padded, lines, |line| content(line).into(), task)?;
+    let mut loose = search(hunks.iter().map(Hunk::old_lines), lines, plain, task)?;
     let unplaced: Vec<usize> = (0..hunks.len()).filter(|&index| loose[index].is_empty()).collect();
     let reread: Vec<Hunk> = unplaced.iter().map(|&index| hunks[index].with_unmarked_context()).collect();
-    for (index, places) in unplaced.into_iter().zip(search(reread.iter().map(Hunk::old_lines), lines, plain)) {
+    for (index, places) in unplaced.into_iter().zip(search(reread.iter().map(Hunk::old_lines), lines, plain, task)?) {
         loose[index] = places;
     }
     let pair = |(exact, loose): (Places, Places)| {
         let is_loose_of_no_use = loose.is_empty() || (loose.len() > MOST_PLACES && !exact.is_empty());
         if is_loose_of_no_use { Fits::only(exact) } else { Fits { exact, loose } }
     };
-    exact.into_iter().zip(loose).map(pair).collect()
+    Ok(exact.into_iter().zip(loose).map(pair).collect())
 }
 
 /// Where each passage starts, with all lines compared as `spell` gives them. An empty passage is nowhere.
@@ -99,7 +101,8 @@ fn search<'a>(
     passages: impl Iterator<Item = impl Iterator<Item = &'a str>>,
     lines: &Lines<'a>,
     spell: fn(&'a str) -> Cow<'a, str>,
-) -> Vec<Places> {
+    task: &Task,
+) -> Result<Vec<Places>> {
     // With a newline on either side, a match is made of whole lines.
     let framed = |passage: &mut dyn Iterator<Item = &'a str>| {
         passage.fold(String::from("\n"), |text, line| text + spell(line).as_ref() + "\n")
@@ -109,7 +112,7 @@ fn search<'a>(
     distinct.sort_unstable();
     distinct.dedup();
     if distinct.is_empty() {
-        return vec![Places::default(); passages.len()];
+        return Ok(vec![Places::default(); passages.len()]);
     }
 
     let text = framed(&mut (0..lines.count()).map(|line| lines.get(line)));
@@ -118,6 +121,6 @@ fn search<'a>(
         distinct.iter().map(|&text| Needle { text, limit: MOST_PLACES + 1, overlapping: true }).collect();
     let to_places = |starts: Vec<usize>| starts.into_iter().map(|start| spelled_lines.line_at(start)).collect();
     let found: HashMap<&str, Places> =
-        distinct.into_iter().zip(find_all(&text, &needles).into_iter().map(to_places)).collect();
-    passages.iter().map(|passage| found.get(passage.as_str()).cloned().unwrap_or_default()).collect()
+        distinct.into_iter().zip(find_all(&text, &needles, task)?.into_iter().map(to_places)).collect();
+    Ok(passages.iter().map(|passage| found.get(passage.as_str()).cloned().unwrap_or_default()).collect())
 }

@@ -215,6 +215,7 @@ fn without_prefixes(names: [String; 2]) -> [String; 2] {
     let bare = |name: &str, prefix| name.strip_prefix(prefix).or((name == NO_FILE).then_some(name)).map(str::to_owned);
     match (bare(&names[0], "a/"), bare(&names[1], "b/")) {
         (Some(old), Some(new)) => [old, new],
+        (None, Some(new)) if new == names[0] => [new.clone(), new],
         _ => names,
     }
 }

@@ -19,6 +19,9 @@ use self::names::Pair;
 use self::reader::Reader;
 use crate::error::{Code, Result};
 
+/// Each line costs far more memory than its own bytes.
+const MAX_LINES: usize = 1_000_000;
+
 /// What a patch does to one file. A patch may name a file more than once, and then means one after the other.
 #[derive(Clone, Debug, Default)]
 pub struct FilePatch {
@@ -47,6 +50,9 @@ impl FilePatch {
 
 /// Reads either form. Prose, a markdown fence or a heredoc around it is passed over.
 pub fn parse_patch(patch: &str) -> Result<Vec<FilePatch>> {
+    if memchr::memchr_iter(b'\n', patch.as_bytes()).nth(MAX_LINES).is_some() {
+        return Err(Code::TooLarge.error("The patch is over the limit of 1,000,000 lines. Write the file instead."));
+    }
     let mut reader = Reader::new(patch);
     let mut files = if reader.peek().is_some_and(envelope::is_marker) {
         envelope::parse(&mut reader)?

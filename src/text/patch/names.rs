@@ -22,7 +22,10 @@ pub(super) struct Pair {
 impl Pair {
     /// The `f` of `f.orig` and `f`, or of `f` and `f.new`.
     pub fn original(&self) -> Option<&str> {
-        let is_copy = |copy: &str, name: &str| copy.strip_prefix(name).is_some_and(|end| COPY_SUFFIXES.contains(&end));
+        let is_remark = |end: &str| end.starts_with(" (") && end.ends_with(')');
+        let is_copy = |copy: &str, name: &str| {
+            copy.strip_prefix(name).is_some_and(|end| COPY_SUFFIXES.contains(&end) || is_remark(end))
+        };
         let orders = [[&self.old, &self.new], [&self.new, &self.old]];
         orders.into_iter().find(|[copy, name]| is_copy(copy, name)).map(|[_, name]| name.as_str())
     }

@@ -9,19 +9,24 @@ use super::hunk::Hunk;
 use super::loose::plain;
 use super::order::{ambiguous, settle};
 use crate::error::{Code, Error, Result};
+use crate::task::Task;
 use crate::text::encoding::BOM;
 use crate::text::hint::{NearMisses, list_lines};
 use crate::text::lines::{Lines, content};
 
 /// The line at which each hunk starts.
-pub(super) fn place_all(hunks: &[Hunk], lines: &Lines<'_>) -> Vec<Result<usize>> {
+pub(super) fn place_all(hunks: &[Hunk], lines: &Lines<'_>, task: &Task) -> Vec<Result<usize>> {
     // A diff of this very text needs no search.
     if let Some(starts) = hunks.iter().map(|hunk| exactly_as_numbered(hunk, lines).map(Ok)).collect() {
         return starts;
     }
+    let fits = match find_fits(hunks, lines, task) {
+        Ok(fits) => fits,
+        Err(error) => return vec![Err(error); hunks.len()],
+    };
     let mut placer =
         Placer { lines, outline: None, near_misses: NearMisses::new(lines), anchored: HashMap::new(), last: None };
-    let narrowed = hunks.iter().zip(find_fits(hunks, lines)).map(|(hunk, fits)| placer.narrow(hunk, &fits)).collect();
+    let narrowed = hunks.iter().zip(fits).map(|(hunk, fits)| placer.narrow(hunk, &fits)).collect();
     settle(hunks, narrowed)
 }
 

@@ -15,6 +15,9 @@ const SIGNATURE: &str = "-- ";
 const ONLY_IN_NOTE: &str =
     "The patch does not hold the files on its \"Only in\" lines, so those were left alone. `diff -N` includes them.";
 
+const CUT_SHORT_NOTE: &str = "The patch ends with removed lines, and has fewer new ones than its header counts. If it was \
+    cut short, what should replace them is missing.";
+
 pub(super) fn parse(reader: &mut Reader<'_>) -> Result<Vec<FilePatch>> {
     let mut files = Vec::new();
     reader.rewind_to(|line| is_binary_notice(line) || is_only_in_notice(line));
@@ -160,6 +163,9 @@ fn read_hunk(reader: &mut Reader<'_>, heading: &Heading<'_>, is_new: bool) -> Re
             "is inside a hunk, so it must start with a space (unchanged), \"-\" (removed) or \"+\" (added).";
         return Err(reader.malformed_at(reader.at + len, complaint));
     }
+    let new_lines = body.iter().filter(|line| !line.starts_with('-')).count();
+    let ends_with_removal = after.is_empty() && body.last().is_some_and(|line| line.starts_with('-'));
+    let seems_cut_short = ends_with_removal && heading.counts.is_some_and(|(_, new)| new > new_lines + 1);
     let has_padding = counted_len.is_some_and(|len| body[len..].iter().any(|line| is_white(line) && !is_blank(line)));
     let mut hunk = match counted_len {
         _ if is_new => reader.new_content(counted_len.unwrap_or(len), counted_len)?,
@@ -168,6 +174,9 @@ fn read_hunk(reader: &mut Reader<'_>, heading: &Heading<'_>, is_new: bool) -> Re
     };
     if hunk.lines.is_empty() {
         return Err(reader.malformed_at(start - 1, "starts a hunk with no lines. Add them, or leave it out."));
+    }
+    if seems_cut_short {
+        reader.notes.insert(CUT_SHORT_NOTE);
     }
     if has_padding {
         reader.notes.insert(PADDING_NOTE);

@@ -1,5 +1,9 @@
 use super::*;
-use crate::text::{Diff, Side, diff, parse_patch};
+use crate::text::{Detail, Diff, Side, parse_patch};
+
+fn diff(path: &str, old: Option<Side<'_>>, new: Option<Side<'_>>) -> Diff {
+    crate::text::diff(path, old, new, Detail::Patch, &Default::default())
+}
 
 const FILE: u32 = 0o100644;
 
@@ -28,7 +32,7 @@ fn other_encodings_are_shown_as_text_and_patched_in_place() {
         let (old, new) = (script.odd_file("a\r\nb"), script.odd_file(&format!("{}\nb\n", script.sentence)));
         let patch = diff("f", side(&old, FILE), side(&new, FILE)).patch;
         assert_says(&patch, &format!("\n+{}\n", script.sentence));
-        assert_eq!(parse_patch(&patch).unwrap()[0].apply(&old).unwrap().bytes, new);
+        assert_eq!(parse_patch(&patch).unwrap()[0].apply(&old, &Default::default()).unwrap().bytes, new);
     }
 }
 
@@ -51,7 +55,7 @@ proptest! {
     fn a_diff_applied_gives_the_new_text((old, new) in awkward_pair()) {
         prop_assume!(old != new);
         let patch = diff("f", side(&old, FILE), side(&new, FILE)).patch;
-        let bytes = parse_patch(&patch).unwrap()[0].apply(old.as_bytes()).unwrap().bytes;
+        let bytes = parse_patch(&patch).unwrap()[0].apply(old.as_bytes(), &Default::default()).unwrap().bytes;
         prop_assert_eq!(String::from_utf8(bytes).unwrap(), new, "{}", patch);
     }
 }

@@ -7,12 +7,12 @@ use crate::text::{Count, Edit, Edited, apply_edits};
 const ONCE: Count = Count::Exactly(1);
 
 fn edit(bytes: impl AsRef<[u8]>, old: &str, new: &str, count: Count) -> Result<Edited, Vec<Problem>> {
-    apply_edits(bytes.as_ref(), &[Edit { index: 0, old, new, count }], None)
+    apply_edits(bytes.as_ref(), &[Edit { index: 0, old, new, count }], None, u64::MAX, &Default::default())
 }
 
 fn edit_each(text: &str, pairs: &[(&str, &str)]) -> Result<Edited, Vec<Problem>> {
     let edits = pairs.iter().enumerate().map(|(index, &(old, new))| Edit { index, old, new, count: ONCE });
-    apply_edits(text.as_bytes(), &edits.collect::<Vec<_>>(), None)
+    apply_edits(text.as_bytes(), &edits.collect::<Vec<_>>(), None, u64::MAX, &Default::default())
 }
 
 #[test]
@@ -140,8 +140,8 @@ proptest! {
         wanted in prop::collection::vec(("[abé]{3,4}", 1..5_usize, any::<bool>()), 80),
     ) {
         let needle = |at: usize| Needle { text: &wanted[at].0, limit: wanted[at].1, overlapping: wanted[at].2 };
-        let one_by_one: Vec<_> = (0..wanted.len()).flat_map(|at| find_all(&text, &[needle(at)])).collect();
-        prop_assert_eq!(find_all(&text, &(0..wanted.len()).map(needle).collect::<Vec<_>>()), one_by_one);
+        let one_by_one: Vec<_> = (0..wanted.len()).flat_map(|at| find_all(&text, &[needle(at)], &Default::default()).unwrap()).collect();
+        prop_assert_eq!(find_all(&text, &(0..wanted.len()).map(needle).collect::<Vec<_>>(), &Default::default()).unwrap(), one_by_one);
     }
 
     #[test]

@@ -2,7 +2,14 @@ use super::*;
 use crate::text::{Merge, MergeRules, Prefer, Sides, merge};
 
 fn merged_as<T: AsRef<[u8]>>(sides: Sides, [base, current, incoming]: [T; 3], prefer: Option<Prefer>) -> Merge {
-    merge(base.as_ref(), current.as_ref(), incoming.as_ref(), MergeRules { sides, prefer }, ["here", "there"])
+    merge(
+        base.as_ref(),
+        current.as_ref(),
+        incoming.as_ref(),
+        MergeRules { sides, prefer },
+        ["here", "there"],
+        &Default::default(),
+    )
 }
 
 /// As an undo merges, and whether or not the changes touch.

@@ -2,7 +2,7 @@ use super::*;
 use crate::text::parse_patch;
 
 fn apply(text: &str, patch: &str) -> Result<String, Vec<(usize, Code)>> {
-    let outcome = parse_patch(patch).unwrap()[0].apply(text.as_bytes());
+    let outcome = parse_patch(patch).unwrap()[0].apply(text.as_bytes(), &Default::default());
     outcome.map(|edited| String::from_utf8(edited.bytes).unwrap()).map_err(|problems| codes(&problems))
 }
 
@@ -162,7 +162,8 @@ fn every_failing_hunk_is_listed() {
 
 #[test]
 fn quotes_are_overlooked_with_a_note() {
-    let edited = parse_patch(&envelope(" 'a'\n-b\n")).unwrap()[0].apply("‘a’\nb\n".as_bytes()).unwrap();
+    let edited =
+        parse_patch(&envelope(" 'a'\n-b\n")).unwrap()[0].apply("‘a’\nb\n".as_bytes(), &Default::default()).unwrap();
     assert_eq!((&*edited.bytes, edited.note.is_some()), ("‘a’\n".as_bytes(), true));
 }
 
@@ -227,7 +228,7 @@ proptest! {
     ) {
         let hunks = lines.join("\n") + "\n";
         for file in [unified(&hunks), envelope(&hunks), hunks].iter().flat_map(|patch| parse_patch(patch)).flatten() {
-            let _ = file.apply(text.as_bytes());
+            let _ = file.apply(text.as_bytes(), &Default::default());
         }
     }
 }

@@ -34,6 +34,7 @@ impl Handle {
     pub fn exec(&self, request: request::Exec, stdin: Vec<u8>, task: &Task) -> Result<CommandResult> {
         let entry = self.start_job(&request, stdin, task)?;
         task.give_way();
+        task.outlive_closing();
         let patience = request.detach_after_ms.map(Duration::from_millis);
         let deadline = patience.and_then(|patience| Instant::now().checked_add(patience));
         if request.background != Some(true) && !entry.wait(deadline, task) && !task.is_aborted() {

@@ -250,6 +250,7 @@ impl Handle {
     }
 
     pub fn job_output(&self, request: request::JobOutput, task: &Task) -> Result<CommandResult> {
+        task.outlive_closing();
         let (entry, given) = (self.job(&request.id)?, request.cursor.as_deref());
         let bad_cursor = || request::bad_cursor(given.unwrap_or_default());
         let from = given.map_or(Some(Cursor::default()), Cursor::parse).ok_or_else(bad_cursor)?;

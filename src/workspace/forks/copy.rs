@@ -36,6 +36,8 @@ pub struct Copying<'a> {
     pub copier: Copier,
     pub done: AtomicUsize,
     pub total: usize,
+    /// Told of each file that belongs to a database in use.
+    pub on_live_database: &'a (dyn Fn(&WorkPath) + Sync),
 }
 
 /// A copy's stat data, with its hash.
@@ -189,6 +191,9 @@ impl Copying<'_> {
             }
             (None, _) => {
                 let (source, meta) = opener.open(entry)?;
+                if opener.is_live_database(entry, &source) {
+                    (self.on_live_database)(path);
+                }
                 let copied = self.copier.copy(&source, &meta, dir, name, self.task)?;
                 // Asked after the copy, so the hash is only trusted if nothing changed during it.
                 Ok(self.stats.get(path, &disk::meta_of(&source)?).map(|id| (copied, id)))

@@ -13,6 +13,7 @@ use crate::path::WorkPath;
 use crate::store::{ForkRecord, MAIN, RootRecord, RunRecord, StatCache, Update, now_ms, unique_name};
 use crate::sync::{Memory, Txn, View};
 use crate::task::Task;
+use crate::workspace::read::may_be_torn;
 use crate::workspace::{Handle, request};
 
 /// Git stops its search for a repository at this file, and finds none.
@@ -80,7 +81,9 @@ impl Handle {
             let _removed_unless_recorded = workspace.store.scrap(&fork.directory)?;
             let view = self.view()?;
             let vouched = self.with_memory(MAIN, |Memory { stats, .. }| {
-                crate::pool::for_passes(|| copy_mounts(&view, &mut fork, &carried, stats, task))
+                crate::pool::for_passes(|| {
+                    copy_mounts(&view, &mut fork, &carried, stats, &|path| workspace.warn(&may_be_torn(path)), task)
+                })
             })?;
 
             let handle = Handle::new(workspace.clone(), Some(run.id.clone()));
@@ -131,6 +134,7 @@ fn copy_mounts(
     fork: &mut ForkRecord,
     carried: &[WorkPath],
     stats: &StatCache,
+    on_live_database: &(dyn Fn(&WorkPath) + Sync),
     task: &Task,
 ) -> Result<Vec<Vouched>> {
     disk::create_private_dir(Path::new(&fork.directory)).map_err(io_failure)?;
@@ -144,8 +148,10 @@ fn copy_mounts(
     }
     fork.repositories = manifests.iter().flat_map(|(manifest, _)| manifest.repositories.iter().cloned()).collect();
     let total = manifests.iter().map(|(manifest, _)| manifest.file_count()).sum();
-    let (copying, mut vouched) =
-        (Copying { view, task, stats, copier: Default::default(), done: Default::default(), total }, Vec::new());
+    let (copying, mut vouched) = (
+        Copying { view, task, stats, copier: Default::default(), done: Default::default(), total, on_live_database },
+        Vec::new(),
+    );
     for (manifest, root) in &manifests {
         let target =
             top.create_dir(root.as_str()).and_then(|()| top.open_beneath(root.as_str())).map_err(io_failure)?;

@@ -8,7 +8,7 @@ use crate::mount::{NoDrafts, Want};
 use crate::path::{WorkPath, printable};
 use crate::scan::{PassedOver, Reason, Walk};
 use crate::store::{Blob, Delta, Id, Label, RunRecord, Source, Tree, Update, now_ms};
-use crate::sync::{FileDiff, How, Merged, Step, Txn, View};
+use crate::sync::{How, Merged, Settlement, Step, Txn, View};
 use crate::task::Task;
 use crate::text::Sides;
 use crate::workspace::handle::Lock;
@@ -56,36 +56,47 @@ impl Handle {
         })
     }
 
-    pub(in crate::workspace) fn fork_diff(&self, task: &Task) -> Result<Vec<FileDiff>> {
-        let (tip, view) = (self.workspace.locked(task, |lock| self.tip(lock, task))?, self.view()?);
-        tip.deltas.iter().map(|delta| task.check().and_then(|()| view.file_diff(delta))).collect()
+    pub(in crate::workspace) fn unmerged_deltas(&self, task: &Task) -> Result<Vec<Delta>> {
+        self.workspace.locked(task, |lock| self.tip(lock, task)).map(|tip| tip.deltas)
     }
 
-    /// A new or changed file that is too large to merge is somebody's work too.
-    pub(super) fn has_unmerged_work(&self, task: &Task) -> Result<bool> {
-        let (tip, view) = (self.workspace.locked(task, |lock| self.tip(lock, task))?, self.view()?);
+    /// What a merge would pass over is somebody's work too, unless it is ignored. A fork starts with no file that is
+    /// left out, so any that it has is new.
+    pub(super) fn has_unmerged_work(&self, lock: &Lock, task: &Task) -> Result<bool> {
+        let tip = self.tip(lock, task)?;
         if !tip.deltas.is_empty() || tip.is_incomplete {
             return Ok(true);
         }
-        let made_at_ns = record(&view)?.made_at_ns;
-        for (mount, ..) in tip.passed_over.iter().filter(|(_, reason, _)| *reason == Reason::TooLarge) {
-            let (walk, root) =
-                (Walk { stat: true, ..Walk::new(&view.gate, &NoDrafts, task) }, view.locate_scope(mount, false)?);
-            let limit = view.gate.mount(mount)?.max_file_size();
-            let entries = crate::pool::for_reads(|| walk.run(&root))?.entries;
-            if entries
-                .iter()
-                .filter_map(|entry| entry.meta)
-                .any(|meta| meta.size > limit && meta.ctime_ns >= made_at_ns)
-            {
+        let view = self.view()?;
+        let fork = record(&view)?;
+        let walk = Walk { stat: true, ..Walk::new(&view.gate, &NoDrafts, task) };
+        for mount in view.gate.available().filter(|mount| mount.has_history()) {
+            let root = view.locate_scope(mount.name(), false)?;
+            let walked = crate::pool::for_reads(|| walk.run(&root))?;
+            let mut files = walked.entries.iter().filter_map(|entry| entry.meta);
+            let has_new_large_file =
+                files.any(|meta| meta.size > mount.max_file_size() && meta.ctime_ns >= fork.made_at_ns);
+            if has_new_large_file || walked.met_fence || walked.met_hidden_link || walked.met_unignored_outsider {
                 return Ok(true);
             }
         }
         Ok(false)
     }
 
+    /// Runs `attempt` under the lock, perhaps twice: see [`Settlement::settle`].
+    fn merging(
+        &self,
+        request: &request::Merge,
+        task: &Task,
+        attempt: impl Fn(&Lock, &Settlement) -> Result<Merged>,
+    ) -> Result<Merged> {
+        let settlement = request::settlement(Sides::Independent, request.prefer, &request.resolutions);
+        let locked = || self.workspace.locked(task, |lock| attempt(lock, &settlement));
+        settlement.settle(&self.workspace.store.objects, task, locked)
+    }
+
     pub fn merge(&self, request: request::Merge, task: &Task) -> Result<Merged> {
-        self.workspace.locked(task, |lock| {
+        self.merging(&request, task, |lock, settlement| {
             let (tip, host) = (self.tip(lock, task)?, self.as_host());
             host.transact_in(lock, task, |txn, _| {
                 host.take_in_disk(txn)?;
@@ -100,7 +111,7 @@ impl Handle {
                     run: Some(tip.run.id.clone()),
                     ..Label::new(Source::History, format!("merge fork {}", printable(&tip.run.id)))
                 };
-                let mut merged = carry_across(txn, tip.run.number, deltas, &request, label)?;
+                let mut merged = carry_across(txn, tip.run.number, deltas, &request, settlement, label)?;
                 merged.receipt.passed_over = passed_over;
                 Ok(merged)
             })
@@ -108,7 +119,7 @@ impl Handle {
     }
 
     pub fn update(&self, request: request::Merge, task: &Task) -> Result<Merged> {
-        self.workspace.locked(task, |lock| {
+        self.merging(&request, task, |lock, settlement| {
             let (tip, host) = (self.tip(lock, task)?, self.as_host());
             let theirs = host.transact_in(lock, task, |txn, _| {
                 host.take_in_disk(txn)?;
@@ -132,6 +143,7 @@ impl Handle {
                     tip.run.number,
                     deltas,
                     &request,
+                    settlement,
                     Label::new(Source::History, "update from the workspace"),
                 )
             })
@@ -145,12 +157,10 @@ fn carry_across(
     number: u64,
     mut deltas: Vec<Delta>,
     request: &request::Merge,
+    settlement: &Settlement,
     label: Label,
 ) -> Result<Merged> {
-    let (guard, settlement) = (
-        request::guard(request.dry_run, &request.if_hashes),
-        request::settlement(Sides::Independent, request.prefer, &request.resolutions),
-    );
+    let guard = request::guard(request.dry_run, &request.if_hashes);
     let only = Only::new(&txn.view, &request.only, |dir| deltas.iter().any(|delta| delta.path.is_within(dir)))?;
     deltas.retain(|delta| only.admits(&delta.path));
     let steps: BTreeMap<_, _> =
@@ -159,7 +169,7 @@ fn carry_across(
         let base = base_of(&txn.view, number)?.with(deltas.iter().map(|delta| (&delta.path, delta.new)))?;
         move_base(txn, number, base)
     };
-    txn.merge(&steps, &settlement, How { then: Some(&then), ..How::of_history(label, &guard) })
+    txn.merge(&steps, settlement, How { then: Some(&then), ..How::of_history(label, &guard) })
 }
 
 /// A file in a carried folder is in no version until a tool names it. If the workspace still has the bytes that the fork first

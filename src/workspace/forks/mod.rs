@@ -19,13 +19,21 @@ use super::{Handle, RunSummary, request};
 use crate::error::{Code, Error, Result};
 use crate::path::quoted;
 use crate::store::{ForkRecord, MAIN, StatCache, Update, now_ms};
-use crate::sync::View;
+use crate::sync::{Txn, View};
 use crate::task::Task;
 
 #[derive(Serialize)]
 pub struct ForkInfo {
     id: String,
     directories: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Removal {
+    Discard,
+    /// Its id may be used again.
+    Abandon,
+    IfMerged,
 }
 
 /// The fork's versions, and the tree that it shares with the workspace.
@@ -73,18 +81,18 @@ impl Handle {
 
     /// A second call does nothing.
     pub fn discard(&self, _: request::Nothing, task: &Task) -> Result<()> {
-        self.remove_fork(false, task)
+        self.remove_fork(Removal::Discard, task)
     }
 
     /// For a fork whose making failed or was aborted at the last moment, and which no caller has seen.
     pub fn abandon(&self, _: request::Nothing, task: &Task) -> Result<()> {
-        self.remove_fork(true, task)
+        self.remove_fork(Removal::Abandon, task)
     }
 
-    fn remove_fork(&self, frees_id: bool, task: &Task) -> Result<()> {
+    fn remove_fork(&self, removal: Removal, task: &Task) -> Result<()> {
         self.stop_jobs();
         let store = &self.workspace.store;
-        let discarded = self.as_host().transact(task, |txn, _| {
+        let remove = |txn: &mut Txn, _| {
             let mut run = self.own_run(&txn.view)?;
             let Some(fork) = txn.view.state.checkout(&run.id).fork.clone() else { return Ok(None) };
             let scrap = store.scrap(&fork.directory)?;
@@ -92,7 +100,7 @@ impl Handle {
             txn.update(Update::Head { checkout: run.id.clone(), name: None });
             run.ended_at = Some(now_ms());
             txn.runs()?.save(&run)?;
-            if frees_id {
+            if removal == Removal::Abandon {
                 txn.runs()?.free_id(&run)?;
             }
             store.hand_on_seen(&run, &run, txn.runs()?)?;
@@ -102,11 +110,16 @@ impl Handle {
             self.workspace.fork_tables.forget(&run.id);
             StatCache::remove(txn.writer, &run.id);
             Ok(Some((scrap, run)))
+        };
+        // Under one lock, so that no write through another handle falls between the decision and the removal.
+        let discarded = self.workspace.locked(task, |lock| {
+            let stays = removal == Removal::IfMerged && self.has_unmerged_work(lock, task)?;
+            if stays { Ok(None) } else { self.as_host().transact_in(lock, task, remove) }
         })?;
-        self.workspace.readings.lock().remove(&self.run);
         // Removes the folders, now that nobody has to wait for it.
         if let Some((scrap, run)) = discarded {
             drop(scrap);
+            self.workspace.readings.lock().remove(&self.run);
             self.workspace.commands.labs.remove(&run);
         }
         Ok(())
@@ -114,8 +127,7 @@ impl Handle {
 
     /// What disposing a fork does.
     pub fn discard_if_merged(&self, _: request::Nothing, task: &Task) -> Result<()> {
-        self.stop_jobs();
-        if self.has_unmerged_work(task)? { Ok(()) } else { self.discard(request::Nothing {}, task) }
+        self.remove_fork(Removal::IfMerged, task)
     }
 
     /// The handle that reads `given`: the workspace's own, for a folder that a fork only links to.
