@@ -364,6 +364,8 @@ export interface Receipt {
   /** False while the change is a draft. */
   onDisk: boolean
   passedOver: PassedOver[]
+  /** From a restore, undo or merge: what could not be looked at, such as a database in use. It was left as it is. */
+  incomplete?: Incomplete[]
   /** From a dry run: what to show a person. */
   diffs?: FileDiff[]
   /** From a dry run: what to pass back as `ifHashes`. */
@@ -471,6 +473,8 @@ export interface Version {
   source: 'tool' | 'disk' | 'command' | 'history'
   message: string
   run?: string
+  /** From `checkpoint`: what could not be looked at. The version has the last copy that history took, or none. */
+  incomplete?: Incomplete[]
 }
 export interface Branch { name: string; version: string; current: boolean }
 export interface Collected { bytesBefore: number; bytesAfter: number; versionsDropped: number }

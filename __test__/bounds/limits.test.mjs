@@ -94,6 +94,14 @@ describe('a diff', () => {
   })
 })
 
+test("a file that changes between two pages of a run's diff is shown again from its header", async () => {
+  const run = await (await synced({ 'work/a': '' })).ws.startRun()
+  const content = range(500, (line) => `line ${line}\n`).join('')
+  await run.write('work/b', content)
+  const pages = await pagesOf(run, 'diff', {}, 4000, () => run.write('work/b', `first\n${content}`))
+  expect(pages[1]).toMatch(/^diff --git[^]*\n\+first\n/)
+})
+
 describe('a long call', () => {
   /** An undo that has several hard merges to make. */
   async function hardUndo() {

@@ -46,12 +46,12 @@ test('whatever a ref of stock git reaches stays: through tags, and through every
 })
 
 test('a store that stock git has packed tightly does not grow', async () => {
-  const text = Array.from({ length: 3000 }, () => `${randomBytes(12).toString('hex')}\n`)
+  const text = Array.from({ length: 600 }, () => `${randomBytes(60).toString('hex')}\n`)
   const place = await synced({ [A]: text.join('') })
-  for (let edit = 0; edit < 150; edit++) await place.ws.write(A, text.fill(`edit ${edit}\n`, edit * 9, edit * 9 + 1).join(''))
+  for (let edit = 0; edit < 600; edit++) await place.ws.write(A, text.fill(`${randomBytes(60).toString('hex')}\n`, edit, edit + 1).join(''))
   await place.ws.gc()
   await place.ws.close()
-  git(place.store, 'repack', '-adfq', '--depth=200', '--window=50')
+  git(place.store, 'repack', '-adfq', '--depth=1000', '--window=50')
   const { bytesBefore, bytesAfter } = await (await place.reopen()).gc()
   expect(bytesAfter).toBeLessThanOrEqual(bytesBefore)
   fsck(place.store)

@@ -3,7 +3,8 @@
 import { execFileSync } from 'node:child_process'
 import * as fs from 'node:fs'
 import { join } from 'node:path'
-import { expect } from 'vitest'
+import Database from 'libsql'
+import { expect, onTestFinished } from 'vitest'
 import { needs } from '../support/disks.mjs'
 import { linux } from '../support/platform.mjs'
 import { codeOf, scratch } from '../support/scratch.mjs'
@@ -49,4 +50,34 @@ linux('a database that is in use is not taken for whole, and is once it is close
   expect(sql(place.at('work/app.db'), 'select count(*) from rows')).toBe('1')
   expect((await ws.sync()).changes).toEqual([{ path: 'work/app.db', kind: 'created' }])
   expect(await textAt(ws, 'work/app.db', 'main')).toBe(fs.readFileSync(place.at('work/app.db'), 'utf8'))
+})
+
+function openDatabase(file, mode) {
+  const database = new Database(file)
+  onTestFinished(() => void database.close())
+  database.exec(`pragma journal_mode = ${mode}; create table rows (n); insert into rows values (1)`)
+  return database
+}
+
+linux('a database that is open but idle is stored, and never replaced under its program', async () => {
+  const { ws, at, first } = await synced({ 'work/a.txt': 'a' })
+  const database = openDatabase(at('work/app.db'), 'delete')
+  const { id, incomplete } = await ws.checkpoint()
+  expect(incomplete).toBeUndefined()
+  database.exec('insert into rows values (2)')
+  expect([await codeOf(ws.restore(id)), await codeOf(ws.restore(first))]).toEqual(['changed', 'changed'])
+  database.exec('insert into rows values (3)')
+})
+
+linux.for(['always', 'never'])('each call that leaves a live database alone says so, with watch: %s', async (watch, { expect }) => {
+  const { ws, at, first } = await synced({ 'work/a.txt': 'a' }, { watch }, { commands: { allow: 'any', sandbox: 'none' } })
+  const fork = await ws.fork()
+  openDatabase(join(fork.directories.work, 'own.db'), 'wal')
+  const run = await ws.startRun()
+  openDatabase(at('work/app.db'), 'wal')
+  await run.exec(['true'])
+  for (const call of [() => ws.checkpoint(), () => run.undo(), () => ws.restore(first), () => fork.update()]) {
+    expect((await call()).incomplete, `${call}`).toContainEqual({ path: 'work/app.db', code: 'changed' })
+  }
+  expect((await fork.merge()).incomplete).toContainEqual({ path: 'work/own.db', code: 'changed' })
 })

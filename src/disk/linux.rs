@@ -188,3 +188,21 @@ pub fn attributes_of(file: &File) -> Attributes {
 pub fn restore_attributes(file: &File, attributes: &Attributes) {
     attributes.iter().rev().for_each(|(name, value)| _ = file.set_xattr(name, value));
 }
+
+/// By any process. The kernel grants a read lease only on a file that is not. False for another user's file.
+pub(super) fn is_open_for_writing(file: &File) -> bool {
+    const F_SETSIG: libc::c_int = 10;
+    let fd = std::os::fd::AsRawFd::as_raw_fd(file);
+    // SAFETY: the descriptor is open, and these commands take plain numbers.
+    unsafe {
+        // A writer that comes during the lease is announced by a signal. The usual one would end the host.
+        if libc::fcntl(fd, F_SETSIG, libc::SIGURG) != 0 {
+            return false;
+        }
+        if libc::fcntl(fd, libc::F_SETLEASE, libc::F_RDLCK) != 0 {
+            return io::Error::last_os_error().raw_os_error() == Some(libc::EAGAIN);
+        }
+        libc::fcntl(fd, libc::F_SETLEASE, libc::F_UNLCK);
+    }
+    false
+}

@@ -62,6 +62,12 @@ impl Dir {
 }
 
 impl Reader {
+    /// Between transactions SQLite holds no lock, but it still writes to the very file that it opened.
+    pub fn is_open_database(&self) -> bool {
+        let mut head = [0; SQLITE_MAGIC.len()];
+        super::read_at(self, &mut head, 0).is_ok() && &head == SQLITE_MAGIC && is_open_for_writing(self)
+    }
+
     /// SQLite holds only a shared lock while its latest rows are in its log. An empty file has nothing to tear.
     fn is_in_use(&self) -> bool {
         let Some(lock) = system::lock_on(self) else { return false };
@@ -69,6 +75,15 @@ impl Reader {
         let length = super::read_at(self, &mut head, 0).unwrap_or(0);
         &head == SQLITE_MAGIC || (lock == Lock::Exclusive && length > 0)
     }
+}
+
+#[cfg(target_os = "linux")]
+use super::linux::is_open_for_writing;
+
+/// macOS has no way to ask. Windows refuses by itself to replace a database that is open.
+#[cfg(not(target_os = "linux"))]
+fn is_open_for_writing(_: &File) -> bool {
+    false
 }
 
 fn unpark(id: FileId) -> Option<File> {

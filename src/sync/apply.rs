@@ -106,7 +106,7 @@ impl Txn<'_> {
             return Err(obstruction(path, *kind));
         }
         let changes: Vec<Change> = resolved.iter().filter(|edit| edit.is_change()).map(Resolved::change).collect();
-        let mut receipt = Receipt { changes, on_disk, ..Receipt::default() };
+        let mut receipt = Receipt { changes, on_disk, incomplete: self.incomplete.clone(), ..Receipt::default() };
         if how.guard.dry_run {
             self.preview(&resolved, &mut receipt)?;
             return Ok(receipt);

@@ -188,6 +188,12 @@ impl View<'_> {
         bytes.filter(|bytes| Id::of_blob(bytes).is_ok_and(|id| id == blob.id)).ok_or_else(|| changed(path))
     }
 
+    /// Its program would go on writing to the file that was displaced, and lose those rows.
+    pub(super) fn refuse_open_database(&self, path: &WorkPath) -> Result<()> {
+        let Ok(Probe::At(place)) = self.gate.probe(path) else { return Ok(()) };
+        if place.open().is_ok_and(|(file, _)| file.is_open_database()) { Err(live_database(path)) } else { Ok(()) }
+    }
+
     pub fn too_large(&self, path: &WorkPath, way_on: &str) -> Error {
         let limit = self.gate.find(path.mount()).map_or(0, |mount| mount.max_file_size());
         path.error(
@@ -208,8 +214,8 @@ pub fn changed(path: &WorkPath) -> Error {
 pub(super) fn live_database(path: &WorkPath) -> Error {
     path.error(
         Code::Changed,
-        "belongs to a database that a program has open, so history cannot take a whole copy of it. Nothing was changed. \
-         Close the database first.",
+        "belongs to a database that a program has open, so it can be neither stored nor replaced. Nothing was changed. \
+         Close the database first, or leave it out of the call with `only` or `path`.",
     )
 }
 

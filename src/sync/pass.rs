@@ -31,6 +31,8 @@ pub trait Watching: Sync {
     fn entering(&self, path: &WorkPath, dir: &Dir);
     /// A tracked file that the walk did not meet, so no event may come for it.
     fn stray(&self, path: &WorkPath);
+    /// A file that could not be read, which no event need tell of when it can be.
+    fn unread(&self, path: &WorkPath);
     /// Whether to leave a tracked file that has changed for a later pass.
     fn lets_rest(&self, path: &WorkPath, meta: &Meta) -> bool;
     fn sighted(&self, sighting: Sighting);
@@ -169,6 +171,7 @@ impl Txn<'_> {
         pass.incomplete.append(&mut walked.incomplete);
         pass.incomplete.sort_by(|a, b| a.path.cmp(&b.path));
         pass.incomplete.dedup();
+        self.incomplete.clone_from(&pass.incomplete);
         Ok(pass)
     }
 
@@ -284,7 +287,7 @@ impl Scanner<'_> {
         for (path, seen) in &scanned.seen {
             match seen {
                 Seen::Oversize(_) => walked.passed_over.add(mount.name(), Reason::TooLarge),
-                Seen::Unknown(_) => {}
+                Seen::Unknown(_) => self.watching.into_iter().for_each(|watching| watching.unread(path)),
                 _ => continue,
             }
             scanned.oversize.push(path.clone());

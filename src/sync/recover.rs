@@ -33,6 +33,9 @@ impl Txn<'_> {
             if let Some(Mark::Kept(blob)) = op.write.old {
                 self.objects().blob(blob.id)?;
             }
+            if op.write.old.is_some() {
+                self.view.refuse_open_database(&op.write.path)?;
+            }
         }
         self.note_owners_of_doomed(&plan);
         let roots = self

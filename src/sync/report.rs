@@ -51,6 +51,8 @@ pub struct Receipt {
     pub version: Option<Id>,
     pub on_disk: bool,
     pub passed_over: PassedOver,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub incomplete: Vec<Incomplete>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub diffs: Option<Vec<FileDiff>>,
     #[serde(skip_serializing_if = "Option::is_none")]

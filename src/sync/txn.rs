@@ -42,6 +42,8 @@ pub struct Txn<'a> {
     pub writer: &'a Writer<'a>,
     /// Lets it change read-only mounts, for a fork's own copies of them.
     pub ignores_modes: bool,
+    /// What its last pass could not look at, so that a result can say what it knows nothing of.
+    pub incomplete: Vec<crate::scan::Incomplete>,
     /// The head's tree.
     pub(super) tree: Tree<'a>,
     pub(super) looked: BTreeMap<WorkPath, Held>,
@@ -70,6 +72,7 @@ impl<'a> Txn<'a> {
             actor,
             writer,
             ignores_modes: false,
+            incomplete: Vec::new(),
             tree,
             looked,
             stale_temps: Vec::new(),

@@ -99,7 +99,7 @@ impl Tool for Log {
     }
 }
 
-fn version_line(Version { id, time, source, message, run }: &Version) -> String {
+fn version_line(Version { id, time, source, message, run, .. }: &Version) -> String {
     let run = run.as_ref().map(|run| format!(" (run {run})")).unwrap_or_default();
     printable(&format!("{} {} {}: {message}{run}", words::version(*id), words::age(*time), words::name(source)))
 }
@@ -133,7 +133,12 @@ impl Tool for Diff {
     fn run(self, call: &Call) -> Result<ToolResult> {
         const MOST_BYTES_PER_UNIT: usize = 3;
         let Diff { from, to, path, stat, cursor, offset_chars } = self;
-        let offset = offset_chars.unwrap_or(0);
+        let mut offset = offset_chars.unwrap_or(0);
+        // A run's own diff is of no two fixed versions, so its cursor tells what the file's part was.
+        let (shown_part, cursor) = match cursor.as_deref().and_then(|cursor| cursor.split_once(':')) {
+            Some((part, path)) if !part.contains('/') => (Some(part.to_owned()), Some(path.to_owned())),
+            _ => (None, cursor),
+        };
         let enough_bytes = Some(offset.saturating_add(call.budget.0).saturating_mul(MOST_BYTES_PER_UNIT));
         let is_own = from.is_none() && to.is_none() && call.reach.run.is_some();
         let request = request::Diff { from, to, path, stat, first_file: cursor, enough_bytes };
@@ -153,12 +158,17 @@ impl Tool for Diff {
                 texts = texts_of(&diffs);
             }
         }
+        let has_shifted = shown_part.is_some_and(|shown| Some(shown) != diffs.first().map(fingerprint));
+        if has_shifted {
+            offset = 0;
+        }
         let lengths: Vec<usize> = texts.iter().map(|text| count_units(text)).collect();
         // The next page starts from its own file, and does none of this one's work again.
         let continuation = |mut offset: usize| {
             let mut way_on = way_on.clone();
             for (diff, length) in diffs.iter().zip(&lengths) {
-                way_on["cursor"] = json!(diff.path);
+                way_on["cursor"] =
+                    if is_own { json!(format!("{}:{}", fingerprint(diff), diff.path)) } else { json!(diff.path) };
                 let Some(left) = offset.checked_sub(*length) else { break };
                 offset = left;
             }
@@ -167,6 +177,10 @@ impl Tool for Diff {
         };
         ToolResult::new(call.budget.page_of_text(&texts.concat(), offset, continuation), &diffs)
     }
+}
+
+fn fingerprint(diff: &FileDiff) -> String {
+    format!("{:08x}", crc32fast::hash(diff.patch.as_bytes()))
 }
 
 /// The id that a name, or the present, stands for now.

@@ -40,6 +40,7 @@ pub struct Claim<'a> {
     resting: Mutex<Vec<(WorkPath, Instant)>>,
     entered: Mutex<BTreeSet<WorkPath>>,
     strays: Mutex<BTreeSet<WorkPath>>,
+    unread: Mutex<BTreeSet<WorkPath>>,
     failures: Mutex<BTreeMap<String, String>>,
     sightings: Mutex<Vec<Sighting>>,
     /// Of the mounts as they were watched at the start. One that has been replaced since owes this pass nothing.
@@ -90,6 +91,7 @@ impl Watcher {
             started: Instant::now(),
             thoroughness,
             resting: Mutex::default(),
+            unread: Mutex::default(),
             entered,
             strays,
             failures,
@@ -159,6 +161,7 @@ impl Claim<'_> {
             (take(self.entered.get_mut()), take(self.strays.get_mut()), take(self.failures.get_mut()));
         let (mut unwanted, mut warnings) = (Vec::new(), Vec::new());
         strays.retain(|path| tree.get(path).is_ok_and(|blob| blob.is_some()));
+        strays.append(self.unread.get_mut());
         for sighting in take(&mut *self.sightings.lock()) {
             self.catalogs.get(sighting.scope.mount()).inspect(|catalog| catalog.write().replace(sighting));
         }
@@ -289,6 +292,10 @@ impl Watching for Claim<'_> {
 
     fn sighted(&self, sighting: Sighting) {
         self.sightings.lock().push(sighting);
+    }
+
+    fn unread(&self, path: &WorkPath) {
+        self.unread.lock().insert(path.clone());
     }
 
     fn stray(&self, path: &WorkPath) {

@@ -75,7 +75,7 @@ struct Watched {
     due: Option<Instant>,
     /// Each watched folder, and whether its watch is known to be on the folder that is there now.
     folders: BTreeMap<WorkPath, bool>,
-    /// Tracked files in no watched folder.
+    /// What every complete pass looks at: tracked files in no watched folder, and files that could not be read.
     strays: BTreeSet<WorkPath>,
     /// Watched folders that have, or once had, a `.git`.
     repositories: BTreeSet<WorkPath>,

@@ -20,6 +20,8 @@ pub struct Version {
     pub message: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub run: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub incomplete: Vec<crate::scan::Incomplete>,
 }
 
 #[derive(Serialize)]
@@ -34,7 +36,7 @@ impl Version {
     pub(super) fn of(commit: &Commit, gate: &Gate) -> Version {
         let Label { source, message, about, run } = commit.label.clone();
         let message = if about.iter().all(|path| gate.holds(path)) { commit.label.full_message() } else { message };
-        Version { id: commit.id, time: commit.time, source, message, run }
+        Version { id: commit.id, time: commit.time, source, message, run, incomplete: Vec::new() }
     }
 }
 
@@ -110,7 +112,7 @@ impl Handle {
                     txn.flush().and_then(|()| txn.objects().commit(id))?
                 }
             };
-            Ok(Version::of(&commit, &txn.view.gate))
+            Ok(Version { incomplete: pass.incomplete, ..Version::of(&commit, &txn.view.gate) })
         })
     }
 

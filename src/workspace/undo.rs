@@ -145,7 +145,8 @@ impl Handle {
             }
             let mut reversal = Reversal::of_run(&txn.view, &batches, is_wanted)?;
             let only = reversal.narrow(&txn.view, &request.only)?;
-            if !reversal.0.is_empty() {
+            // A command may have changed what history could not look at, which the result then has to say.
+            if !reversal.0.is_empty() || batches.iter().any(|batch| batch.source == Source::Command) {
                 self.take_in_disk(txn)?;
             }
             let mark_undone = |txn: &mut Txn, version: Option<Id>| {

@@ -25,6 +25,7 @@ struct Tip {
     /// What was passed over, and whether anything is out of reach under the mounts as they are now.
     passed_over: PassedOver,
     is_incomplete: bool,
+    incomplete: Vec<crate::scan::Incomplete>,
 }
 
 fn base_of<'a>(view: &View<'a>, number: u64) -> Result<Tree<'a>> {
@@ -52,7 +53,14 @@ impl Handle {
             let is_incomplete = !pass.incomplete.is_empty()
                 || !inert.is_empty()
                 || view.gate.available().count() < record(view)?.mounts.len();
-            Ok(Tip { run, head: txn.view.head(), deltas, passed_over: pass.passed_over, is_incomplete })
+            Ok(Tip {
+                run,
+                head: txn.view.head(),
+                deltas,
+                passed_over: pass.passed_over,
+                is_incomplete,
+                incomplete: pass.incomplete,
+            })
         })
     }
 
@@ -113,6 +121,7 @@ impl Handle {
                 };
                 let mut merged = carry_across(txn, tip.run.number, deltas, &request, settlement, label)?;
                 merged.receipt.passed_over = passed_over;
+                merged.receipt.incomplete = tip.incomplete.clone();
                 Ok(merged)
             })
         })
@@ -121,7 +130,7 @@ impl Handle {
     pub fn update(&self, request: request::Merge, task: &Task) -> Result<Merged> {
         self.merging(&request, task, |lock, settlement| {
             let (tip, host) = (self.tip(lock, task)?, self.as_host());
-            let theirs = host.transact_in(lock, task, |txn, _| {
+            let (theirs, incomplete) = host.transact_in(lock, task, |txn, _| {
                 host.take_in_disk(txn)?;
                 let base = base_of(&txn.view, tip.run.number)?;
                 let mut deltas = txn.view.deltas(base, txn.tree(), None)?;
@@ -129,7 +138,7 @@ impl Handle {
                     |path: &WorkPath| txn.view.locate(path.as_str(), Want::Entry).is_ok_and(|place| place.exists());
                 // A carried file is not deleted just because the workspace's history has never had it.
                 deltas.retain(|delta| !is_unseen(delta, base, txn.tree()).unwrap_or(true) || !is_there(&delta.path));
-                Ok(deltas)
+                Ok((deltas, txn.incomplete.clone()))
             })?;
             self.unrecorded().transact_in(lock, task, |txn, _| {
                 let shared = &record(&txn.view)?.shared;
@@ -138,6 +147,7 @@ impl Handle {
                 let deltas = theirs.iter().filter(|delta| is_own(&delta.path)).cloned().collect();
                 // A fork's copy of a read-only mount follows the original, though no tool may change it.
                 txn.ignores_modes = true;
+                txn.incomplete.clone_from(&incomplete);
                 carry_across(
                     txn,
                     tip.run.number,
