@@ -154,7 +154,8 @@ impl Error {
 
     /// Turns the first of several faults into the error for all of them.
     pub fn with_problems(mut self, message: String, problems: Vec<Problem>) -> Error {
-        (self.0.message, self.0.problems) = (message, problems);
+        self.0.message = message;
+        self.0.problems = problems;
         self
     }
 }

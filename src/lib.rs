@@ -12,23 +12,15 @@ pub mod path;
 
 pub mod text;
 
-pub mod rules;
-
-pub mod search;
-
 pub mod disk;
 
-pub mod repository;
-
-pub mod mount;
-
-pub mod scan;
+pub mod boundary;
 
 pub mod store;
 
-pub mod sync;
+pub mod checkout;
 
-pub mod watch;
+pub mod search;
 
 pub mod command;
 

@@ -4,7 +4,7 @@
 #![no_main]
 
 use mountkeep::path::WorkPath;
-use mountkeep::rules::{IncludeEntry, Rules};
+use mountkeep::boundary::rules::{IncludeEntry, Rules};
 
 libfuzzer_sys::fuzz_target!(|input: &str| {
     let (entry, file) = input.split_once('\n').unwrap_or((input, "a/b.md"));

@@ -30,10 +30,11 @@ pub struct Call {
 impl Call {
     #[napi(constructor)]
     pub fn new(on_progress: Option<Function<(), ()>>, on_output: Option<OnOutput>) -> napi::Result<Call> {
-        let (mut task, reports) = (Task::default(), Arc::<Mutex<Vec<_>>>::default());
+        let mut task = Task::default();
+        let reports = Arc::<Mutex<Vec<_>>>::default();
         if let Some(on_progress) = on_progress {
-            let (listener, reports) =
-                (on_progress.build_threadsafe_function().weak::<true>().build()?, reports.clone());
+            let listener = on_progress.build_threadsafe_function().weak::<true>().build()?;
+            let reports = reports.clone();
             task = Task::with_progress(move |done, total| {
                 reports.lock().push(serde_json::json!({ "done": done, "total": total }));
                 listener.call((), NonBlocking);

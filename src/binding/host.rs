@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use napi::Status;
 use napi::bindgen_prelude::Function;
-use napi::threadsafe_function::{ThreadsafeFunction, ThreadsafeFunctionCallMode::NonBlocking};
+use napi::threadsafe_function::ThreadsafeFunction;
+use napi::threadsafe_function::ThreadsafeFunctionCallMode::NonBlocking;
 use serde_json::{Value, json};
 
 use crate::error::{Code, Result};

@@ -15,12 +15,11 @@ use std::sync::Arc;
 use napi::bindgen_prelude::{Either, Env, Function, Uint8Array};
 use napi_derive::napi;
 
-use call::{Call, Promise, guarded};
-use host::JsHost;
-use methods::{Input, Turn};
-use queue::Queue;
-use reply::{json, throw};
-
+use self::call::{Call, Promise, guarded};
+use self::host::JsHost;
+use self::methods::{Input, Turn};
+use self::queue::Queue;
+use self::reply::{json, throw};
 use crate::error::Result;
 use crate::task::Task;
 use crate::tools;
@@ -104,7 +103,8 @@ impl Workspace {
             None => Default::default(),
         };
         // Admitted here, on the event loop, so that `close` waits for exactly the calls made before it.
-        let (permit, input) = (self.workspace.admit(), Input { request, text, bytes });
+        let permit = self.workspace.admit();
+        let input = Input { request, text, bytes };
         let queue = (turn == Turn::InOrder).then_some(&self.changes);
         call::spawn(env, queue, call, move |task| {
             let permit = permit?;

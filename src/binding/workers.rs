@@ -4,7 +4,8 @@
 //! just finished one stays awake for a moment, which no general pool does.
 
 use std::collections::VecDeque;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
@@ -44,7 +45,8 @@ pub fn outside_limit<T>(work: impl FnOnce() -> T) -> T {
             CREW.lock().waiting -= 1;
         }
     }
-    let (mut crew, _waiting) = (CREW.lock(), Waiting);
+    let mut crew = CREW.lock();
+    let _waiting = Waiting;
     crew.waiting += 1;
     find_thread(crew);
     work()
@@ -58,11 +60,13 @@ fn find_thread(mut crew: MutexGuard<Crew>) {
     if WAKE.notify_one() {
         crew.looking += 1;
     } else if crew.threads < MAX_THREADS + crew.waiting {
-        (crew.threads, crew.looking) = (crew.threads + 1, crew.looking + 1);
+        crew.threads = crew.threads + 1;
+        crew.looking = crew.looking + 1;
         drop(crew);
         if std::thread::Builder::new().name("mountkeep-call".into()).spawn(work).is_err() {
             let mut crew = CREW.lock();
-            (crew.threads, crew.looking) = (crew.threads - 1, crew.looking - 1);
+            crew.threads = crew.threads - 1;
+            crew.looking = crew.looking - 1;
             // With no thread to be had, a slow answer is better than none.
             let orphans = if crew.threads == 0 { std::mem::take(&mut crew.jobs) } else { VecDeque::new() };
             drop(crew);

@@ -17,7 +17,7 @@ pub fn environment(
     host: impl Iterator<Item = (OsString, OsString)>,
     pass: &[String],
     given: &BTreeMap<String, String>,
-    (lab, cwd): (&Path, &Path),
+    (scratch, cwd): (&Path, &Path),
 ) -> Result<BTreeMap<OsString, OsString>> {
     if let Some((name, _)) = given.iter().find(|(name, value)| !is_name(name) || value.contains('\0')) {
         let message = format!("`env` cannot set {}: a name has no \"=\", and nothing has a NUL.", quoted(name));
@@ -30,7 +30,7 @@ pub fn environment(
             || pass.iter().any(|passed| key(passed) == name)
     };
     let host = host.filter_map(|(name, value)| Some((key(name.to_str()?), value))).filter(|(name, _)| is_passed(name));
-    let places = TEMPORARY.iter().map(|name| (*name, lab)).chain([("PWD", cwd)]);
+    let places = TEMPORARY.iter().map(|name| (*name, scratch)).chain([("PWD", cwd)]);
     let all = host
         .chain(places.map(|(name, path)| (key(name), path.into())))
         .chain(given.iter().map(|(name, value)| (key(name), value.into())));

@@ -7,9 +7,8 @@ use std::time::{Duration, Instant};
 use parking_lot::{Condvar, Mutex};
 use serde::Serialize;
 
-use super::output::{Decoder, Output};
-use super::process::{self, Exit, Stopper, Tree};
-use super::{Cursor, Excerpt, Launch};
+use super::output::{Cursor, Decoder, Output, OutputExcerpt};
+use super::process::{self, Exit, Launch, Stopper, Tree};
 use crate::error::{Code, Error, Result};
 use crate::task::{Chunk, OutputListener, Stream};
 
@@ -20,7 +19,7 @@ const LAST_CHUNKS: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum State {
+pub enum JobState {
     Running,
     Exited,
     Stopped,
@@ -30,13 +29,13 @@ pub enum State {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Outcome {
-    pub state: State,
+    pub state: JobState,
     pub exit_code: Option<i32>,
     pub signal: Option<String>,
 }
 
 impl Outcome {
-    pub const RUNNING: Outcome = Outcome { state: State::Running, exit_code: None, signal: None };
+    pub const RUNNING: Outcome = Outcome { state: JobState::Running, exit_code: None, signal: None };
 }
 
 struct Receipt(Arc<Job>);
@@ -57,7 +56,7 @@ pub struct Job {
 struct Progress {
     /// None once the processes are gone.
     stopper: Option<Stopper>,
-    stopped_as: Option<State>,
+    stopped_as: Option<JobState>,
     unheard: usize,
 }
 
@@ -86,18 +85,18 @@ impl Job {
 
     /// Ends the whole process tree, without waiting for it.
     pub fn stop(&self) {
-        self.stop_as(State::Stopped);
+        self.stop_as(JobState::Stopped);
     }
 
-    pub fn summary(&self, budget: usize) -> Excerpt {
+    pub fn summary(&self, budget: usize) -> OutputExcerpt {
         self.output.lock().summary(budget)
     }
 
-    pub fn page(&self, from: Cursor, budget: usize) -> Option<Excerpt> {
+    pub fn page(&self, from: Cursor, budget: usize) -> Option<OutputExcerpt> {
         self.output.lock().page(from, budget)
     }
 
-    fn stop_as(&self, state: State) {
+    fn stop_as(&self, state: JobState) {
         let mut progress = self.progress.lock();
         if let Some(stopper) = &progress.stopper {
             stopper.stop();
@@ -108,7 +107,7 @@ impl Job {
 
     fn stop_at(&self, deadline: Instant) {
         self.changed.wait_while_until(&mut self.progress.lock(), |progress| progress.stopper.is_some(), deadline);
-        self.stop_as(State::TimedOut);
+        self.stop_as(JobState::TimedOut);
     }
 
     fn follow(self: Arc<Job>, tree: Tree, listener: Option<OutputListener>) -> Outcome {
@@ -131,9 +130,9 @@ impl Job {
         self.changed.notify_all();
         self.changed.wait_while_for(&mut progress, |progress| progress.unheard > 0, LAST_CHUNKS);
         let (state, exit_code, signal) = match exit {
-            Exit::Code(code) => (State::Exited, Some(code), None),
-            Exit::Signal(name) => (State::Exited, None, Some(name)),
-            Exit::Stopped => (progress.stopped_as.unwrap_or(State::Stopped), None, Some("SIGKILL".to_owned())),
+            Exit::Code(code) => (JobState::Exited, Some(code), None),
+            Exit::Signal(name) => (JobState::Exited, None, Some(name)),
+            Exit::Stopped => (progress.stopped_as.unwrap_or(JobState::Stopped), None, Some("SIGKILL".to_owned())),
         };
         Outcome { state, exit_code, signal }
     }

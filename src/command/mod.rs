@@ -14,12 +14,12 @@ mod split;
 #[cfg(all(test, unix))]
 mod tests;
 
-pub use environment::environment;
-pub use job::{Job, Outcome, State, Supervision};
-pub use output::{Cursor, Excerpt, MAX_EXCERPT_BYTES};
-pub use policy::{Policy, PolicyConfig};
-pub use process::{Launch, Stage};
-pub use program::SearchPath;
-pub use sandbox::{SANDBOXES, Sandbox, confine, gaps};
-pub use scope::{Rule, Scope};
-pub use split::{Pipeline, spell};
+pub use self::environment::environment;
+pub use self::job::{Job, JobState, Outcome, Supervision};
+pub use self::output::{Cursor, MAX_EXCERPT_BYTES, OutputExcerpt};
+pub use self::policy::{Policy, PolicyConfig};
+pub use self::process::{Launch, Stage};
+pub use self::program::SearchPath;
+pub use self::sandbox::{SANDBOXES, Sandbox, confine, gaps};
+pub use self::scope::{Rule, Scope};
+pub use self::split::Pipeline;

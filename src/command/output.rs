@@ -19,7 +19,7 @@ const MARKER_BYTES: usize = 64;
 pub struct Cursor([u64; 2]);
 
 #[derive(Debug, Default)]
-pub struct Excerpt {
+pub struct OutputExcerpt {
     pub stdout: String,
     pub stderr: String,
     pub truncated: bool,
@@ -76,7 +76,8 @@ impl Output {
 
     pub fn push(&mut self, stream: Stream, text: &str) {
         let room = MAX_KEPT_BYTES.saturating_sub(self.spools.iter().map(Spool::kept).sum());
-        let (spool, bytes) = (&mut self.spools[stream as usize], text.as_bytes());
+        let spool = &mut self.spools[stream as usize];
+        let bytes = text.as_bytes();
         let outgrows_head = spool.total + bytes.len() as u64 > MAX_EXCERPT_BYTES as u64;
         if outgrows_head && spool.kept() == spool.total && room > 0 {
             // A full disk only ends the keeping early: the program runs on, and its end is still told.
@@ -91,10 +92,10 @@ impl Output {
     }
 
     /// The head and the true end of each stream.
-    pub fn summary(&self, budget: usize) -> Excerpt {
+    pub fn summary(&self, budget: usize) -> OutputExcerpt {
         let [stdout, stderr] = &self.spools;
         let shares = share(budget, [stdout.total, stderr.total]);
-        Excerpt {
+        OutputExcerpt {
             stdout: stdout.ends(shares[0]),
             stderr: stderr.ends(shares[1]),
             truncated: stdout.total > shares[0] as u64 || stderr.total > shares[1] as u64,
@@ -104,12 +105,13 @@ impl Output {
     }
 
     /// What follows `from`. None for a cursor that lies past the end.
-    pub fn page(&self, Cursor(from): Cursor, budget: usize) -> Option<Excerpt> {
+    pub fn page(&self, Cursor(from): Cursor, budget: usize) -> Option<OutputExcerpt> {
         let [out, err] = &self.spools;
         let shares = share(budget, [out.total.checked_sub(from[0])?, err.total.checked_sub(from[1])?]);
-        let ((stdout, out_end), (stderr, err_end)) = (out.page(from[0], shares[0]), err.page(from[1], shares[1]));
+        let (stdout, out_end) = out.page(from[0], shares[0]);
+        let (stderr, err_end) = err.page(from[1], shares[1]);
         let truncated = out_end < out.total || err_end < err.total;
-        Some(Excerpt { stdout, stderr, truncated, lossy: self.lossy, cursor: Cursor([out_end, err_end]) })
+        Some(OutputExcerpt { stdout, stderr, truncated, lossy: self.lossy, cursor: Cursor([out_end, err_end]) })
     }
 }
 
@@ -147,7 +149,8 @@ impl Spool {
         }
         let half = budget.saturating_sub(MARKER_BYTES) / 2;
         let tail: Vec<u8> = self.tail.range(self.tail.len().saturating_sub(half)..).copied().collect();
-        let (head, tail) = (whole_characters(&self.head[..half.min(self.head.len())]).1, whole_characters(&tail).1);
+        let head = whole_characters(&self.head[..half.min(self.head.len())]).1;
+        let tail = whole_characters(&tail).1;
         format!("{head}{}{tail}", marker(self.total - (head.len() + tail.len()) as u64))
     }
 

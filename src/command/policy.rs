@@ -1,11 +1,15 @@
 //! The host's `commands`, checked. The allowlist is a vocabulary; the sandbox is the boundary.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Pipeline, Sandbox, spell};
+use super::environment::is_name;
+use super::program::replacement;
+use super::sandbox::{SANDBOXES, Sandbox};
+use super::split::{Pipeline, spell};
+use crate::disk;
 use crate::error::{Code, Error, Result};
 use crate::path::quoted;
 
@@ -46,7 +50,7 @@ impl Policy {
     pub fn new(config: PolicyConfig) -> Result<Policy> {
         let allow = (config.allow != "any").then(|| prefixes("allow", "'any' or a list", &config.allow)).transpose()?;
         let sandboxes = match &config.sandbox {
-            None => super::SANDBOXES.to_vec(),
+            None => SANDBOXES.to_vec(),
             Some(given) if given == "none" => vec![Sandbox::None],
             Some(given) => Vec::deserialize(given).ok().filter(|listed| !listed.is_empty()).ok_or_else(|| {
                 refuse("sandbox", "is 'none', or a list of one or more of 'bubblewrap', 'seatbelt' and 'landlock'.")
@@ -57,7 +61,7 @@ impl Policy {
             real_paths("readable", listed)
         });
         let pass_env = config.pass_env.unwrap_or_default();
-        if let Some(name) = pass_env.iter().find(|name| !super::environment::is_name(name)) {
+        if let Some(name) = pass_env.iter().find(|name| !is_name(name)) {
             return Err(refuse("passEnv", &format!("takes names of variables, and {} is none.", quoted(name))));
         }
         Ok(Policy {
@@ -110,23 +114,6 @@ impl Policy {
     }
 }
 
-/// What does a familiar program's job without a command.
-pub(super) fn replacement(program: &str) -> Option<&'static str> {
-    Some(match Path::new(program).file_name()?.to_str()? {
-        "ls" | "dir" | "tree" => "the `ls` tool",
-        "cat" | "head" | "tail" | "less" | "more" => "the `read` tool",
-        "find" | "fd" => "the `glob` tool",
-        "grep" | "egrep" | "rg" | "ag" => "the `grep` tool",
-        "rm" | "rmdir" | "unlink" => "the `delete` tool",
-        "mv" => "the `move` tool",
-        "cp" | "touch" | "tee" | "mkdir" => "the `write` tool",
-        "sed" | "awk" => "the `edit` tool",
-        "patch" => "the `apply_patch` tool",
-        "cd" => "the `cwd` option",
-        _ => return None,
-    })
-}
-
 fn prefixes(key: &str, form: &str, given: &Value) -> Result<Vec<Vec<String>>> {
     let names_program = |start: &Vec<String>| start.first().is_some_and(|program| !program.is_empty());
     Vec::deserialize(given).ok().filter(|listed| listed.iter().all(names_program)).ok_or_else(|| {
@@ -138,7 +125,7 @@ fn real_paths(key: &str, given: Vec<String>) -> Result<Vec<PathBuf>> {
     let real = |path: &String| {
         let absolute = std::path::absolute(path).ok().filter(|_| !path.contains('\0'));
         let absolute = absolute.ok_or_else(|| refuse(key, &format!("takes folders, and {} is none.", quoted(path))))?;
-        Ok(crate::disk::real_path_so_far(&absolute.to_string_lossy()).into())
+        Ok(disk::real_path_so_far(&absolute.to_string_lossy()).into())
     };
     given.iter().map(real).collect()
 }

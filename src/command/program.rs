@@ -3,6 +3,8 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
+use super::process::may_execute;
+use crate::disk;
 use crate::error::{Code, Result};
 use crate::path::quoted;
 
@@ -25,7 +27,7 @@ impl SearchPath {
         let is_path = name.contains(std::path::is_separator);
         let found = if is_path { executable(cwd, name) } else { self.find(name) };
         found.ok_or_else(|| {
-            let why = match super::policy::replacement(name) {
+            let why = match replacement(name) {
                 _ if is_path => "is no executable file. A relative path starts at `cwd`.".to_owned(),
                 Some(advice) => format!("is no program on the host's PATH. Use {advice} instead."),
                 None => "is no program on the host's PATH. Folders that an agent can write are not searched.".into(),
@@ -51,12 +53,29 @@ impl SearchPath {
     }
 
     fn trusted(&self, path: &Path) -> Option<PathBuf> {
-        let real = PathBuf::from(crate::disk::real_path(path.to_str()?).ok()?);
+        let real = PathBuf::from(disk::real_path(path.to_str()?).ok()?);
         (!self.untrusted.iter().any(|folder| path.starts_with(folder) || real.starts_with(folder))).then_some(real)
     }
 }
 
 fn executable(folder: &Path, name: &str) -> Option<PathBuf> {
     let mut files = EXTENSIONS.iter().map(|extension| folder.join(format!("{name}{extension}")));
-    files.find(|file| file.is_file() && super::process::may_execute(file))
+    files.find(|file| file.is_file() && may_execute(file))
+}
+
+/// What does a familiar program's job without a command.
+pub(super) fn replacement(program: &str) -> Option<&'static str> {
+    Some(match Path::new(program).file_name()?.to_str()? {
+        "ls" | "dir" | "tree" => "the `ls` tool",
+        "cat" | "head" | "tail" | "less" | "more" => "the `read` tool",
+        "find" | "fd" => "the `glob` tool",
+        "grep" | "egrep" | "rg" | "ag" => "the `grep` tool",
+        "rm" | "rmdir" | "unlink" => "the `delete` tool",
+        "mv" => "the `move` tool",
+        "cp" | "touch" | "tee" | "mkdir" => "the `write` tool",
+        "sed" | "awk" => "the `edit` tool",
+        "patch" => "the `apply_patch` tool",
+        "cd" => "the `cwd` option",
+        _ => return None,
+    })
 }

@@ -75,7 +75,8 @@ pub fn spell(argv: &[String]) -> String {
 
 fn split(text: &str) -> Result<Vec<Vec<String>>> {
     let mut chars = text.trim_start().chars().peekable();
-    let (mut stages, mut argv) = (Vec::new(), Vec::new());
+    let mut stages = Vec::new();
+    let mut argv = Vec::new();
     while let Some(&c) = chars.peek() {
         match c {
             '\\' if chars.clone().nth(1) == Some('\n') => _ = chars.nth(1),

@@ -115,7 +115,8 @@ pub fn copy_file(copier: &Copier, source: &File, meta: &Meta, to: &Dir, name: &s
         return Ok(file);
     }
     copier.may_reflink.store(false, Relaxed);
-    let (mut offset, may_have_holes) = (0, meta.size > STEP / 16);
+    let mut offset = 0;
+    let may_have_holes = meta.size > STEP / 16;
     while offset < meta.size {
         task.check().map_err(io::Error::other)?;
         let mut end = meta.size;

@@ -132,7 +132,7 @@ pub fn attributes_of(_: &File) -> Attributes {
 #[cfg(not(target_os = "linux"))]
 pub fn restore_attributes(_: &File, _: &Attributes) {}
 
-pub struct Listed {
+pub struct DirEntry {
     /// None for a name that is not Unicode.
     pub name: Option<String>,
     pub kind: Kind,

@@ -80,7 +80,8 @@ pub fn real_path(path: &str) -> io::Result<String> {
 /// The real path of the part of an absolute path that exists, with the rest as it is given.
 pub fn real_path_so_far(path: &str) -> String {
     real_path(path).unwrap_or_else(|_| {
-        let (parent, name) = (Path::new(path).parent().and_then(Path::to_str), Path::new(path).file_name());
+        let parent = Path::new(path).parent().and_then(Path::to_str);
+        let name = Path::new(path).file_name();
         match (parent, name) {
             (Some(parent), Some(name)) => {
                 format!("{}/{}", real_path_so_far(parent).trim_end_matches('/'), name.to_string_lossy())

@@ -15,7 +15,7 @@ use rustix::fs::{self, Access, AtFlags, FileType, Mode, OFlags, RenameFlags, Sta
 use rustix::io::Errno;
 
 use super::locks::{FileId, Lock};
-use super::{Identity, Kind, Listed, Meta, native};
+use super::{DirEntry, Identity, Kind, Meta, native};
 
 const NO_FOLLOW: OFlags = OFlags::NOFOLLOW.union(OFlags::CLOEXEC);
 
@@ -54,7 +54,7 @@ impl Dir {
         Ok(meta(&fs::statat(self, name, AtFlags::SYMLINK_NOFOLLOW)?))
     }
 
-    pub fn list(&self) -> io::Result<Vec<Listed>> {
+    pub fn list(&self) -> io::Result<Vec<DirEntry>> {
         let mut listed = Vec::new();
         native::each_entry(self.reopen()?, |name, file_type| {
             if matches!(name, b"." | b"..") {
@@ -67,7 +67,7 @@ impl Dir {
                 },
                 known => known,
             };
-            listed.push(Listed { name: str::from_utf8(name).ok().map(str::to_owned), kind: kind(file_type) });
+            listed.push(DirEntry { name: str::from_utf8(name).ok().map(str::to_owned), kind: kind(file_type) });
             Ok(())
         })?;
         Ok(listed)

@@ -10,13 +10,12 @@ use std::ops::Bound;
 
 use serde::{Deserialize, Serialize};
 
-pub use names::{TEMP_PREFIX, folded, is_reserved, is_spellable, loosely_folded, spells_git_file};
-
-pub use crate::error::printable;
+pub use self::names::{TEMP_PREFIX, folded, is_reserved, is_spellable, loosely_folded, spells_git_file};
 use crate::error::{Code, Error, Result};
 
+pub use crate::error::printable;
+
 pub const MAX_PATH_BYTES: usize = 4096;
-pub const MAX_NAME_BYTES: usize = 255;
 /// Directories between a mount's root and a file.
 pub const MAX_DEPTH: usize = 256;
 

@@ -4,8 +4,6 @@ use std::borrow::Cow;
 
 use unicode_normalization::UnicodeNormalization;
 
-use super::MAX_NAME_BYTES;
-
 /// Starts the name of a file that a change in progress keeps in a mount.
 pub const TEMP_PREFIX: &str = ".mountkeep-tmp-";
 
@@ -78,3 +76,5 @@ pub fn folded(text: &str) -> Cow<'_, str> {
 pub fn loosely_folded(text: &str) -> String {
     folded(text).chars().map(|c| if c.is_whitespace() { ' ' } else { c }).collect()
 }
+
+pub const MAX_NAME_BYTES: usize = 255;

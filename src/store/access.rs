@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use crate::mount::SCRATCH;
+use crate::boundary::SCRATCH;
 use crate::path::WorkPath;
 
 /// The directories that may be written. None is all.

@@ -5,23 +5,19 @@ use std::fs;
 
 use gix::objs::tree::EntryKind;
 
-use super::marks::Marks;
+use super::errors::{corrupt, store_io};
+use super::git::{DELETED, Id, Label, Marks, Node, Source, Sources, now_ms, refs};
+use super::local::{State, Update};
 use super::packing::in_batches;
-use super::raw_tree::Node;
-use super::repack::Sources;
-use super::{DELETED, Id, Label, RUNS_REF, Runs, Source, State, Update, Writer, corrupt, now_ms, refs, store_io};
+use super::runs::{RUNS_REF, Runs};
+use super::shared::Budget;
+use super::writer::Writer;
 use crate::error::{Code, Result};
 use crate::path::quoted;
 use crate::task::Task;
 
 /// Holds the bases and the conflicts' sides whose own versions may be dropped.
 const PINNED_REF: &str = "refs/mountkeep/pinned";
-
-#[derive(Clone, Copy)]
-pub struct Budget {
-    pub max_bytes: u64,
-    pub keep_days: f64,
-}
 
 #[derive(Default)]
 pub struct Collection {
@@ -105,7 +101,8 @@ impl Writer<'_> {
 
     /// Makes all that must outlive its version reachable from a ref with no ancestry.
     fn pin(&self) -> Result<()> {
-        let (state, objects) = (self.state(), &self.store.objects);
+        let state = self.state();
+        let objects = &self.store.objects;
         let drafts = state.checkouts.values().flat_map(|checkout| checkout.drafts.values());
         let blobs = drafts.flat_map(|draft| [draft.base, draft.conflict.and_then(|clash| clash.disk)]).flatten();
         let edits: Vec<_> = blobs

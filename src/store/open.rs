@@ -7,10 +7,12 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::journal::Journal;
+use super::errors::{corrupt, store_io};
+use super::git::{Id, Objects, refs};
 use super::layout::{self, FORMAT, FORMAT_FILE, LOCAL, Layout};
-use super::lock::{Lock, Presence};
-use super::{Checkout, Draft, Id, MAIN, Objects, Options, State, Store, Update, Writer, corrupt, refs, store_io};
+use super::local::{CheckoutRecord, Draft, Journal, LockFile, MAIN, Presence, State, Update};
+use super::shared::{Store, StoreOptions};
+use super::writer::Writer;
 use crate::disk;
 use crate::error::{Code, Error, Result};
 use crate::path::quoted;
@@ -28,7 +30,7 @@ impl Store {
     }
 
     /// Also returns what the host should be warned of.
-    pub fn open(path: &Path, options: Options) -> Result<(Store, Vec<Error>)> {
+    pub fn open(path: &Path, options: StoreOptions) -> Result<(Store, Vec<Error>)> {
         check_is_ours(&Layout::new(path.to_owned()))?;
         disk::create_private_dir(path).map_err(store_io)?;
         let layout = Layout::new(disk::canonicalize(path).map_err(store_io)?);
@@ -38,7 +40,7 @@ impl Store {
             options,
             new_file_mode: 0o644,
             journal: Mutex::new(Journal::new(layout.clone())),
-            lock: Mutex::new(Some(Lock::new(&layout).map_err(store_io)?)),
+            lock: Mutex::new(Some(LockFile::new(&layout).map_err(store_io)?)),
             presence: Mutex::new(None),
             layout,
         };
@@ -49,9 +51,9 @@ impl Store {
         *store.presence.lock() = Some(Presence::announce(&store.layout).map_err(store_io)?);
         writer.others()?;
         let mode = disk::default_file_mode(&store.layout.temp().join("umask"));
-        let scraps = store.abandoned_scraps();
+        let cleanups = store.abandoned_cleanups();
         drop(writer);
-        drop(scraps);
+        drop(cleanups);
         store.keep_reserve();
         store.new_file_mode = mode.unwrap_or(0o644);
         Ok((store, warnings))
@@ -88,7 +90,8 @@ fn format_of_clone(layout: &Layout) -> Result<Option<u32>> {
     if refs::read_head(layout).is_none() || !layout.at("objects").is_dir() || layout.at("index").exists() {
         return Ok(None);
     }
-    let (objects, tips) = (Objects::new(layout.clone()), refs::read_ours(layout)?);
+    let objects = Objects::new(layout.clone());
+    let tips = refs::read_ours(layout)?;
     let is_empty_clone = tips.is_empty() && layout.root().file_name().is_some_and(|name| name != ".git");
     let format_at = |tip| objects.ancestry(tip).take(100).find_map(|commit| commit.ok()?.format);
     Ok(tips.into_values().filter_map(format_at).max().or(is_empty_clone.then_some(FORMAT)))
@@ -130,7 +133,8 @@ impl Writer<'_> {
             self.store.objects.entries(self.store.objects.tree_at(Some(id))?.root())?;
             refs.insert(name, id);
         }
-        let (layout, is_copy) = (&self.store.layout, self.store.layout.is_copy());
+        let layout = &self.store.layout;
+        let is_copy = self.store.layout.is_copy();
         if is_copy {
             // Its notes name the original's folders.
             _ = fs::remove_dir_all(layout.local("scrap"));
@@ -159,7 +163,7 @@ impl Writer<'_> {
     fn start_journal(&self, refs: BTreeMap<String, Id>) -> Result<()> {
         let layout = &self.store.layout;
         let head = refs::read_head(layout).ok_or_else(|| corrupt("HEAD names no branch"))?;
-        let checkouts = [(MAIN.to_owned(), Checkout { head, ..Checkout::default() })].into();
+        let checkouts = [(MAIN.to_owned(), CheckoutRecord { head, ..CheckoutRecord::default() })].into();
         let sealed = self.store.objects.on_disk().packs.iter().map(|pack| pack.name.clone()).collect();
         ["objects", "refs"].iter().try_for_each(|name| disk::sync_directory(&layout.at(name))).map_err(store_io)?;
         let registry = self.state().registry.clone();
@@ -169,10 +173,12 @@ impl Writer<'_> {
     /// Stock git may have moved refs while the store was closed. The disk did not move with them, so what now
     /// differs from it is a draft.
     fn follow_outside_changes(&self, refs: BTreeMap<String, Id>) -> Result<()> {
-        let (state, objects) = (self.state(), &self.store.objects);
+        let state = self.state();
+        let objects = &self.store.objects;
         let mut updates = Vec::new();
         for (name, checkout) in &state.checkouts {
-            let (was, is) = (state.head(name), refs.get(&checkout.head).copied());
+            let was = state.head(name);
+            let is = refs.get(&checkout.head).copied();
             if was.is_some() && is.is_none() {
                 return Err(corrupt(format_args!("{} is missing", checkout.head)));
             }

@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::sync::Arc;
 
-use super::journal::{self, Record};
-use super::pack::Pack;
-use super::pack_builder::Finished;
-use super::repack::{self, Sources, repack};
-use super::{Id, State, Store, Writer, layout, refs, store_io};
+use super::errors::store_io;
+use super::git::{Finished, Id, Pack, Sources, refs, repack};
+use super::layout;
+use super::local::{Record, State, journal};
+use super::shared::Store;
+use super::writer::Writer;
 use crate::disk;
 use crate::error::{Error, Result};
 use crate::task::Task;
@@ -197,7 +198,8 @@ impl Writer<'_> {
         sealed: BTreeSet<String>,
         retired: Vec<String>,
     ) -> Result<()> {
-        let (layout, line) = (&self.store.layout, journal::encode(&Record::Snapshot { state, sealed, retired })?);
+        let layout = &self.store.layout;
+        let line = journal::encode(&Record::Snapshot { state, sealed, retired })?;
         layout.replace(&layout.journal(), &line).map_err(store_io)?;
         self.store.journal.lock().catch_up()
     }

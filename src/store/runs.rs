@@ -7,8 +7,10 @@ use gix::objs::tree::EntryKind;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::raw_tree::{Edit, Node};
-use super::{Access, Id, Label, Objects, Source, State, Update, corrupt, now_ms};
+use super::access::Access;
+use super::errors::corrupt;
+use super::git::{Id, Label, Node, Objects, Source, TreeEdit, now_ms};
+use super::local::{State, Update};
 use crate::error::Result;
 use crate::path::WorkPath;
 
@@ -186,26 +188,30 @@ impl<'a> Runs<'a> {
     }
 
     pub fn add_facts(&mut self, number: u64, source: Source, version: Option<Id>, facts: Vec<Fact>) -> Result<()> {
-        let (mut run, time) = (self.numbered(number)?, now_ms());
+        let mut run = self.numbered(number)?;
+        let time = now_ms();
         facts.iter().for_each(|fact| *run.wrote.entry(fact.kind).or_default() += 1);
         if version.is_some() {
             run.undone_by = None;
         }
         self.save_batch(&run, run.batches, &Batch { time, source, version, facts })?;
-        (run.batches, run.last_fact_at) = (run.batches + 1, Some(time));
+        run.batches = run.batches + 1;
+        run.last_fact_at = Some(time);
         self.save(&run)
     }
 
     /// The update that makes the edits real, if there are any.
     pub fn finish(&mut self) -> Result<Option<Update>> {
         let edits = std::mem::take(&mut self.edits).into_iter();
-        let edits: Vec<Edit> = edits.map(|(path, id)| (path, id.map(|id| Node::new(EntryKind::Blob, id)))).collect();
+        let edits: Vec<TreeEdit> =
+            edits.map(|(path, id)| (path, id.map(|id| Node::new(EntryKind::Blob, id)))).collect();
         let root = self.objects.edit(self.root, &edits)?;
         if root == self.root {
             return Ok(None);
         }
         let id = self.objects.write_commit(root, self.commit, &Label::new(Source::History, "runs"), now_ms())?;
-        (self.commit, self.root) = (Some(id), root);
+        self.commit = Some(id);
+        self.root = root;
         Ok(Some(Update::Ref { name: RUNS_REF.to_owned(), id: Some(id) }))
     }
 }

@@ -7,8 +7,10 @@ use std::fs;
 
 use gix::objs::{Kind, TreeRefIter};
 
-use super::id::SHA1;
-use super::{Id, Writer, layout, refs, store_io};
+use super::errors::store_io;
+use super::git::{Id, SHA1, refs};
+use super::layout;
+use super::writer::Writer;
 use crate::error::{Code, Error, Result};
 
 impl Writer<'_> {
@@ -50,7 +52,8 @@ impl Writer<'_> {
 
     /// Returns their names. They are kept in `torn`, in case somebody wants to look.
     fn set_torn_packs_aside(&self, sealed: &BTreeSet<String>) -> Result<Vec<String>> {
-        let (objects, layout) = (&self.store.objects, &self.store.layout);
+        let objects = &self.store.objects;
+        let layout = &self.store.layout;
         let retired = self.store.journal.lock().retired.clone();
         let mut torn = objects.refresh()?;
         let on_disk = objects.on_disk();

@@ -6,15 +6,16 @@ use std::time::Duration;
 use parking_lot::{MappedMutexGuard, MutexGuard};
 use serde_json::Value;
 
-use super::journal::Record;
-use super::lock::Lock;
-use super::{Durability, Intent, MAIN, State, Store, Update, refs, store_io};
+use super::errors::store_io;
+use super::git::refs;
+use super::local::{Intent, LockFile, MAIN, Record, State, Update};
+use super::shared::{Durability, Store};
 use crate::error::{Error, Result};
 use crate::task::Task;
 
 pub struct Writer<'a> {
     pub store: &'a Store,
-    lock: MappedMutexGuard<'a, Lock>,
+    lock: MappedMutexGuard<'a, LockFile>,
 }
 
 impl Store {
@@ -89,7 +90,8 @@ impl Writer<'_> {
             return Ok(());
         }
         self.mark_dirty()?;
-        let (names, synced) = (self.store.objects.publish()?, self.survives_power_cuts());
+        let names = self.store.objects.publish()?;
+        let synced = self.survives_power_cuts();
         if synced {
             self.store.sync_packs(&names)?;
         }
@@ -135,7 +137,8 @@ impl Writer<'_> {
 
     /// Brings git's refs up to the journal, after a holder that may not have.
     pub fn rewrite_refs(&self) -> Result<()> {
-        let (state, layout) = (self.state(), &self.store.layout);
+        let state = self.state();
+        let layout = &self.store.layout;
         let moved = self.store.journal.lock().moved_refs.clone();
         let (kept, gone): (Vec<_>, Vec<_>) = moved.iter().partition(|name| state.refs.contains_key(*name));
         let mut names = gone.into_iter().chain(kept);

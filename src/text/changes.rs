@@ -21,7 +21,7 @@ const COST_OF_A_PIECE: usize = 1000;
 const SLIDING: usize = 100;
 
 /// The lines `old` of one text became the lines `new` of another.
-pub(super) struct Change {
+pub(super) struct LineChange {
     pub old: Range<usize>,
     pub new: Range<usize>,
 }
@@ -39,9 +39,9 @@ pub(super) trait Line: AsRef<[u8]> + Eq + Hash + Copy + Default {}
 impl<T: AsRef<[u8]> + Eq + Hash + Copy + Default> Line for T {}
 
 /// In order, and never touching. An aborted task gets a quick answer that is true but coarse.
-pub(super) fn changes<T: Line>(old: &[T], new: &[T], placing: Placing, task: &Task) -> Vec<Change> {
+pub(super) fn changes<T: Line>(old: &[T], new: &[T], placing: Placing, task: &Task) -> Vec<LineChange> {
     let mut differ = Differ { old, new, placing, task, changes: Vec::new(), cost: 0 };
-    let whole = Change { old: 0..old.len(), new: 0..new.len() };
+    let whole = LineChange { old: 0..old.len(), new: 0..new.len() };
     if whole.size() <= ONE_PIECE {
         return differ.compare(&whole);
     }
@@ -54,7 +54,7 @@ pub(super) fn changes<T: Line>(old: &[T], new: &[T], placing: Placing, task: &Ta
     } else {
         let mut start = [middle.old.start, middle.new.start];
         for [old, new] in differ.anchors(&middle).into_iter().chain([[middle.old.end, middle.new.end]]) {
-            differ.add_stretch(Change { old: start[0]..old, new: start[1]..new });
+            differ.add_stretch(LineChange { old: start[0]..old, new: start[1]..new });
             start = [old + 1, new + 1];
         }
     }
@@ -66,18 +66,18 @@ struct Differ<'a, T> {
     new: &'a [T],
     placing: Placing,
     task: &'a Task,
-    changes: Vec<Change>,
+    changes: Vec<LineChange>,
     cost: usize,
 }
 
-impl Change {
+impl LineChange {
     fn size(&self) -> usize {
         self.old.len() + self.new.len()
     }
 }
 
 impl<T: Line> Differ<'_, T> {
-    fn compare(&self, piece: &Change) -> Vec<Change> {
+    fn compare(&self, piece: &LineChange) -> Vec<LineChange> {
         let mut input = InternedInput::default();
         input.update_before(self.old[piece.old.clone()].iter().copied());
         input.update_after(self.new[piece.new.clone()].iter().copied());
@@ -88,7 +88,7 @@ impl<T: Line> Differ<'_, T> {
             Placing::Last => diff.postprocess_no_heuristic(&input),
         }
         let from = |start: usize, lines: Range<u32>| start + lines.start as usize..start + lines.end as usize;
-        let change = |hunk: imara_diff::Hunk| Change {
+        let change = |hunk: imara_diff::Hunk| LineChange {
             old: from(piece.old.start, hunk.before),
             new: from(piece.new.start, hunk.after),
         };
@@ -96,18 +96,18 @@ impl<T: Line> Differ<'_, T> {
     }
 
     /// Without the lines that both sides start and end with, but for `margin` of them.
-    fn trimmed(&self, Change { old, new }: Change, margin: usize) -> Change {
+    fn trimmed(&self, LineChange { old, new }: LineChange, margin: usize) -> LineChange {
         let is_same = |(old, new): &(&T, &T)| old == new;
         let old_lines = &self.old[old.clone()];
         let new_lines = &self.new[new.clone()];
         let head = old_lines.iter().zip(new_lines).take_while(is_same).count();
         let tail = old_lines[head..].iter().rev().zip(new_lines[head..].iter().rev()).take_while(is_same).count();
         let [head, tail] = [head, tail].map(|lines| lines.saturating_sub(margin));
-        Change { old: old.start + head..old.end - tail, new: new.start + head..new.end - tail }
+        LineChange { old: old.start + head..old.end - tail, new: new.start + head..new.end - tail }
     }
 
     /// The most lines that are unique on both sides and in the same order, as in a patience diff.
-    fn anchors(&self, within: &Change) -> Vec<[usize; 2]> {
+    fn anchors(&self, within: &LineChange) -> Vec<[usize; 2]> {
         const ABSENT: u32 = u32::MAX;
         const REPEATED: u32 = u32::MAX - 1;
         let mut places = foldhash::HashMap::<T, [u32; 2]>::default();
@@ -139,7 +139,7 @@ impl<T: Line> Differ<'_, T> {
     }
 
     /// Goes through a stretch a window at a time, for as long as its changes are few and small.
-    fn add_stretch(&mut self, mut rest: Change) {
+    fn add_stretch(&mut self, mut rest: LineChange) {
         loop {
             rest = self.trimmed(rest, 0);
             if rest.old.is_empty() || rest.new.is_empty() || self.cost > MAX_COST || self.task.is_aborted() {
@@ -149,21 +149,21 @@ impl<T: Line> Differ<'_, T> {
             let cut = |lines: &Range<usize>| {
                 lines.start..if is_last { lines.end } else { lines.end.min(lines.start + WINDOW) }
             };
-            let mut found = self.compare(&Change { old: cut(&rest.old), new: cut(&rest.new) });
-            self.cost += COST_OF_A_PIECE + found.iter().map(Change::size).sum::<usize>().pow(2);
+            let mut found = self.compare(&LineChange { old: cut(&rest.old), new: cut(&rest.new) });
+            self.cost += COST_OF_A_PIECE + found.iter().map(LineChange::size).sum::<usize>().pow(2);
             if is_last {
                 return found.into_iter().for_each(|change| self.add(change));
             }
             // Towards its end, a window shows changes that only come of its being cut there.
             found.retain(|change| change.old.start < rest.old.start + WINDOW / 2);
-            let is_sparse = found.iter().map(Change::size).sum::<usize>() <= WINDOW / 4;
+            let is_sparse = found.iter().map(LineChange::size).sum::<usize>() <= WINDOW / 4;
             let Some(last) = found.last().filter(|_| is_sparse) else { return self.add(rest) };
-            rest = Change { old: last.old.end..rest.old.end, new: last.new.end..rest.new.end };
+            rest = LineChange { old: last.old.end..rest.old.end, new: last.new.end..rest.new.end };
             found.into_iter().for_each(|change| self.add(change));
         }
     }
 
-    fn add(&mut self, change: Change) {
+    fn add(&mut self, change: LineChange) {
         match self.changes.last_mut() {
             _ if change.size() == 0 => {}
             Some(last) if last.old.end == change.old.start => {
@@ -176,12 +176,13 @@ impl<T: Line> Differ<'_, T> {
 
     /// In a long run of equal lines, where a change falls would depend on where the pieces were cut. Two sides that
     /// made the same change must be seen to.
-    fn slid_down(mut self) -> Vec<Change> {
+    fn slid_down(mut self) -> Vec<LineChange> {
         let mut unslid = std::mem::take(&mut self.changes).into_iter().peekable();
         while let Some(change) = unslid.next() {
             self.add(change);
             let room_end = unslid.peek().map_or(self.old.len(), |next| next.old.start);
-            let Some(Change { old, new }) = self.changes.last_mut().filter(|it| it.old.is_empty() || it.new.is_empty())
+            let Some(LineChange { old, new }) =
+                self.changes.last_mut().filter(|it| it.old.is_empty() || it.new.is_empty())
             else {
                 continue;
             };
@@ -219,7 +220,7 @@ mod tests {
             }
             let found = changes(&old, &new, Placing::Last, &Task::default());
             prop_assert!(found.array_windows().all(|[one, next]| one.old.end < next.old.start));
-            prop_assert!(found.iter().map(Change::size).sum::<usize>() <= 4 * edits.len());
+            prop_assert!(found.iter().map(LineChange::size).sum::<usize>() <= 4 * edits.len());
             let mut rebuilt = old.clone();
             for change in found.iter().rev() {
                 rebuilt.splice(change.old.clone(), new[change.new.clone()].iter().copied());

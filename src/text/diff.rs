@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::changes::{Change, Placing, changes};
+use super::changes::{LineChange, Placing, changes};
 use super::detect::detect;
 use super::lines;
 use super::quote::quote;
@@ -62,7 +62,8 @@ pub fn diff(path: &str, old: Option<Side<'_>>, new: Option<Side<'_>>, detail: De
 
 impl Writer<'_> {
     fn write_file(&mut self, path: &str, old: Option<Side<'_>>, new: Option<Side<'_>>) {
-        let (old_name, new_name) = (quote(&format!("a/{path}")), quote(&format!("b/{path}")));
+        let old_name = quote(&format!("a/{path}"));
+        let new_name = quote(&format!("b/{path}"));
         self.diff.patch += &format!("diff --git {old_name} {new_name}\n");
         self.diff.patch += &match (old.map(|side| side.git_mode), new.map(|side| side.git_mode)) {
             (None, Some(mode)) => format!("new file mode {mode:o}\n"),
@@ -103,9 +104,11 @@ impl Writer<'_> {
         }
     }
 
-    fn write_hunk(&mut self, hunk: &[Change], old: &[&str], new: &[&str]) {
-        let (first, last) = (&hunk[0], &hunk[hunk.len() - 1]);
-        let (before, after) = (first.old.start.min(CONTEXT), (old.len() - last.old.end).min(CONTEXT));
+    fn write_hunk(&mut self, hunk: &[LineChange], old: &[&str], new: &[&str]) {
+        let first = &hunk[0];
+        let last = &hunk[hunk.len() - 1];
+        let before = first.old.start.min(CONTEXT);
+        let after = (old.len() - last.old.end).min(CONTEXT);
         let old_lines = first.old.start - before..last.old.end + after;
         let new_lines = first.new.start - before..last.new.end + after;
         self.diff.patch += &format!("@@ -{} +{} @@\n", numbers(&old_lines), numbers(&new_lines));

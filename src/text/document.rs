@@ -10,7 +10,7 @@ use crate::error::{Code, Error, Problem, Result};
 
 /// A file after edits or a patch.
 #[derive(Debug)]
-pub struct Edited {
+pub struct EditedText {
     pub bytes: Vec<u8>,
     pub replacements: usize,
     /// Says so when something matched only loosely.
@@ -44,7 +44,8 @@ impl<'a> Document<'a> {
         for splice in splices {
             let (span, text) = self.narrow(splice);
             let mut put = || {
-                let (start, end) = (locator.byte_at(span.start)?, locator.byte_at(span.end)?);
+                let start = locator.byte_at(span.start)?;
+                let end = locator.byte_at(span.end)?;
                 result.extend_from_slice(&self.bytes[copied..start]);
                 result.extend_from_slice(&self.form.encode(text)?);
                 copied = end;
@@ -63,7 +64,8 @@ impl<'a> Document<'a> {
         fn shared_len(pairs: impl Iterator<Item = (char, char)>) -> usize {
             pairs.take_while(|(old, new)| old == new).map(|(old, _)| old.len_utf8()).sum()
         }
-        let (old, new) = (&self.text[splice.span.clone()], &*splice.text);
+        let old = &self.text[splice.span.clone()];
+        let new = &*splice.text;
         let head = shared_len(old.chars().zip(new.chars()));
         let tail = shared_len(old[head..].chars().rev().zip(new[head..].chars().rev()));
         (splice.span.start + head..splice.span.end - tail, &new[head..new.len() - tail])

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use super::detect::{check_not_mixed, form_of};
-use super::document::{Document, Edited, Splice, in_order, problem};
+use super::document::{Document, EditedText, Splice, in_order, problem};
 use super::encoding::Charset;
 use super::find::{Needle, find_all};
 use super::fold::{Fold, QUOTES_NOTE};
@@ -25,7 +25,7 @@ pub enum Count {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Edit<'a> {
+pub struct TextEdit<'a> {
     /// What a [`Problem`] calls this edit.
     pub index: usize,
     pub old: &'a str,
@@ -36,11 +36,11 @@ pub struct Edit<'a> {
 /// Applies all the edits of one file, each matched against the original, or lists all that are wrong.
 pub fn apply_edits(
     bytes: &[u8],
-    edits: &[Edit<'_>],
+    edits: &[TextEdit<'_>],
     encoding: Option<Charset>,
     max_bytes: u64,
     task: &Task,
-) -> Result<Edited, Vec<Problem>> {
+) -> Result<EditedText, Vec<Problem>> {
     let of_all = |error: Error| edits.iter().map(|edit| problem(edit.index, &error)).collect::<Vec<_>>();
     let unspliceable = "A file in iso-2022-jp cannot be changed in part. Write all of it, with the same `encoding`.";
     let form = form_of(bytes, true, encoding)
@@ -59,7 +59,8 @@ pub fn apply_edits(
     check_size(lines.text, edits, &matches, max_bytes).map_err(of_all)?;
 
     let mut near_misses = NearMisses::new(&lines);
-    let (mut splices, mut problems) = (Vec::new(), Vec::new());
+    let mut splices = Vec::new();
+    let mut problems = Vec::new();
     for (edit, spans) in edits.iter().zip(matches) {
         match edit.check(&spans, &lines, &mut near_misses) {
             Ok(()) => splices.extend(spans.into_iter().map(|span| edit.splice(span, &lines))),
@@ -71,14 +72,14 @@ pub fn apply_edits(
 
     match document.splice(&splices) {
         Ok(bytes) if problems.is_empty() => {
-            Ok(Edited { bytes, replacements: splices.len(), note: by_quotes.then(|| QUOTES_NOTE.to_owned()) })
+            Ok(EditedText { bytes, replacements: splices.len(), note: by_quotes.then(|| QUOTES_NOTE.to_owned()) })
         }
         outcome => Err(in_order([problems, outcome.err().unwrap_or_default()].concat())),
     }
 }
 
 /// Each edit's spans at the strictest level that has any, and whether one needed quotes to be overlooked.
-fn find_matches(text: &str, edits: &[Edit<'_>], task: &Task) -> Result<(Vec<Spans>, bool)> {
+fn find_matches(text: &str, edits: &[TextEdit<'_>], task: &Task) -> Result<(Vec<Spans>, bool)> {
     let mut matches = vec![Vec::new(); edits.len()];
     let mut by_quotes = false;
     for fold in [Fold::Nothing, Fold::Endings, Fold::Quotes] {
@@ -103,7 +104,7 @@ fn find_matches(text: &str, edits: &[Edit<'_>], task: &Task) -> Result<(Vec<Span
 }
 
 /// Refuses, before it is built, a result that could not be written in any encoding.
-fn check_size(text: &str, edits: &[Edit<'_>], matches: &[Spans], max_bytes: u64) -> Result<()> {
+fn check_size(text: &str, edits: &[TextEdit<'_>], matches: &[Spans], max_bytes: u64) -> Result<()> {
     const MOST_UTF8_PER_BYTE: u64 = 3;
     let replacing = edits
         .iter()
@@ -118,7 +119,7 @@ fn check_size(text: &str, edits: &[Edit<'_>], matches: &[Spans], max_bytes: u64)
     )))
 }
 
-impl<'a> Edit<'a> {
+impl<'a> TextEdit<'a> {
     fn is_sought_with(&self, fold: Fold) -> bool {
         match fold {
             // A last CR may be half of a CRLF, which folding would hide.
@@ -180,7 +181,8 @@ fn remove_overlaps(splices: &mut Vec<Splice<'_>>, lines: &Lines<'_>) -> Vec<Prob
         let overlaps = splice.span.start < kept.span.end;
         if overlaps {
             let line = lines.line_at(splice.span.start) + 1;
-            let (earlier, index) = (kept.index.min(splice.index), kept.index.max(splice.index));
+            let earlier = kept.index.min(splice.index);
+            let index = kept.index.max(splice.index);
             let message = if earlier == index {
                 format!("Two matches of oldString overlap at line {line}. Give one oldString that covers both.")
             } else {

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use encoding_rs::{Encoding, ISO_2022_JP, UTF_8, UTF_16BE, UTF_16LE};
 
+use super::measure::count_newlines;
 use crate::error::{Code, Result};
 use crate::path::quoted;
 
@@ -80,7 +81,7 @@ impl Form {
     pub(super) fn split_lines<'a>(&self, bytes: &'a [u8]) -> Vec<&'a [u8]> {
         let newline = self.encode("\n").unwrap_or_default();
         let width = newline.len();
-        let mut lines = Vec::with_capacity(super::count_newlines(bytes) + 1);
+        let mut lines = Vec::with_capacity(count_newlines(bytes) + 1);
         let mut start = 0;
         for at in memchr::memchr_iter(b'\n', bytes).map(|at| at - at % width) {
             if bytes[at..].starts_with(&newline) {

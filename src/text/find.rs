@@ -115,7 +115,8 @@ fn find_by_hash(
         let waiting = &mut table[slot(hash)];
         if !waiting.is_empty() {
             waiting.retain(|&id| {
-                let (needle, starts) = (&needles[id], &mut found[id]);
+                let needle = &needles[id];
+                let starts = &mut found[id];
                 let may_start = starts.last().is_none_or(|before| at >= before + needle.stride());
                 let is_match = may_start && text[at..].starts_with(needle.text.as_bytes());
                 spent.compare(needle, is_match);

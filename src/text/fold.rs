@@ -24,7 +24,9 @@ pub(super) struct Folded<'a> {
 impl Fold {
     pub fn apply(self, original: &str) -> Folded<'_> {
         const FIRST_BYTE_OF_CURLY_QUOTES: u8 = 0xE2;
-        let (mut text, mut marks, mut copied) = (String::new(), Vec::new(), 0);
+        let mut text = String::new();
+        let mut marks = Vec::new();
+        let mut copied = 0;
         for at in memchr2_iter(b'\r', FIRST_BYTE_OF_CURLY_QUOTES, original.as_bytes()) {
             let rest = &original[at..];
             let (len, plain) = match rest.chars().next() {

@@ -102,18 +102,22 @@ impl<'a> NearMisses<'a> {
             wanted_len += 1;
         }
 
-        let (mut best, mut best_score) = (None, 0.0);
-        let (mut shared, mut len) = (0, 0);
+        let mut best = None;
+        let mut best_score = 0.0;
+        let mut shared = 0;
+        let mut len = 0;
         let mut recent = vec![(0, 0); height];
         for (line, slot) in (0..self.lines.count()).zip((0..height).cycle()) {
             let triples = triples(self.lines.get(line));
             let entering = (triples.clone().filter(|&triple| is_wanted[triple]).count(), triples.len());
             let leaving = std::mem::replace(&mut recent[slot], entering);
-            (shared, len) = (shared + entering.0 - leaving.0, len + entering.1 - leaving.1);
+            shared = shared + entering.0 - leaving.0;
+            len = len + entering.1 - leaving.1;
             // Surplus text weighs little, since what is wanted may be a small part of a line.
             let score = shared.min(wanted_len) as f64 / (wanted_len as f64 + (len - shared) as f64 / 8.0);
             if line + 1 >= height && score > best_score {
-                (best, best_score) = (Some(line + 1 - height), score);
+                best = Some(line + 1 - height);
+                best_score = score;
             }
         }
         best

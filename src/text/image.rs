@@ -6,19 +6,19 @@ use super::detect::{binary_kind, detect};
 use crate::error::{Code, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Image {
+pub struct ImageInfo {
     pub mime_type: &'static str,
     pub width: usize,
     pub height: usize,
 }
 
 /// Only the header is read, so padding after the image does no harm.
-pub fn image(bytes: &[u8]) -> Result<Image> {
+pub fn image(bytes: &[u8]) -> Result<ImageInfo> {
     if let (Some(mime_type), Ok(size)) = (mime_type(bytes), imagesize::blob_size(bytes))
         && size.width > 0
         && size.height > 0
     {
-        return Ok(Image { mime_type, width: size.width, height: size.height });
+        return Ok(ImageInfo { mime_type, width: size.width, height: size.height });
     }
     let reason = match (detect(bytes, true), mime_type(bytes)) {
         _ if bytes.is_empty() => "it is empty. Check that it was written completely.".to_owned(),

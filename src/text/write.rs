@@ -8,7 +8,7 @@ use std::borrow::Cow;
 use super::changes::{Placing, changes};
 use super::detect::{check_not_mixed, detect, form_of};
 use super::encoding::{BOM, Charset, Form};
-use super::lines::{content, split_ending};
+use super::lines::{content, split, split_ending};
 use crate::error::Result;
 use crate::task::Task;
 
@@ -53,7 +53,7 @@ pub fn bytes_for_write(existing: Option<&[u8]>, text: &str, writing: Writing) ->
 fn write_lines(bytes: &mut Vec<u8>, form: Form, old_body: &[u8], text: &str, adopts_endings: bool) -> Result<()> {
     let old_bytes = form.split_lines(old_body);
     let old: Vec<Cow<str>> = old_bytes.iter().map(|line| form.decode_part(line).0).collect();
-    let new = super::lines::split(text);
+    let new = split(text);
     let old_contents: Vec<&str> = old.iter().map(|line| content(line)).collect();
     let by_content: foldhash::HashMap<&str, usize> = old_contents.iter().copied().zip(0..).collect();
     let places = places(&old_contents, &new.iter().map(|line| content(line)).collect::<Vec<_>>());

@@ -38,7 +38,9 @@ impl Budget {
         if let Some(complete) = (count <= self.0).then(|| fitting(count)).flatten() {
             return Some(complete);
         }
-        let (mut best, mut low, mut high) = (None, 1, count.min(self.0));
+        let mut best = None;
+        let mut low = 1;
+        let mut high = count.min(self.0);
         while low < high {
             let middle = low.midpoint(high);
             match fitting(middle) {

@@ -10,8 +10,8 @@ use super::paths::{Keys, namesake_note};
 use super::reach::{Needs, Reach};
 use super::tool::{Call, Tool, ToolResult};
 use super::words;
+use crate::checkout::Receipt;
 use crate::error::Result;
-use crate::sync::Receipt;
 use crate::workspace::{Edited, request};
 
 /// `details` are sentences on what the tool did, beyond which files changed.

@@ -9,9 +9,8 @@ use super::paths::Keys;
 use super::reach::{Needs, Reach};
 use super::tool::{Call, Tool, ToolResult};
 use super::words;
-use crate::command::State;
-use crate::error::Result;
-use crate::path::printable;
+use crate::command::JobState;
+use crate::error::{Result, printable};
 use crate::text::count_units;
 use crate::workspace::{CommandResult, request};
 
@@ -27,9 +26,9 @@ fn output_bytes(call: &Call) -> Option<usize> {
 fn report(call: &Call, result: &CommandResult) -> Result<ToolResult> {
     let CommandResult { id, outcome, stdout, stderr, .. } = result;
     let status = match (outcome.state, outcome.exit_code, &outcome.signal) {
-        (State::Running, ..) => format!("Still running, as job {id}."),
-        (State::Stopped, ..) => "Stopped.".to_owned(),
-        (State::TimedOut, ..) => "Timed out, and was stopped.".to_owned(),
+        (JobState::Running, ..) => format!("Still running, as job {id}."),
+        (JobState::Stopped, ..) => "Stopped.".to_owned(),
+        (JobState::TimedOut, ..) => "Timed out, and was stopped.".to_owned(),
         (_, Some(code), _) => format!("Exit code {code}."),
         (_, None, signal) => format!("Killed by {}.", signal.as_deref().unwrap_or("a signal")),
     };
@@ -43,7 +42,7 @@ fn report(call: &Call, result: &CommandResult) -> Result<ToolResult> {
 
     let mut next = json!({ "id": id });
     result.cursor.iter().for_each(|cursor| next["cursor"] = json!(cursor));
-    let has_more = result.truncated || outcome.state == State::Running;
+    let has_more = result.truncated || outcome.state == JobState::Running;
     let ending = if has_more { format!("Continue with: {} {next}", JobOutput::NAME) } else { String::new() };
 
     let room =

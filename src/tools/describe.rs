@@ -2,10 +2,10 @@
 
 use super::reach::{CommandTerms, Granted, Reach};
 use super::words;
+use crate::boundary::RootState;
 use crate::command::Policy;
-use crate::error::Result;
-use crate::mount::RootState;
-use crate::path::{WorkPath, printable};
+use crate::error::{Result, printable};
+use crate::path::WorkPath;
 use crate::workspace::Handle;
 
 pub fn describe(handle: &Handle) -> Result<String> {

@@ -8,9 +8,9 @@ use super::budget::stack;
 use super::reach::{Needs, Reach};
 use super::tool::{Call, Tool, ToolResult};
 use super::words;
-use crate::error::Result;
-use crate::path::{printable, quoted};
-use crate::sync::{FileDiff, Hashes};
+use crate::checkout::{FileDiff, Hashes};
+use crate::error::{Result, printable};
+use crate::path::quoted;
 use crate::text::count_units;
 use crate::workspace::{RunSummary, Version, request};
 
@@ -32,7 +32,8 @@ impl Tool for Status {
     }
 
     fn run(self, call: &Call) -> Result<ToolResult> {
-        let (status, own) = (call.handle.status(request::Nothing {}, call.task)?, call.reach.run.as_ref());
+        let status = call.handle.status(request::Nothing {}, call.task)?;
+        let own = call.reach.run.as_ref();
         let latest = status.last_run.as_ref().filter(|latest| own.is_none_or(|own| own.id != latest.id));
         let mut lines = Vec::from_iter(own.map(|run| run_line("This run", run)));
         lines.extend(latest.map(|run| run_line("Latest run", run)));

@@ -23,42 +23,44 @@ mod words;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub use describe::describe;
-pub use tool::ToolResult;
-
+use self::budget::Budget;
+pub use self::describe::describe;
+use self::reach::Needs;
+use self::reach::Reach;
+pub use self::search::{Glob, Grep};
+use self::tool::Call;
+use self::tool::Tool;
+pub use self::tool::ToolResult;
+use crate::checkout::Hashes;
 use crate::error::{Code, Error, Result};
 use crate::path::quoted;
-use crate::store::Turn;
-use crate::sync::Hashes;
+use crate::store::ToolCall;
 use crate::task::Task;
 use crate::workspace::{Handle, request};
-use budget::Budget;
-use reach::{Needs, Reach};
-use tool::{Call, Tool};
 
 const DEFAULT_MAX_CHARS: usize = 24_000;
 
-const TOOLS: &[Entry] = &[
-    Entry::of::<read::Read>(),
-    Entry::of::<read::ReadImage>(),
-    Entry::of::<change::Write>(),
-    Entry::of::<change::Edit>(),
-    Entry::of::<change::EditMany>(),
-    Entry::of::<change::ApplyPatch>(),
-    Entry::of::<change::Delete>(),
-    Entry::of::<change::Move>(),
-    Entry::of::<search::Ls>(),
-    Entry::of::<search::Glob>(),
-    Entry::of::<search::Grep>(),
-    Entry::of::<history::Status>(),
-    Entry::of::<passes::Sync>(),
-    Entry::of::<passes::Materialize>(),
-    Entry::of::<history::Log>(),
-    Entry::of::<history::Diff>(),
-    Entry::of::<commands::Exec>(),
-    Entry::of::<commands::JobOutput>(),
-    Entry::of::<commands::JobStop>(),
-    Entry::of::<history::Record>(),
+const TOOLS: &[AnyTool] = &[
+    AnyTool::of::<read::Read>(),
+    AnyTool::of::<read::ReadImage>(),
+    AnyTool::of::<change::Write>(),
+    AnyTool::of::<change::Edit>(),
+    AnyTool::of::<change::EditMany>(),
+    AnyTool::of::<change::ApplyPatch>(),
+    AnyTool::of::<change::Delete>(),
+    AnyTool::of::<change::Move>(),
+    AnyTool::of::<search::Ls>(),
+    AnyTool::of::<search::Glob>(),
+    AnyTool::of::<search::Grep>(),
+    AnyTool::of::<history::Status>(),
+    AnyTool::of::<passes::Sync>(),
+    AnyTool::of::<passes::Materialize>(),
+    AnyTool::of::<history::Log>(),
+    AnyTool::of::<history::Diff>(),
+    AnyTool::of::<commands::Exec>(),
+    AnyTool::of::<commands::JobOutput>(),
+    AnyTool::of::<commands::JobStop>(),
+    AnyTool::of::<history::Record>(),
 ];
 
 #[derive(Serialize)]
@@ -80,11 +82,11 @@ pub struct Request {
     pub dry_run: Option<bool>,
     pub if_hashes: Option<Hashes>,
     pub max_chars: Option<usize>,
-    pub turn: Option<Turn>,
+    pub turn: Option<ToolCall>,
 }
 
 /// A [`Tool`] with its type erased.
-struct Entry {
+struct AnyTool {
     name: &'static str,
     needs: Needs,
     places: paths::Keys,
@@ -93,9 +95,9 @@ struct Entry {
     run: fn(&Call) -> Result<ToolResult>,
 }
 
-impl Entry {
-    const fn of<T: Tool>() -> Entry {
-        Entry {
+impl AnyTool {
+    const fn of<T: Tool>() -> AnyTool {
+        AnyTool {
             name: T::NAME,
             needs: T::NEEDS,
             places: T::PLACES,
@@ -105,19 +107,19 @@ impl Entry {
         }
     }
 
-    fn named(name: &str) -> Option<&'static Entry> {
+    fn named(name: &str) -> Option<&'static AnyTool> {
         TOOLS.iter().find(|tool| tool.name == name)
     }
 }
 
-fn offered(reach: &Reach) -> impl Iterator<Item = &'static Entry> {
+fn offered(reach: &Reach) -> impl Iterator<Item = &'static AnyTool> {
     TOOLS.iter().filter(|tool| reach.check(tool.needs).is_ok())
 }
 
 /// The tools that this handle may use.
 pub fn definitions(handle: &Handle) -> Result<Vec<Definition>> {
     let reach = Reach::of(handle)?;
-    let define = |tool: &Entry| Definition {
+    let define = |tool: &AnyTool| Definition {
         name: tool.name,
         description: (tool.description)(&reach),
         input_schema: (tool.schema)(),
@@ -128,7 +130,7 @@ pub fn definitions(handle: &Handle) -> Result<Vec<Definition>> {
 
 /// Whether a call to this tool must wait its turn among the changes.
 pub fn changes_things(name: &str) -> bool {
-    Entry::named(name).is_some_and(|tool| tool.needs.is_to_change())
+    AnyTool::named(name).is_some_and(|tool| tool.needs.is_to_change())
 }
 
 /// Whether a call to this tool may last as long as a command does.
@@ -147,7 +149,7 @@ fn try_call(handle: &Handle, request: Request, budget: Budget, task: &Task) -> R
     let Request { name, input, dry_run, if_hashes, turn, .. } = request;
     let handle = &handle.in_turn(turn);
     let reach = Reach::of(handle)?;
-    let tool = Entry::named(&name).ok_or_else(|| unknown_tool(&name, &reach))?;
+    let tool = AnyTool::named(&name).ok_or_else(|| unknown_tool(&name, &reach))?;
     reach.check(tool.needs).map_err(|(code, why)| {
         code.error(format!("`{name}` is not offered here: {why}. The tools are: {}.", names(&reach)))
     })?;

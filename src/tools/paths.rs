@@ -2,8 +2,8 @@
 
 use serde_json::{Map, Value};
 
+use crate::checkout::{Change, ChangeKind, View};
 use crate::path::{WorkPath, quoted};
-use crate::sync::{Change, ChangeKind, View};
 
 /// The keys of a tool's input that say where it works.
 #[derive(Clone, Copy)]

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::paths::has_namesake;
+use crate::boundary::{Mount, RootState};
 use crate::error::{Code, Result};
-use crate::mount::{Mount, RootState};
 use crate::path::WorkPath;
 use crate::task::Task;
 use crate::workspace::{Handle, RunSummary, request};
@@ -54,7 +54,8 @@ impl Reach {
     pub fn of(handle: &Handle) -> Result<Reach> {
         let view = handle.view()?;
         let run = handle.run_id().map(|_| handle.summary(request::Nothing {}, &Task::default())).transpose()?;
-        let (access, has_ended) = (handle.access(&view)?.unwrap_or_default(), has_ended(run.as_ref()));
+        let access = handle.access(&view)?.unwrap_or_default();
+        let has_ended = has_ended(run.as_ref());
         let grant = |mount: &Arc<Mount>| {
             let is_open = mount.is_writable() && !has_ended;
             let writable = if is_open { access.narrow(&WorkPath::root(mount.name())) } else { Vec::new() };

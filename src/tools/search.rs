@@ -11,10 +11,10 @@ use super::paths::Keys;
 use super::reach::{Needs, Reach};
 use super::tool::{Call, Tool, ToolResult};
 use super::words;
-use crate::error::Result;
-use crate::path::{WorkPath, printable};
-use crate::scan::Incomplete;
-use crate::workspace::{EntryState, EntryType, Listed, Match, Matches, Paths, request};
+use crate::boundary::Incomplete;
+use crate::error::{Result, printable};
+use crate::path::WorkPath;
+use crate::workspace::{Entry, EntryState, EntryType, Match, Matches, Paths, request};
 
 /// What a search returned, which may be more than the budget can show.
 struct Found<'a, T> {
@@ -80,7 +80,7 @@ impl Tool for Ls {
     }
 }
 
-fn entry_line(entry: &Listed, reach: &Reach) -> String {
+fn entry_line(entry: &Entry, reach: &Reach) -> String {
     if let Some(granted) = reach.find(entry.path.as_str()) {
         return granted.line();
     }
@@ -220,7 +220,8 @@ impl Tool for Grep {
 }
 
 fn matched_lines(Match { path, found }: &Match) -> impl Iterator<Item = (u64, String)> {
-    let (path, mark) = (words::path(path), if found.clipped { " [clipped]" } else { "" });
+    let path = words::path(path);
+    let mark = if found.clipped { " [clipped]" } else { "" };
     (found.line..).zip(found.text.split('\n')).map(move |(line, text)| (line, format!("{path}:{line}:{text}{mark}")))
 }
 

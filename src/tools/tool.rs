@@ -8,8 +8,8 @@ use serde_json::{Map, Value};
 use super::budget::Budget;
 use super::paths::Keys;
 use super::reach::{Needs, Reach};
+use crate::checkout::{FileDiff, Hashes, Preview};
 use crate::error::{Code, Error, Result};
-use crate::sync::{FileDiff, Guard, Hashes};
 use crate::task::Task;
 use crate::workspace::{Handle, request};
 
@@ -67,7 +67,7 @@ impl Call<'_> {
         self.dry_run == Some(true)
     }
 
-    pub fn guard(&self) -> Guard {
+    pub fn guard(&self) -> Preview {
         request::guard(self.dry_run, &self.if_hashes)
     }
 

@@ -2,10 +2,11 @@
 
 use serde::Serialize;
 
-use crate::path::{WorkPath, printable};
-use crate::scan::{Incomplete, PassedOver};
+use crate::boundary::{Incomplete, PassedOver};
+use crate::checkout::{Change, Conflict};
+use crate::error::printable;
+use crate::path::WorkPath;
 use crate::store::{Id, now_ms};
-use crate::sync::{Change, Conflict};
 
 const INCOMPLETE_SHOWN: usize = 3;
 

@@ -2,14 +2,14 @@
 
 use serde::Serialize;
 
+use super::handle::Handle;
 use super::history::{edits_for, is_changeable, is_unseen};
-use super::{Handle, request};
+use super::request;
+use crate::boundary::{Incomplete, RootState};
+use crate::checkout::{How, Pass, Preview, Txn, View};
 use crate::error::{Code, Result};
-use crate::mount::RootState;
 use crate::path::{self, WorkPath, folded, quoted};
-use crate::scan::Incomplete;
 use crate::store::{BRANCHES, DELETED, Delta, Draft, Id, Label, Source, Update, branch_ref};
-use crate::sync::{Guard, How, Pass, Txn, View};
 use crate::task::Task;
 
 #[derive(Serialize)]
@@ -29,7 +29,7 @@ fn existing(view: &View, name: &str) -> Result<(String, Id)> {
 impl Handle {
     /// The present, which a store with no version yet has to be given one for.
     pub(super) fn present(&self, txn: &mut Txn) -> Result<Id> {
-        self.take_in_disk(txn)?;
+        self.store_disk_changes(txn)?;
         txn.view.head().map_or_else(|| txn.version(txn.tree(), &Label::new(Source::History, "checkpoint")), Ok)
     }
 
@@ -88,12 +88,16 @@ impl Handle {
         self.transact(task, |txn, _| {
             let is_current = txn.view.checkout().head == format!("{BRANCHES}{}", request.name);
             let other = (!is_current).then(|| existing(&txn.view, &request.name)).transpose()?;
-            let taken = self.take_in_disk(txn)?;
+            let taken = self.store_disk_changes(txn)?;
             let Some((name, tip)) = other else { return Ok(Pass { changes: Vec::new(), ..taken }) };
-            let (left, target) = (txn.tree(), txn.objects().tree_at(Some(tip))?);
-            let (mut written, mut carried, mut waiting) = (Vec::new(), Vec::new(), Vec::new());
+            let left = txn.tree();
+            let target = txn.objects().tree_at(Some(tip))?;
+            let mut written = Vec::new();
+            let mut carried = Vec::new();
+            let mut waiting = Vec::new();
             for delta in left.diff_all(target)? {
-                let (gate, path) = (&txn.view.gate, &delta.path);
+                let gate = &txn.view.gate;
+                let path = &delta.path;
                 if is_unseen(&delta, left, target)? || (gate.tracks(path) && !is_changeable(&txn.view, path)) {
                     carried.push(delta);
                 } else if gate.tracks(path) && gate.state(path.mount()) == RootState::Available {
@@ -117,7 +121,7 @@ impl Handle {
             }
             let edits = edits_for(txn, written)?;
             let onto = |txn: &mut Txn| arrive(txn, &name, &carried, &waiting);
-            let guard = Guard::default();
+            let guard = Preview::default();
             let receipt = txn.apply(
                 edits,
                 How {

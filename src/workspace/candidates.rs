@@ -4,16 +4,15 @@ use std::collections::BTreeSet;
 
 use rayon::prelude::*;
 
-use super::Handle;
+use super::handle::Handle;
+use crate::boundary::{Ignoring, Place, Walk, WalkEntry, Walked, Want};
+use crate::checkout::{Proven, ScanCaches, View};
 use crate::disk::Kind;
 use crate::error::{Code, Result};
-use crate::mount::{Place, Want};
 use crate::path::WorkPath;
-use crate::scan::{Entry, Ignoring, Walk, Walked};
+use crate::pool;
 use crate::search::Need;
 use crate::store::Id;
-use crate::sync::{Memory, View};
-use crate::watch::Proven;
 
 /// Past this many changes, one walk is quicker than a look at each.
 const MAX_CHANGED: usize = 200;
@@ -43,7 +42,8 @@ impl Candidates<'_> {
 
     /// The catalog, with the outermost paths beneath the place where it may be wrong or a draft lies over it.
     fn proven(&self) -> Result<Option<Proven>> {
-        let (watcher, scope) = (&self.handle.workspace.watcher, self.place.path());
+        let watcher = &self.handle.workspace.watcher;
+        let scope = self.place.path();
         let may_serve =
             self.view.checkout().fork.is_none() && self.place.is_dir() && watcher.proven(scope.mount()).is_some();
         if !may_serve || (!scope.is_root() && self.walk.is_ignored_dir(self.place)?) || !watcher.barrier() {
@@ -67,11 +67,12 @@ impl Candidates<'_> {
 
     /// What is at the paths now. None if one of them takes a whole walk to place, or to say why it cannot be.
     fn look_again(&self, paths: &BTreeSet<WorkPath>) -> Result<Option<Walked>> {
-        let (walk, mut walked) = (Walk { ignoring: Ignoring::Everywhere, ..self.walk }, Walked::default());
+        let walk = Walk { ignoring: Ignoring::Everywhere, ..self.walk };
+        let mut walked = Walked::default();
         for path in paths {
             match self.view.locate(path.as_str(), Want::Scope { follow: false, known: &|_| true }) {
                 Ok(place) if place.path() != path => {}
-                Ok(place) if place.is_dir() => walked.absorb(crate::pool::for_reads(|| walk.run(&place))?),
+                Ok(place) if place.is_dir() => walked.absorb(pool::for_reads(|| walk.run(&place))?),
                 Ok(place) => walked.absorb(walk.run(&place)?),
                 Err(error) if matches!(error.code, Code::OutsideInclude | Code::OtherMount) => {}
                 Err(_) => return Ok(None),
@@ -80,41 +81,45 @@ impl Candidates<'_> {
         Ok(Some(walked))
     }
 
-    fn add_unchanged(&self, Proven { catalog, changed }: &Proven, entries: &mut Vec<Entry>) {
-        let (view, admits) = (self.view, self.admits);
-        let (sifting, catalog) = (self.need.map(|need| self.handle.workspace.index.sift(need)), catalog.read());
+    fn add_unchanged(&self, Proven { catalog, changed }: &Proven, entries: &mut Vec<WalkEntry>) {
+        let view = self.view;
+        let admits = self.admits;
+        let filtering = self.need.map(|need| self.handle.workspace.index.start_filtering(need));
+        let catalog = catalog.read();
         let wanted = |&(path, &(kind, id)): &(&WorkPath, &(Kind, Option<Id>))| {
-            let entry = || Entry::remembered(path.clone(), kind);
+            let entry = || WalkEntry::remembered(path.clone(), kind);
             let is_wanted = match kind {
                 // Whether a link is passed over depends on other files than itself.
-                Kind::Link => sifting.is_none() && admits(path) && !view.gate.link_is_passed_over(path, view),
-                _ => admits(path) && (id.is_none() || sifting.as_ref().is_none_or(|it| it.passes(id, entry))),
+                Kind::Link => filtering.is_none() && admits(path) && !view.gate.link_is_hidden(path, view),
+                _ => admits(path) && (id.is_none() || filtering.as_ref().is_none_or(|it| it.may_match(id, entry))),
             };
             (is_wanted && !changed.iter().any(|changed| path.is_within(changed))).then(entry)
         };
         let files: Vec<_> = catalog.files.range(self.place.path().beneath()).collect();
-        crate::pool::for_reads(|| entries.par_extend(files.par_iter().with_min_len(512).filter_map(wanted)));
-        sifting.into_iter().for_each(|sifting| self.handle.sieve_in_background(sifting));
+        pool::for_reads(|| entries.par_extend(files.par_iter().with_min_len(512).filter_map(wanted)));
+        filtering.into_iter().for_each(|filtering| self.handle.index_in_background(filtering));
     }
 
     /// With no barrier, a file's stat data has to vouch for its hash.
     fn walk_all(&self) -> Result<Walked> {
-        let (workspace, need) = (&self.handle.workspace, self.need.filter(|need| need.is_selective()));
-        let (walk, place) = (Walk { stat: need.is_some(), ..self.walk }, self.place);
-        let mut walked = crate::pool::for_reads(|| walk.run(place))?;
+        let workspace = &self.handle.workspace;
+        let need = self.need.filter(|need| need.is_selective());
+        let walk = Walk { stat: need.is_some(), ..self.walk };
+        let place = self.place;
+        let mut walked = pool::for_reads(|| walk.run(place))?;
         // A pass has the cache to itself, and a search waits for no pass.
         let Some((need, mut memories)) = need.and_then(|need| Some((need, workspace.memories.try_lock()?))) else {
             return Ok(walked);
         };
-        let Memory { stats, searched, .. } = &*memories.entry(self.view.checkout_name.to_owned()).or_default();
-        let (sifting, limit) =
-            (workspace.index.sift(need), self.view.gate.mount(place.path().mount())?.max_file_size());
+        let ScanCaches { stats, searched, .. } = &*memories.entry(self.view.checkout_name.to_owned()).or_default();
+        let filtering = workspace.index.start_filtering(need);
+        let limit = self.view.gate.mount(place.path().mount())?.max_file_size();
         walked.entries.retain(|entry| match entry.meta {
-            Some(meta) if meta.kind == Kind::File && meta.size <= limit && (self.admits)(entry.path()) => sifting
-                .passes([stats, searched].iter().find_map(|known| known.get(entry.path(), &meta)), || entry.clone()),
+            Some(meta) if meta.kind == Kind::File && meta.size <= limit && (self.admits)(entry.path()) => filtering
+                .may_match([stats, searched].iter().find_map(|known| known.get(entry.path(), &meta)), || entry.clone()),
             _ => true,
         });
-        self.handle.sieve_in_background(sifting);
+        self.handle.index_in_background(filtering);
         Ok(walked)
     }
 }

@@ -2,13 +2,13 @@
 
 use serde::Serialize;
 
-use super::handle::ATTEMPTS;
-use super::{Handle, request};
+use super::handle::{ATTEMPTS, Handle};
+use super::request;
+use crate::boundary::{Found, Place, Want};
+use crate::checkout::{FileChange, Held, How, New, OpenRun, Receipt, Txn, View, changed};
 use crate::error::{Code, Result};
-use crate::mount::{Found, Place, Want};
 use crate::path::WorkPath;
 use crate::store::{Id, Label, Source};
-use crate::sync::{Actor, Edit, Held, How, New, Receipt, Txn, View, changed};
 use crate::task::Task;
 use crate::text;
 
@@ -42,13 +42,13 @@ pub(super) fn label(verb: &str, about: &[&WorkPath]) -> Label {
 }
 
 /// Takes in a place that must be a regular file or nothing, and that the operating system would let us write.
-pub(super) fn look_at_file(txn: &mut Txn, place: &Place) -> Result<Held> {
+pub(super) fn store_disk_file(txn: &mut Txn, place: &Place) -> Result<Held> {
     place.expect_file_or_nothing()?;
     // A rename would get round a file's own mode, which whoever set it did not mean.
     if matches!(place.found(), Found::Leaf(_)) && !place.may_write() {
         return Err(place.io(&std::io::ErrorKind::PermissionDenied.into()));
     }
-    let held = txn.look(place.path())?;
+    let held = txn.store_disk_copy(place.path())?;
     if held.blob().is_some_and(|blob| blob.link) { Err(changed(place.path())) } else { Ok(held) }
 }
 
@@ -60,8 +60,8 @@ pub(super) fn check_keepable(txn: &Txn, place: &Place, held: &Held, force: bool)
         Held::Opaque(_) if mount.has_history() => {
             Err(txn.view.too_large(place.path(), "It is left as it is, unless the host passes `force`."))
         }
-        Held::Unkept(blob) if blob.link && txn.view.gate.link_is_passed_over(place.path(), &txn.view) => {
-            Err(place.passed_over_link(mount))
+        Held::Unkept(blob) if blob.link && txn.view.gate.link_is_hidden(place.path(), &txn.view) => {
+            Err(place.hidden_link_refusal(mount))
         }
         _ => Ok(()),
     }
@@ -90,14 +90,16 @@ impl Handle {
         if request.mode.is_some_and(|mode| mode & !0o100777 != 0) {
             return Err(Code::InvalidArgument.error("`mode` takes permission bits, from 0 to 0o777."));
         }
-        let (guard, append) = (request::guard(request.dry_run, &request.if_hashes), request.append == Some(true));
-        let check = |view: &View, actor: Option<&Actor>| {
+        let guard = request::guard(request.dry_run, &request.if_hashes);
+        let append = request.append == Some(true);
+        let check = |view: &View, actor: Option<&OpenRun>| {
             self.writable(view, actor, &request.path, Want::Content)?.expect_file_or_nothing()
         };
         let written = self.change(task, check, |txn, attempt| {
-            let place = self.writable(&txn.view, txn.actor, &request.path, Want::Content)?;
-            let (path, before) = (place.path(), look_at_file(txn, &place)?);
-            let spares_unseen = request.spares_unseen && txn.actor.is_some() && !append && request.if_hash.is_none();
+            let place = self.writable(&txn.view, txn.run, &request.path, Want::Content)?;
+            let path = place.path();
+            let before = store_disk_file(txn, &place)?;
+            let spares_unseen = request.spares_unseen && txn.run.is_some() && !append && request.if_hash.is_none();
             if spares_unseen {
                 self.spare_unseen(txn, &[(path, before)], &guard)?;
             }
@@ -127,7 +129,7 @@ impl Handle {
                 is_rewrite: !append,
                 ..How::new(label(if append { "append to" } else { "write" }, &[path]), &guard)
             };
-            let receipt = txn.apply(vec![Edit { path: path.clone(), before, after }], how)?;
+            let receipt = txn.apply(vec![FileChange { path: path.clone(), before, after }], how)?;
             Ok(Written { receipt, path: path.clone(), size, hash, has_adopted_endings })
         })?;
         self.touch_changed(&written.receipt);

@@ -7,10 +7,11 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use super::mounts::{anchor, check_distinct};
+use super::request::parse;
+use crate::boundary::{Mount, MountConfig, absolute};
 use crate::command::{Policy, PolicyConfig};
 use crate::disk;
 use crate::error::{Code, Error, Result};
-use crate::mount::{Mount, MountConfig, absolute};
 use crate::path::quoted;
 use crate::store::{self, Durability, Id, Settings, Store};
 
@@ -32,10 +33,10 @@ pub struct Config {
     pub mounts: Option<Vec<Arc<Mount>>>,
     pub store: PathBuf,
     pub fork_directory: String,
-    pub lab_directory: String,
+    pub scratch_directory: String,
     pub commands: Option<Policy>,
     pub settings: Settings,
-    pub options: store::Options,
+    pub options: store::StoreOptions,
     /// Real paths of the store and of the folders for forks and scratch labs.
     pub reserved: Vec<String>,
 }
@@ -46,7 +47,7 @@ fn refuse(message: impl Into<String>) -> Error {
 
 impl Config {
     pub fn parse(json: &str) -> Result<Config> {
-        let config: WorkspaceConfig = super::request::parse(json, Code::InvalidConfig)?;
+        let config: WorkspaceConfig = parse(json, Code::InvalidConfig)?;
         let mounts = config
             .mounts
             .map(|mounts| mounts.into_iter().map(|mount| Mount::new(mount).map(Arc::new)).collect::<Result<Vec<_>>>())
@@ -80,8 +81,9 @@ impl Config {
             keep_days: config.keep_days.or(remembered.keep_days),
         };
         let forks = settings.fork_directory.clone().unwrap_or_else(|| format!("{store}-forks"));
-        let (lab_directory, commands) = (format!("{store}-labs"), config.commands.map(Policy::new).transpose()?);
-        let reserved = vec![store.clone(), forks.clone(), lab_directory.clone()];
+        let scratch_directory = format!("{store}-labs");
+        let commands = config.commands.map(Policy::new).transpose()?;
+        let reserved = vec![store.clone(), forks.clone(), scratch_directory.clone()];
         if !Store::exists(Path::new(&store)) {
             if mounts.is_none() {
                 return Err(refuse(format!(
@@ -92,7 +94,7 @@ impl Config {
             let anchors = listed.iter().map(|mount| Ok((mount.clone(), anchor(mount)?))).collect::<Result<Vec<_>>>()?;
             check_distinct(&anchors, &reserved)?;
         }
-        let options = store::Options {
+        let options = store::StoreOptions {
             lock_timeout: Duration::from_millis(config.lock_timeout_ms.unwrap_or(30_000)),
             durability: config.durability.unwrap_or_default(),
             budget: store::Budget {
@@ -104,7 +106,7 @@ impl Config {
             mounts,
             store: store.into(),
             fork_directory: forks,
-            lab_directory,
+            scratch_directory,
             commands,
             settings,
             options,

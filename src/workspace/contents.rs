@@ -1,12 +1,12 @@
 //! Taking in what a tool is about to delete, move or copy, which may be a whole directory.
 
+use crate::boundary::{Found, Ignoring, Opener, PassedOver, Place, Reason, Walk, WalkEntry, Walked};
+use crate::checkout::{Held, Txn, changed};
 use crate::disk::Kind;
 use crate::error::{Code, Result};
-use crate::mount::{Found, Place};
 use crate::path::WorkPath;
-use crate::scan::{Entry, Ignoring, Opener, PassedOver, Reason, Walk, Walked};
+use crate::pool;
 use crate::store::{Blob, Id};
-use crate::sync::{Held, Txn, changed};
 
 /// What a directory holds, in the view.
 #[derive(Default)]
@@ -21,7 +21,7 @@ pub(super) struct Contents {
 
 pub(super) fn contents(txn: &mut Txn, dir: &Place, ignoring: Ignoring) -> Result<Contents> {
     let walk = Walk { ignoring, stat: true, ..Walk::new(&txn.view.gate, &txn.view, txn.task) };
-    let Walked { entries, passed_over, incomplete, met_fence, .. } = crate::pool::for_reads(|| walk.run(dir))?;
+    let Walked { entries, passed_over, incomplete, met_fence, .. } = pool::for_reads(|| walk.run(dir))?;
     if let Some(place) = incomplete.first() {
         let way_on = if place.code == Code::TooLarge { "It lies too deep." } else { "Check its permissions." };
         return Err(place
@@ -43,7 +43,8 @@ pub(super) fn contents(txn: &mut Txn, dir: &Place, ignoring: Ignoring) -> Result
         .map(|(path, _)| path)
         .filter(|path| txn.view.gate.tracks(path))
         .collect();
-    let (mut opener, mut seen) = (Opener::new(&txn.view.gate), Vec::new());
+    let mut opener = Opener::new(&txn.view.gate);
+    let mut seen = Vec::new();
     for entry in entries {
         match entry.ignored.filter(|_| tracked.binary_search(entry.path()).is_err()) {
             _ if entry.kind == Kind::Dir => {
@@ -56,13 +57,13 @@ pub(super) fn contents(txn: &mut Txn, dir: &Place, ignoring: Ignoring) -> Result
     tracked.append(&mut seen);
     tracked.sort();
     tracked.dedup();
-    txn.look_at_all(&tracked)?;
-    let looked = tracked.into_iter().map(|path| (txn.held(&path), path)).filter(|(held, _)| held.exists());
-    contents.files.extend(looked.map(|(held, path)| (path, held, None)));
+    txn.store_disk_copies(&tracked)?;
+    let stored_copies = tracked.into_iter().map(|path| (txn.held(&path), path)).filter(|(held, _)| held.exists());
+    contents.files.extend(stored_copies.map(|(held, path)| (path, held, None)));
     Ok(contents)
 }
 
-fn unread(entry: &Entry, opener: &mut Opener) -> Result<Held> {
+fn unread(entry: &WalkEntry, opener: &mut Opener) -> Result<Held> {
     match entry.meta {
         Some(meta) if meta.kind == Kind::File => Ok(Held::Opaque(meta)),
         _ => Ok(Held::Unkept(Blob::link(Id::of_blob(&opener.link_target(entry).map_err(|_| changed(entry.path()))?)?))),
@@ -70,13 +71,13 @@ fn unread(entry: &Entry, opener: &mut Opener) -> Result<Held> {
 }
 
 /// Takes in a file or a link that must exist.
-pub(super) fn look_at_entry(txn: &mut Txn, place: &Place) -> Result<Held> {
+pub(super) fn store_disk_entry(txn: &mut Txn, place: &Place) -> Result<Held> {
     if let Found::Leaf(meta) = place.found()
         && meta.kind == Kind::Special
     {
         return Err(place.not_a_file(meta.kind));
     }
-    txn.look(place.path())
+    txn.store_disk_copy(place.path())
 }
 
 pub(super) fn refuse_root(place: &Place) -> Result<()> {

@@ -1,13 +1,13 @@
 //! The diff between two versions, and those of a run and of a fork.
 
+use super::handle::Handle;
 use super::history::past_scope;
+use super::request;
 use super::undo::Only;
-use super::{Handle, request};
+use crate::checkout::{Comparison, FileDiff, MAX_DIFF_BYTES, View};
 use crate::error::{Code, Result};
 use crate::path::WorkPath;
 use crate::store::Delta;
-use crate::sync::compare::MAX_DIFF_BYTES;
-use crate::sync::{Comparison, FileDiff, View};
 use crate::task::Task;
 use crate::text::Detail;
 
@@ -23,7 +23,7 @@ impl Handle {
         let to = request.to.as_deref().map(tree_of).transpose()?;
         let scope = past_scope(&view, request.path.as_deref(), &[from, to.map_or_else(|| view.tree(), Ok)?])?;
         let taker = if view.checkout().fork.is_some() { self.clone() } else { self.as_host() };
-        let present = || taker.transact(task, |txn, _| self.take_in_disk(txn).map(|_| txn.tree().root()));
+        let present = || taker.transact(task, |txn, _| self.store_disk_changes(txn).map(|_| txn.tree().root()));
         let to = to.map_or_else(|| present().map(|root| view.store.objects.tree(root)), Ok)?;
         diffs_of_deltas(&view, view.deltas(from, to, scope.as_ref())?, &request, task)
     }

@@ -4,15 +4,15 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::change::{label, look_at_file};
+use super::change::{check_keepable, label, store_disk_file};
+use super::handle::Handle;
 use super::read::{Content, MAX_WHOLE_READ};
-use super::{Handle, request};
+use super::request;
+use crate::boundary::{Place, Want};
+use crate::checkout::{Comparison, FileChange, Held, How, MAX_DIFF_BYTES, New, OpenRun, Preview, Receipt, Txn, View};
 use crate::error::{Code, Error, Problem, Result};
-use crate::mount::{Place, Want};
 use crate::path::WorkPath;
 use crate::store::{Blob, Id};
-use crate::sync::compare::MAX_DIFF_BYTES;
-use crate::sync::{Actor, Comparison, Edit, Guard, Held, How, New, Receipt, Txn, View};
 use crate::task::Task;
 use crate::text::{self, Count, Detail, FilePatch};
 
@@ -72,8 +72,8 @@ impl Batch {
         let revision = match self.files.remove(path) {
             Some(revision) => revision,
             None => {
-                let held = if place.is_link() { txn.look(path)? } else { look_at_file(txn, place)? };
-                super::change::check_keepable(txn, place, &held, !place.is_link())?;
+                let held = if place.is_link() { txn.store_disk_copy(path)? } else { store_disk_file(txn, place)? };
+                check_keepable(txn, place, &held, !place.is_link())?;
                 let old = held.exists().then(|| txn.view.bytes(path, &held)).transpose()?;
                 Revision { held, new: old.clone(), old, mode: held.file_mode() }
             }
@@ -83,7 +83,7 @@ impl Batch {
 
     /// Lets an edit cut down a file that is too large for history.
     fn open_by_force(&mut self, txn: &mut Txn, place: &Place) -> Result<()> {
-        if let held @ Held::Opaque(_) = look_at_file(txn, place)? {
+        if let held @ Held::Opaque(_) = store_disk_file(txn, place)? {
             let old = Some(
                 place.open().and_then(|(file, meta)| Content::File(file, meta).whole(place.path(), MAX_WHOLE_READ))?,
             );
@@ -96,7 +96,7 @@ impl Batch {
         &mut self,
         path: &WorkPath,
         first_index: usize,
-        outcome: Result<text::Edited, Vec<Problem>>,
+        outcome: Result<text::EditedText, Vec<Problem>>,
     ) -> Option<Vec<u8>> {
         match outcome {
             Ok(edited) => {
@@ -142,7 +142,7 @@ impl Batch {
         Err(first.clone().with_problems(message, problems.collect()))
     }
 
-    fn apply(self, txn: &mut Txn, verb: &str, guard: &Guard) -> Result<Edited> {
+    fn apply(self, txn: &mut Txn, verb: &str, guard: &Preview) -> Result<Edited> {
         let label = match self.files.keys().collect::<Vec<_>>()[..] {
             [path] => label(verb, &[path]),
             ref paths => label(&format!("{verb} {} files", paths.len()), &[]),
@@ -156,9 +156,10 @@ impl Batch {
                     .map(|bytes| Id::of_blob(bytes).map(|id| Blob::file(id, mode.unwrap_or(0o644))))
                     .transpose()
             };
-            let (was, is) = (held.blob().map_or_else(|| blob(&old), |blob| Ok(Some(blob)))?, blob(&new)?);
+            let was = held.blob().map_or_else(|| blob(&old), |blob| Ok(Some(blob)))?;
+            let is = blob(&new)?;
             comparisons.push(Comparison::Content { path: path.clone(), old: was.zip(old), new: is.zip(new.clone()) });
-            edits.push(Edit {
+            edits.push(FileChange {
                 path,
                 before: held,
                 after: new.map_or(New::Absent, |bytes| New::Bytes { bytes, mode, link: false }),
@@ -229,20 +230,21 @@ impl Handle {
     pub fn edit(&self, request: request::Edit, task: &Task) -> Result<Edited> {
         let encoding = request::charset(&request.encoding)?;
         let guard = request::guard(request.dry_run, &request.if_hashes);
-        let check = |view: &View, actor: Option<&Actor>| {
+        let check = |view: &View, actor: Option<&OpenRun>| {
             self.writable(view, actor, &request.path, Want::Content)?.expect_file_or_nothing()
         };
         let edited = self.change(task, check, |txn, _| {
-            let (place, mut batch) =
-                (self.writable(&txn.view, txn.actor, &request.path, Want::Content)?, Batch::default());
+            let place = self.writable(&txn.view, txn.run, &request.path, Want::Content)?;
+            let mut batch = Batch::default();
             if request.force == Some(true) {
                 batch.open_by_force(txn, &place)?;
             }
-            let (path, old) = (place.path(), batch.open(txn, &place)?.new.take());
+            let path = place.path();
+            let old = batch.open(txn, &place)?.new.take();
             txn.check(&guard)?;
             request.if_hash.as_ref().map_or(Ok(()), |hash| txn.check_hash(path, hash.as_deref()))?;
             let count = if request.replace_all == Some(true) { Count::All } else { Count::Exactly(1) };
-            let edit = text::Edit { index: 0, old: &request.old_string, new: &request.new_string, count };
+            let edit = text::TextEdit { index: 0, old: &request.old_string, new: &request.new_string, count };
             let outcome = text::apply_edits(
                 &old.ok_or_else(|| txn.view.gate.not_found(&place, &txn.view))?,
                 &[edit],
@@ -261,8 +263,9 @@ impl Handle {
     pub fn edit_many(&self, request: request::EditMany, task: &Task) -> Result<Edited> {
         check_count(request.edits.len(), "edits")?;
         let guard = request::guard(request.dry_run, &request.if_hashes);
-        let sort = |view: &View, actor: Option<&Actor>, batch: &mut Batch| {
-            let (mut places, mut by_file) = (BTreeMap::new(), BTreeMap::<WorkPath, (Place, Vec<text::Edit>)>::new());
+        let sort = |view: &View, actor: Option<&OpenRun>, batch: &mut Batch| {
+            let mut places = BTreeMap::new();
+            let mut by_file = BTreeMap::<WorkPath, (Place, Vec<text::TextEdit>)>::new();
             for (index, edit) in request.edits.iter().enumerate() {
                 match places.entry(&edit.path).or_insert_with(|| self.writable(view, actor, &edit.path, Want::Content))
                 {
@@ -270,23 +273,23 @@ impl Handle {
                         let count = Count::Exactly(edit.occurrences.unwrap_or(1));
                         let (_, edits) =
                             by_file.entry(place.path().clone()).or_insert_with(|| (place.clone(), Vec::new()));
-                        edits.push(text::Edit { index, old: &edit.old_string, new: &edit.new_string, count });
+                        edits.push(text::TextEdit { index, old: &edit.old_string, new: &edit.new_string, count });
                     }
                     Err(error) => batch.fault(index, error.clone())?,
                 }
             }
             Ok::<_, Error>(by_file)
         };
-        let check = |view: &View, actor: Option<&Actor>| {
+        let check = |view: &View, actor: Option<&OpenRun>| {
             let mut batch = Batch::default();
             if sort(view, actor, &mut batch)?.is_empty() { batch.refusal(edit_name) } else { Ok(()) }
         };
         let edited = self.change(task, check, |txn, _| {
             txn.check(&guard)?;
             let mut batch = Batch::default();
-            let by_file = sort(&txn.view, txn.actor, &mut batch)?;
+            let by_file = sort(&txn.view, txn.run, &mut batch)?;
             // One version for all that the disk has ahead. A file that cannot be looked at is reported below.
-            _ = txn.look_at_all(
+            _ = txn.store_disk_copies(
                 &by_file
                     .values()
                     .filter(|(place, _)| !place.is_dir())
@@ -316,7 +319,7 @@ impl Handle {
         let guard = request::guard(request.dry_run, &request.if_hashes);
         let base = request.path.as_deref().filter(|base| !base.is_empty());
         let settled = |view: &View| settle_names(view, &patches, base, request.is_from_model);
-        let check = |view: &View, actor: Option<&Actor>| {
+        let check = |view: &View, actor: Option<&OpenRun>| {
             let patches = settled(view)?;
             let mut batch = Batch::default();
             for (index, patch) in numbered(&patches) {
@@ -327,9 +330,9 @@ impl Handle {
         let edited = self.change(task, check, |txn, _| {
             let patches = settled(&txn.view)?;
             let mut batch = Batch::default();
-            let ends: Vec<_> = patches.iter().map(|patch| self.ends(&txn.view, txn.actor, base, patch)).collect();
+            let ends: Vec<_> = patches.iter().map(|patch| self.ends(&txn.view, txn.run, base, patch)).collect();
             let places = ends.iter().flatten().flatten().flatten().filter(|place| !place.is_dir());
-            _ = txn.look_at_all(&places.map(|place| place.path().clone()).collect::<Vec<_>>());
+            _ = txn.store_disk_copies(&places.map(|place| place.path().clone()).collect::<Vec<_>>());
             if request.is_from_model {
                 let deleted = ends.iter().flatten().filter_map(|[from, to]| from.as_ref().filter(|_| to.is_none()));
                 let mut deleted: Vec<_> = deleted.map(|place| (place.path(), txn.held(place.path()))).collect();
@@ -352,7 +355,7 @@ impl Handle {
     fn ends(
         &self,
         view: &View,
-        actor: Option<&Actor>,
+        actor: Option<&OpenRun>,
         base: Option<&str>,
         patch: &FilePatch,
     ) -> Result<[Option<Place>; 2]> {
@@ -405,7 +408,7 @@ fn patch_file(
     let (old, mut mode) = match &from {
         Some(place) if patch.copy && !batch.files.contains_key(place.path()) => {
             place.expect_file_or_nothing()?;
-            let held = txn.look(place.path())?;
+            let held = txn.store_disk_copy(place.path())?;
             (held.exists().then(|| txn.view.bytes(place.path(), &held)).transpose()?, held.file_mode())
         }
         Some(place) => batch.open(txn, place).map(|revision| (revision.new.clone(), revision.mode))?,
@@ -429,6 +432,7 @@ fn patch_file(
     if revision.new.is_some() {
         return Err(to.error(Code::Exists, "exists already, so a patch cannot create it. Update it instead."));
     }
-    (revision.new, revision.mode) = (Some(new), mode);
+    revision.new = Some(new);
+    revision.mode = mode;
     Ok(())
 }

@@ -6,11 +6,13 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use super::{MountInfo, Version, Workspace};
+use super::history::Version;
+use super::mounts::MountInfo;
+use super::shared::Workspace;
+use crate::boundary::Gate;
+use crate::checkout::{Change, News, View};
 use crate::error::{Code, Error, Result};
-use crate::mount::Gate;
 use crate::store::{Commit, Id, MAIN};
-use crate::sync::{Change, News, View};
 
 /// A process that slept through more than this hears of the rest as one.
 const MAX_ANNOUNCED: usize = 1000;

@@ -1,13 +1,13 @@
 //! `mkdir` and `delete`.
 
 use super::change::{check_keepable, label};
-use super::contents::{Contents, contents, look_at_entry, refuse_root};
-use super::{Handle, request};
+use super::contents::{Contents, contents, refuse_root, store_disk_entry};
+use super::handle::Handle;
+use super::request;
+use crate::boundary::{Found, Ignoring, Place, Reason, Walk, Want};
+use crate::checkout::{FileChange, Held, How, New, OpenRun, Receipt, Txn, View};
 use crate::error::{Code, Result};
-use crate::mount::{Found, Place, Want};
 use crate::path::MAX_DEPTH;
-use crate::scan::{Ignoring, Reason, Walk};
-use crate::sync::{Actor, Edit, Held, How, New, Receipt, Txn, View};
 use crate::task::Task;
 
 impl Handle {
@@ -28,14 +28,16 @@ impl Handle {
     }
 
     pub fn delete(&self, request: request::Delete, task: &Task) -> Result<Receipt> {
-        let (guard, force) = (request::guard(request.dry_run, &request.if_hashes), request.force == Some(true));
-        let check = |view: &View, actor: Option<&Actor>| {
+        let guard = request::guard(request.dry_run, &request.if_hashes);
+        let force = request.force == Some(true);
+        let check = |view: &View, actor: Option<&OpenRun>| {
             refuse_root(&self.writable(view, actor, &request.path, Want::Entry)?)
         };
         let receipt = self.change(task, check, |txn, _| {
-            let place = self.writable(&txn.view, txn.actor, &request.path, Want::Entry)?;
-            let (path, mut how) = (place.path(), How::new(label("delete", &[place.path()]), &guard));
-            let held = if place.is_dir() { Held::Absent } else { look_at_entry(txn, &place)? };
+            let place = self.writable(&txn.view, txn.run, &request.path, Want::Entry)?;
+            let path = place.path();
+            let mut how = How::new(label("delete", &[place.path()]), &guard);
+            let held = if place.is_dir() { Held::Absent } else { store_disk_entry(txn, &place)? };
             if request.spares_unseen && request.if_hash.is_none() && held.exists() {
                 self.spare_unseen(txn, &[(path, held)], &guard)?;
             }
@@ -50,7 +52,7 @@ impl Handle {
                     return Err(txn.view.gate.not_found(&place, &txn.view));
                 }
                 check_keepable(txn, &place, &held, force)?;
-                return txn.apply(vec![Edit { path: path.clone(), before: held, after: New::Absent }], how);
+                return txn.apply(vec![FileChange { path: path.clone(), before: held, after: New::Absent }], how);
             }
             if request.recursive != Some(true) && !is_empty(txn, &place)? {
                 return Err(place.error(
@@ -67,8 +69,8 @@ impl Handle {
             for (path, before, _) in files {
                 match before {
                     Held::Opaque(_) if !force && mount.has_history() => passed_over.add(mount.name(), Reason::TooLarge),
-                    Held::Unkept(blob) if blob.link && txn.view.gate.link_is_passed_over(&path, &txn.view) => {}
-                    _ => edits.push(Edit { path, before, after: New::Absent }),
+                    Held::Unkept(blob) if blob.link && txn.view.gate.link_is_hidden(&path, &txn.view) => {}
+                    _ => edits.push(FileChange { path, before, after: New::Absent }),
                 }
             }
             if request.spares_unseen {

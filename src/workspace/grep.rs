@@ -6,15 +6,19 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use rayon::prelude::*;
 use serde::Serialize;
 
+use super::handle::Handle;
 use super::list::{Item, Items, Query};
-use super::{EntryType, Handle, request};
+use super::request;
+use super::stat::EntryType;
+use crate::boundary::{Incomplete, Opener};
+use crate::checkout::View;
 use crate::disk;
 use crate::error::{Code, Error, Result};
 use crate::path::WorkPath;
-use crate::scan::{Incomplete, Opener};
-use crate::search::{Grep, GrepOptions, GrepWorker, LineMatch, Window};
-use crate::sync::View;
+use crate::pool;
+use crate::search::{Grep, GrepWorker, LineMatch, MatchOptions, Window};
 use crate::task::Task;
+use crate::text;
 
 /// Of one page of matches, in memory.
 const MAX_WEIGHT: usize = 64 << 20;
@@ -73,12 +77,12 @@ fn parse_cursor(cursor: &str) -> Result<(&str, u64)> {
 impl Handle {
     pub fn grep(&self, request: request::Grep, task: &Task) -> Result<Matches> {
         self.acting(|| {
-            let (limit, after) =
-                (request::limit(request.limit)?, request.cursor.as_deref().map(parse_cursor).transpose()?);
+            let limit = request::limit(request.limit)?;
+            let after = request.cursor.as_deref().map(parse_cursor).transpose()?;
             let encoding = request::charset(&request.encoding)?;
             let grep = Grep::new(
                 &request.pattern,
-                GrepOptions {
+                MatchOptions {
                     literal: request.literal == Some(true),
                     ignore_case: request.ignore_case == Some(true),
                     multiline: request.multiline == Some(true),
@@ -166,7 +170,7 @@ fn why_not_text(view: &View, file: &Item) -> Option<Error> {
         Item::Stored(_, blob, _) => head = view.store.objects.blob(blob.id).ok()?,
         Item::Generated(_) | Item::ImpliedDir(_) => {}
     }
-    crate::text::detect(&head, false).err().map(|error| error.about(file.path()))
+    text::detect(&head, false).err().map(|error| error.about(file.path()))
 }
 
 /// A file's place in the list, with its matches or why it could not be read.
@@ -176,7 +180,7 @@ impl Search<'_> {
     fn run(&self, grep: &Grep) -> Result<Vec<Outcome>> {
         let mut outcomes: Vec<Outcome> = match self.files.len() {
             0..=1 => self.work(grep)?,
-            _ => crate::pool::for_reads(|| {
+            _ => pool::for_reads(|| {
                 let threads = 0..rayon::current_num_threads().min(self.files.len());
                 threads
                     .into_par_iter()
@@ -191,12 +195,15 @@ impl Search<'_> {
 
     /// Files are taken in order and each turn is finished, so what has been searched is always a prefix of the list.
     fn work(&self, grep: &Grep) -> Result<Vec<Outcome>> {
-        let (mut worker, mut opener, mut outcomes) = (grep.worker(), Opener::new(&self.view.gate), Vec::new());
+        let mut worker = grep.worker();
+        let mut opener = Opener::new(&self.view.gate);
+        let mut outcomes = Vec::new();
         let turn = (self.files.len() / 64).clamp(1, FILES_PER_TURN);
         while self.found.load(Ordering::Relaxed) < self.wanted && self.weight.load(Ordering::Relaxed) <= self.max_weight
         {
             let mut weight = 0;
-            let (start, mut found) = (self.next_file.fetch_add(turn, Ordering::Relaxed), 0);
+            let start = self.next_file.fetch_add(turn, Ordering::Relaxed);
+            let mut found = 0;
             let Some(files) = self.files.get(start..).filter(|files| !files.is_empty()) else { break };
             for (index, item) in (start..).zip(files.iter().take(turn)) {
                 self.task.check()?;

@@ -1,11 +1,11 @@
 //! `sync` and `materialize` as an agent may ask for them: within its run's access, never forced, and open to preview.
 
-use super::Handle;
+use super::handle::Handle;
 use super::passes::{scope, unavailable};
+use crate::checkout::{Comparison, FileDiff, Hashes, Overrule, Pass, Preview, Txn, compare};
 use crate::error::{Code, Result};
 use crate::path::WorkPath;
 use crate::store::Delta;
-use crate::sync::{Comparison, FileDiff, Guard, Hashes, Overrule, Pass, Txn, compare};
 use crate::task::Task;
 
 /// `diffs` and `before` come only from a dry run.
@@ -43,11 +43,12 @@ impl GuardedPass {
 
 /// The parts of `given`, or of every mount, that have history and lie within the actor's access.
 fn permitted(txn: &Txn, given: Option<&str>) -> Result<Vec<WorkPath>> {
-    let (gate, access) = (&txn.view.gate, txn.actor.map(|actor| actor.access.clone()).unwrap_or_default());
+    let gate = &txn.view.gate;
+    let access = txn.run.map(|actor| actor.access.clone()).unwrap_or_default();
     let mut paths = match scope(&txn.view, given)? {
         None => gate.available().flat_map(|mount| access.narrow(&WorkPath::root(mount.name()))).collect(),
         Some(named) => match access.narrow(&named) {
-            paths if paths.is_empty() => txn.view.authorize(&named, txn.actor).map(|()| paths)?,
+            paths if paths.is_empty() => txn.view.authorize(&named, txn.run).map(|()| paths)?,
             paths => paths,
         },
     };
@@ -61,7 +62,7 @@ fn with_unavailable(txn: &Txn, given: Option<&str>, mut pass: Pass) -> Pass {
 }
 
 /// A file that fell into conflict keeps its hash, but would no longer be carried over as the preview showed.
-fn check_none_in_conflict(guard: &Guard, pass: &Pass) -> Result<()> {
+fn check_none_in_conflict(guard: &Preview, pass: &Pass) -> Result<()> {
     let is_listed = |path: &WorkPath| guard.if_hashes.as_ref().is_some_and(|hashes| hashes.contains_key(path.as_str()));
     pass.conflicts.iter().find(|conflict| is_listed(&conflict.path)).map_or(Ok(()), |conflict| {
         Err(conflict.path.error(Code::Stale, "is now in conflict with the disk. Nothing was changed. Preview again."))
@@ -69,11 +70,13 @@ fn check_none_in_conflict(guard: &Guard, pass: &Pass) -> Result<()> {
 }
 
 impl Handle {
-    pub fn sync_guarded(&self, given: Option<&str>, guard: &Guard, task: &Task) -> Result<GuardedPass> {
+    pub fn sync_guarded(&self, given: Option<&str>, guard: &Preview, task: &Task) -> Result<GuardedPass> {
         self.transact(task, |txn, _| {
-            let (earlier, paths) = (txn.tree(), permitted(txn, given)?);
-            let pass = self.take_in_named(txn, paths)?;
-            let (pass, later) = (with_unavailable(txn, given, pass), txn.tree());
+            let earlier = txn.tree();
+            let paths = permitted(txn, given)?;
+            let pass = self.store_changes_at(txn, paths)?;
+            let pass = with_unavailable(txn, given, pass);
+            let later = txn.tree();
             check_none_in_conflict(guard, &pass)?;
             txn.check(guard)?;
             txn.check_all_listed(guard, pass.changes.iter().map(|change| &change.path))?;
@@ -85,7 +88,7 @@ impl Handle {
         .with_diffs(task)
     }
 
-    pub fn materialize_guarded(&self, given: Option<&str>, guard: &Guard, task: &Task) -> Result<GuardedPass> {
+    pub fn materialize_guarded(&self, given: Option<&str>, guard: &Preview, task: &Task) -> Result<GuardedPass> {
         self.transact(task, |txn, _| {
             let scopes = permitted(txn, given)?;
             let materialize = |txn: &mut Txn, dry_run| {
@@ -111,7 +114,7 @@ impl Handle {
     }
 
     /// Refuses with `stale` as a change would, for a tool that changes no file.
-    pub fn check_hashes(&self, guard: &Guard, task: &Task) -> Result<()> {
+    pub fn check_hashes(&self, guard: &Preview, task: &Task) -> Result<()> {
         self.transact(task, |txn, _| txn.check(guard))
     }
 }

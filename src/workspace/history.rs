@@ -2,15 +2,16 @@
 
 use serde::Serialize;
 
+use super::handle::Handle;
 use super::passes::from_disk;
-use super::{Handle, request};
+use super::request;
+use super::runs::find;
+use crate::boundary::{Gate, Incomplete, Probe};
+use crate::checkout::{FileChange, How, Receipt, Thoroughness, Txn, View};
 use crate::error::{Code, Result};
-use crate::mount::{Gate, Probe};
 use crate::path::{WorkPath, quoted};
 use crate::store::{BRANCHES, Commit, Delta, Id, Label, Source, Tree};
-use crate::sync::{Edit, How, Receipt, Txn, View};
 use crate::task::Task;
-use crate::watch::Thoroughness;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Version {
@@ -21,7 +22,7 @@ pub struct Version {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub run: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub incomplete: Vec<crate::scan::Incomplete>,
+    pub incomplete: Vec<Incomplete>,
 }
 
 #[derive(Serialize)]
@@ -60,11 +61,13 @@ pub(super) fn is_unseen(delta: &Delta, holder: Tree, target: Tree) -> Result<boo
 }
 
 /// Takes in the paths, and says how to give each its new value.
-pub(super) fn edits_for(txn: &mut Txn, deltas: Vec<Delta>) -> Result<Vec<Edit>> {
-    txn.look_at_all(&deltas.iter().map(|delta| delta.path.clone()).collect::<Vec<_>>())?;
+pub(super) fn edits_for(txn: &mut Txn, deltas: Vec<Delta>) -> Result<Vec<FileChange>> {
+    txn.store_disk_copies(&deltas.iter().map(|delta| delta.path.clone()).collect::<Vec<_>>())?;
     deltas
         .into_iter()
-        .map(|Delta { path, new, .. }| Ok(Edit { before: txn.restorable(&path)?.into(), after: new.into(), path }))
+        .map(|Delta { path, new, .. }| {
+            Ok(FileChange { before: txn.restorable(&path)?.into(), after: new.into(), path })
+        })
         .collect()
 }
 
@@ -97,7 +100,7 @@ impl Handle {
         request::check_length("message", message.as_deref(), request::MAX_TEXT_BYTES)?;
         let label = message.as_ref().map_or_else(from_disk, |message| Label::new(Source::Disk, message));
         self.transact(task, |txn, _| {
-            let pass = self.take_in_mounts(txn, &|_| true, Thoroughness::Complete, &label)?;
+            let pass = self.store_changes_in_mounts(txn, &|_| true, Thoroughness::Complete, &label)?;
             let head = txn.view.head().map(|id| txn.objects().commit(id)).transpose()?;
             let is_named = |head: &Commit| {
                 message.as_ref().is_none_or(|message| pass.version.is_some() && head.label.message == *message)
@@ -117,7 +120,8 @@ impl Handle {
     }
 
     pub fn log(&self, request: request::Log, task: &Task) -> Result<Log> {
-        let (view, limit) = (self.view()?, request::limit(request.limit)?);
+        let view = self.view()?;
+        let limit = request::limit(request.limit)?;
         let objects = &view.store.objects;
         let start = match (&request.cursor, &request.at) {
             (Some(cursor), _) => Some(
@@ -130,7 +134,7 @@ impl Handle {
             _ => view.head(),
         };
         let scope = past_scope(&view, request.path.as_deref(), &[view.tree()?, objects.tree_at(start)?])?;
-        let run = request.run.as_deref().map(|id| super::runs::find(&view, id)).transpose()?;
+        let run = request.run.as_deref().map(|id| find(&view, id)).transpose()?;
         let mut versions = Vec::new();
         for commit in objects.ancestry(start) {
             task.check()?;
@@ -153,7 +157,8 @@ impl Handle {
     }
 
     pub fn restore(&self, request: request::Restore, task: &Task) -> Result<Receipt> {
-        let (view, guard) = (self.view()?, request::guard(request.dry_run, &request.if_hashes));
+        let view = self.view()?;
+        let guard = request::guard(request.dry_run, &request.if_hashes);
         let version = self.version(&view, &request.version)?;
         let scope =
             past_scope(&view, request.path.as_deref(), &[view.tree()?, view.store.objects.tree(Some(version.tree))])?;
@@ -162,7 +167,7 @@ impl Handle {
             .try_for_each(|scope| view.authorize(scope, None).and_then(|()| view.gate.root(scope.mount()).map(drop)))?;
         let mut receipt = self.transact(task, |txn, _| {
             let target = txn.objects().tree(Some(self.version(&txn.view, &version.id.to_string())?.tree));
-            self.take_in_disk(txn)?;
+            self.store_disk_changes(txn)?;
             txn.check(&guard)?;
             let mut deltas = Vec::new();
             for delta in txn.view.deltas(txn.tree(), target, scope.as_ref())? {

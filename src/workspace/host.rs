@@ -4,13 +4,14 @@ use std::io::{Read, Seek, SeekFrom};
 
 use serde::Serialize;
 
+use super::handle::Handle;
 use super::read::{Content, MAX_WHOLE_READ, existing_file, too_large_to_read};
+use super::request;
 use super::stat::milliseconds;
-use super::{Handle, request};
+use crate::boundary::NoDrafts;
 use crate::command::Sandbox;
 use crate::disk::Resolver;
 use crate::error::Result;
-use crate::mount::NoDrafts;
 use crate::task::Task;
 
 #[derive(Serialize)]
@@ -36,11 +37,10 @@ impl Handle {
     pub fn read_file_from_disk(&self, request: request::ReadFromDisk, _: &Task) -> Result<DiskCopy> {
         let view = self.view()?;
         let place = existing_file(&view, &request.path, &NoDrafts)?;
-        let (path, (mut file, meta)) = (place.path(), self.open_to_read(&place)?);
-        let (offset, limit) = (
-            request.offset.unwrap_or(0).min(meta.size),
-            request.max_bytes.unwrap_or(view.gate.mount(path.mount())?.max_file_size()),
-        );
+        let path = place.path();
+        let (mut file, meta) = self.open_to_read(&place)?;
+        let offset = request.offset.unwrap_or(0).min(meta.size);
+        let limit = request.max_bytes.unwrap_or(view.gate.mount(path.mount())?.max_file_size());
         let wanted = limit.min(meta.size - offset);
         if wanted > MAX_WHOLE_READ {
             return Err(too_large_to_read(path, MAX_WHOLE_READ, "Read it in parts, with `offset` and `maxBytes`."));

@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
+use super::handle::Handle;
+use super::request;
 use super::runs::runs_of;
-use super::{Handle, request};
+use crate::checkout::{ChangeKind, Receipt, Txn, View};
 use crate::error::{Code, Result};
 use crate::path::WorkPath;
 use crate::store::{Id, RunRecord};
-use crate::sync::{ChangeKind, Receipt, Txn, View};
 use crate::task::Task;
 
 const NAMES: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
@@ -53,8 +54,8 @@ impl Handle {
     }
 
     pub fn instructions(&self, request: request::Instructions, task: &Task) -> Result<Vec<Instruction>> {
-        let (view, budget) =
-            (self.view()?, request::at_least_one("maxChars", request.max_chars)?.unwrap_or(DEFAULT_BUDGET));
+        let view = self.view()?;
+        let budget = request::at_least_one("maxChars", request.max_chars)?.unwrap_or(DEFAULT_BUDGET);
         let run = self.run.as_ref().map(|_| self.own_run(&view)).transpose()?;
         let (folders, delivered) = {
             let mut readings = self.workspace.readings.lock();
@@ -85,7 +86,9 @@ impl Handle {
         budget: usize,
         task: &Task,
     ) -> Result<Vec<Instruction>> {
-        let (mut news, mut left, mut read_already) = (Vec::new(), budget, BTreeSet::new());
+        let mut news = Vec::new();
+        let mut left = budget;
+        let mut read_already = BTreeSet::new();
         for path in candidates {
             let request = request::Read { path: path.to_string(), limit_chars: Some(budget), ..Default::default() };
             let text = match self.read_quietly(request, task) {
@@ -105,10 +108,8 @@ impl Handle {
                 }));
                 continue;
             };
-            let (hash, length) = (
-                text.hash.map_or_else(|| Id::of_blob(text.content.as_bytes()), Ok)?,
-                text.content.encode_utf16().count(),
-            );
+            let hash = text.hash.map_or_else(|| Id::of_blob(text.content.as_bytes()), Ok)?;
+            let length = text.content.encode_utf16().count();
             if delivered.get(path) == Some(&hash) {
                 continue;
             }

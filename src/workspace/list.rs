@@ -5,22 +5,24 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::candidates::Candidates;
-use super::{EntryState, EntryType, Handle, Listed, Stat, request};
+use super::handle::Handle;
+use super::request;
+use super::stat::{Entry, EntryState, EntryType, Stat};
+use crate::boundary::{Incomplete, Opener, Place, RootState, Walk, WalkEntry};
+use crate::checkout::View;
 use crate::disk::Kind;
 use crate::error::{Code, Result};
-use crate::mount::{Place, RootState};
 use crate::path::WorkPath;
-use crate::scan::{Entry, Incomplete, Opener, Walk};
+use crate::pool;
 use crate::search::{Glob, Need};
-use crate::store::Blob;
-use crate::sync::View;
+use crate::store::{Blob, Draft};
 use crate::task::Task;
 
 const CURSOR: &str = "after:";
 
 #[derive(Serialize)]
 pub struct Listing {
-    pub entries: Vec<Listed>,
+    pub entries: Vec<Entry>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cursor: Option<String>,
     pub incomplete: Vec<Incomplete>,
@@ -36,7 +38,7 @@ pub struct Paths {
 
 /// Something to list, by where its content is.
 pub(super) enum Item {
-    Disk(Entry),
+    Disk(WalkEntry),
     /// With its version's time.
     Stored(WorkPath, Blob, u64),
     Generated(WorkPath),
@@ -79,8 +81,8 @@ impl Item {
 
     pub fn kind(&self) -> EntryType {
         match self {
-            Item::Disk(Entry { kind: Kind::Dir, .. }) | Item::ImpliedDir(_) => EntryType::Directory,
-            Item::Disk(Entry { kind: Kind::Link, .. }) | Item::Stored(_, Blob { link: true, .. }, _) => {
+            Item::Disk(WalkEntry { kind: Kind::Dir, .. }) | Item::ImpliedDir(_) => EntryType::Directory,
+            Item::Disk(WalkEntry { kind: Kind::Link, .. }) | Item::Stored(_, Blob { link: true, .. }, _) => {
                 EntryType::Symlink
             }
             _ => EntryType::File,
@@ -224,7 +226,7 @@ impl Handle {
                 let need = query.need.filter(|_| start.is_dir());
                 Candidates { handle: self, view, walk, place: start, admits, need }.find()
             }
-            (false, true) => crate::pool::for_reads(|| walk.run(&place)),
+            (false, true) => pool::for_reads(|| walk.run(&place)),
             (false, false) => walk.run(&place),
         }?;
         found.incomplete.append(&mut walked.incomplete);
@@ -232,9 +234,7 @@ impl Handle {
             walked.entries.into_iter().filter(|entry| query.admits(entry.path(), entry.kind == Kind::Dir, scope));
         found.items.extend(entries.map(|entry| {
             match view.draft(entry.path()).filter(|_| entry.drafted && entry.kind != Kind::Dir) {
-                Some(crate::store::Draft { work: Some(blob), since, .. }) => {
-                    Item::Stored(entry.into_path(), blob, since)
-                }
+                Some(Draft { work: Some(blob), since, .. }) => Item::Stored(entry.into_path(), blob, since),
                 _ => Item::Disk(entry),
             }
         }));
@@ -246,16 +246,19 @@ impl Handle {
     pub fn ls(&self, request: request::Ls, task: &Task) -> Result<Listing> {
         self.acting(|| {
             let reader = self.reader(request.path.as_deref());
-            let (view, page) = (reader.view()?, Page::new(request.limit, request.cursor.as_deref())?);
-            let (recursive, stat) = (request.recursive == Some(true), request.stat == Some(true));
+            let view = reader.view()?;
+            let page = Page::new(request.limit, request.cursor.as_deref())?;
+            let recursive = request.recursive == Some(true);
+            let stat = request.stat == Some(true);
             let query = Query { recursive, stat, ..Query::new(request.path.as_deref(), request.at.as_deref()) };
             let Items { items, incomplete, .. } = self.items(&view, &query, task)?;
-            let ((items, cursor), mut opener) = (page.cut(items), Opener::new(&view.gate));
+            let (items, cursor) = page.cut(items);
+            let mut opener = Opener::new(&view.gate);
             let listed = |item: Item| {
                 let stat = stat.then(|| self.stat_item(&view, &item, &mut opener)).transpose()?;
                 let state = if query.at.is_some() { EntryState::Synced } else { EntryState::of(&view, item.path()) };
                 let is_drafted_dir = matches!(&item, Item::Disk(entry) if entry.drafted);
-                Ok(Listed {
+                Ok(Entry {
                     path: item.path().clone(),
                     kind: item.kind(),
                     state: if is_drafted_dir { EntryState::Draft } else { state },
@@ -268,7 +271,7 @@ impl Handle {
 
     fn stat_item(&self, view: &View, item: &Item, opener: &mut Opener) -> Result<Stat> {
         Ok(match item {
-            Item::Disk(entry @ Entry { meta: Some(meta), .. }) => {
+            Item::Disk(entry @ WalkEntry { meta: Some(meta), .. }) => {
                 Stat::of_disk(meta, (meta.kind == Kind::Link).then(|| opener.link_target(entry).ok()).flatten())
             }
             Item::Stored(_, blob, time) => Stat::of_stored(view, *blob, *time)?,
@@ -280,7 +283,8 @@ impl Handle {
     pub fn glob(&self, request: request::Glob, task: &Task) -> Result<Paths> {
         self.acting(|| {
             let reader = self.reader(request.path.as_deref());
-            let (view, page) = (reader.view()?, Page::new(request.limit, request.cursor.as_deref())?);
+            let view = reader.view()?;
+            let page = Page::new(request.limit, request.cursor.as_deref())?;
             let query = Query::new(request.path.as_deref(), request.at.as_deref()).matching(&view, &request.pattern)?;
             let Items { items, incomplete, .. } = self.items(&view, &query, task)?;
             let (items, cursor) = page.cut(items);

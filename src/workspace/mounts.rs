@@ -5,14 +5,14 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use serde::Serialize;
 
-use super::{Handle, request};
+use super::handle::Handle;
+use super::request;
+use crate::boundary::{Anchor, Gate, IncludeEntry, Mode, Mount, MountConfig, Probe, RootState, Table};
+use crate::checkout::{News, Txn};
 use crate::disk;
 use crate::error::{Code, Error, Result};
-use crate::mount::{Anchor, Gate, Mode, Mount, MountConfig, Probe, RootState, Table};
 use crate::path::{self, WorkPath, quoted};
-use crate::rules::IncludeEntry;
 use crate::store::{MAIN, Registry, RootRecord, Settings, State, Update};
-use crate::sync::{News, Txn};
 use crate::task::Task;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -59,7 +59,8 @@ impl Mounts {
     }
 
     pub fn table(&self, state: &State) -> Result<Arc<Table>> {
-        let (registry, roots) = (&state.registry, &state.checkout(MAIN).roots);
+        let registry = &state.registry;
+        let roots = &state.checkout(MAIN).roots;
         let anchor_of = |name: &str| roots.get(name).map(|record| &record.anchor);
         let mut cached = self.cached.lock();
         if let Some((known, table)) = &*cached
@@ -124,7 +125,8 @@ pub fn check_distinct(mounts: &[(Arc<Mount>, Anchor)], reserved: &[String]) -> R
 
 /// Records a mount's root. One that has been given another folder starts again with no base.
 fn register(txn: &mut Txn, mount: &Mount, is_in_use: bool) -> Result<Anchor> {
-    let (name, root) = (mount.name(), WorkPath::root(mount.name()));
+    let name = mount.name();
+    let root = WorkPath::root(mount.name());
     let known = txn.view.checkout().roots.get(name).cloned();
     if let Some(known) = known.as_ref().filter(|known| is_in_use && known.anchor.configured == mount.config.path) {
         return Ok(known.anchor.clone());
@@ -211,13 +213,15 @@ impl Handle {
 
     /// A line that is written as a workspace path or a host path hides nothing, and nothing else would say so.
     fn warn_of_idle_excludes(&self, gate: &Gate, mount: &Mount) {
-        let (name, root) = (mount.name(), disk::slashed(&mount.config.path));
+        let name = mount.name();
+        let root = disk::slashed(&mount.config.path);
         let lacks_namesake =
             || matches!(gate.probe_any(&WorkPath::root(name).join(name)), Ok(Probe::At(place)) if !place.exists());
         for line in mount.config.exclude.iter().flatten() {
             let meant = path::within(line, &root).or_else(|| path::within(line, name).filter(|_| lacks_namesake()));
             if let Some(meant) = meant.filter(|meant| !meant.is_empty() && root != "/") {
-                let (line, meant) = (quoted(line), quoted(&format!("/{meant}")));
+                let line = quoted(line);
+                let meant = quoted(&format!("/{meant}"));
                 let why =
                     format!("the exclude {line} is read from the mount's root, and matches nothing. Write {meant}.");
                 self.workspace.warn(&mount.refuse(why));
@@ -263,7 +267,8 @@ impl Handle {
     pub fn add_mount(&self, request: request::AddMount, task: &Task) -> Result<MountInfo> {
         let mount = Arc::new(Mount::new(request.mount)?);
         self.transact(task, |txn, _| {
-            let (gate, registry) = (&txn.view.gate, &txn.view.state.registry);
+            let gate = &txn.view.gate;
+            let registry = &txn.view.state.registry;
             if gate.find(mount.name()).is_some() {
                 return Err(
                     mount.refuse("there is a mount of this name already. Choose another, or remove that one.".into())

@@ -1,14 +1,14 @@
 //! The host's methods that bring the disk and history into step.
 
-use super::{Handle, request};
+use super::handle::Handle;
+use super::request;
+use crate::boundary::{Incomplete, NoDrafts, PassedOver, Probe, Reason, RootState, Walk, Want};
+use crate::checkout::{Keep, News, Overrule, Pass, PassScope, Receipt, Thoroughness, Txn, View, Watching};
 use crate::error::{Code, Result};
-use crate::mount::{NoDrafts, RootState, Want};
 use crate::path::WorkPath;
-use crate::scan::{Incomplete, PassedOver, Reason, Walk};
+use crate::pool;
 use crate::store::{Label, Source};
-use crate::sync::{Keep, News, Overrule, Pass, Receipt, Scope, Txn, View, Watching};
 use crate::task::Task;
-use crate::watch::Thoroughness;
 
 pub(super) fn from_disk() -> Label {
     Label::new(Source::Disk, "take in the disk")
@@ -29,7 +29,7 @@ pub(super) fn unavailable(view: &View) -> impl Iterator<Item = Incomplete> {
 
 impl Handle {
     /// Takes in whole mounts: all that have history, or those that `only` accepts.
-    pub(super) fn take_in_mounts(
+    pub(super) fn store_changes_in_mounts(
         &self,
         txn: &mut Txn,
         only: &dyn Fn(&str) -> bool,
@@ -37,49 +37,52 @@ impl Handle {
         label: &Label,
     ) -> Result<Pass> {
         let mounts = txn.view.gate.available().filter(|mount| mount.has_history() && only(mount.name()));
-        let (view, watcher, mut passed_over) = (&txn.view, &self.workspace.watcher, PassedOver::default());
+        let view = &txn.view;
+        let watcher = &self.workspace.watcher;
+        let mut passed_over = PassedOver::default();
         let is_fork = view.checkout().fork.is_some();
         let mounts = mounts.map(|mount| mount.name()).filter(|mount| {
-            let recall = || self.with_memory(view.checkout_name, |memory| memory.unchanged(view, mount, txn.task));
-            let unchanged = (is_fork || watcher.may_skip(mount, thoroughness)).then(recall).flatten();
+            let clean_scan = || self.with_memory(view.checkout_name, |memory| memory.unchanged(view, mount, txn.task));
+            let unchanged = (is_fork || watcher.may_skip(mount, thoroughness)).then(clean_scan).flatten();
             unchanged.map(|counts| passed_over.absorb(counts)).is_none()
         });
         let mounts: Vec<&str> = mounts.collect();
-        let claim = (!is_fork).then(|| watcher.claim(view, &mounts, thoroughness)).transpose()?;
-        let roots: Vec<Scope> =
-            mounts.iter().map(|mount| Scope { path: WorkPath::root(mount), is_named: false }).collect();
-        let (scopes, watching) =
-            (claim.as_ref().map_or(&roots, |claim| &claim.scopes), claim.as_ref().map(|claim| claim as &dyn Watching));
+        let dirty_paths = (!is_fork).then(|| watcher.dirty_paths(view, &mounts, thoroughness)).transpose()?;
+        let roots: Vec<PassScope> =
+            mounts.iter().map(|mount| PassScope { path: WorkPath::root(mount), is_named: false }).collect();
+        let scopes = dirty_paths.as_ref().map_or(&roots, |dirty_paths| &dirty_paths.scopes);
+        let watching = dirty_paths.as_ref().map(|dirty_paths| dirty_paths as &dyn Watching);
         let mut pass = self.with_memory(txn.view.checkout_name, |memory| txn.sync(scopes, label, memory, watching))?;
         pass.passed_over.absorb(passed_over);
         txn.flush()?;
         txn.clear_stale_temps(self.workspace.opened_at_ms);
-        let warnings = claim.map(|claim| claim.finish(txn.tree()));
+        let warnings = dirty_paths.map(|dirty_paths| dirty_paths.finish(txn.tree()));
         warnings.into_iter().flatten().for_each(|warning| txn.tell(News::Warning(warning)));
         txn.flush().map(|()| pass)
     }
 
     /// Takes in places that a caller named, which reaches them even if they are ignored.
-    pub(super) fn take_in_named(&self, txn: &mut Txn, paths: Vec<WorkPath>) -> Result<Pass> {
+    pub(super) fn store_changes_at(&self, txn: &mut Txn, paths: Vec<WorkPath>) -> Result<Pass> {
         paths.iter().for_each(|path| self.workspace.watcher.doubt(path));
-        let scopes: Vec<Scope> = paths.into_iter().map(|path| Scope { path, is_named: true }).collect();
+        let scopes: Vec<PassScope> = paths.into_iter().map(|path| PassScope { path, is_named: true }).collect();
         self.with_memory(txn.view.checkout_name, |memory| txn.sync(&scopes, &from_disk(), memory, None))
     }
 
     /// What each method on history does first.
-    pub(super) fn take_in_disk(&self, txn: &mut Txn) -> Result<Pass> {
-        self.take_in_mounts(txn, &|_| true, Thoroughness::Complete, &from_disk())
+    pub(super) fn store_disk_changes(&self, txn: &mut Txn) -> Result<Pass> {
+        self.store_changes_in_mounts(txn, &|_| true, Thoroughness::Complete, &from_disk())
     }
 
     pub(super) fn background_pass(&self, mounts: &[String]) -> Result<()> {
-        let (view, workspace) = (self.view()?, &self.workspace);
+        let view = self.view()?;
+        let workspace = &self.workspace;
         let mounts: Vec<&str> =
             mounts.iter().map(String::as_str).filter(|mount| workspace.watcher.has_work(&view, mount)).collect();
         if mounts.is_empty() {
             return Ok(());
         }
         let pass = |txn: &mut Txn, _| {
-            self.take_in_mounts(txn, &|mount| mounts.contains(&mount), Thoroughness::Nominated, &from_disk())
+            self.store_changes_in_mounts(txn, &|mount| mounts.contains(&mount), Thoroughness::Nominated, &from_disk())
         };
         self.transact(&workspace.background, pass).map(drop).inspect_err(|_| workspace.watcher.try_again(&mounts))
     }
@@ -96,10 +99,10 @@ impl Handle {
             let is_in_scope = |mount: &str| scope.as_ref().is_none_or(|scope| scope.mount() == mount);
             let mut pass = match &scope {
                 Some(path) if !path.is_root() && txn.view.gate.mount(path.mount())?.has_history() => {
-                    let pass = self.take_in_named(txn, vec![path.clone()])?;
+                    let pass = self.store_changes_at(txn, vec![path.clone()])?;
                     txn.flush().map(|()| pass)?
                 }
-                _ => self.take_in_mounts(txn, &is_in_scope, Thoroughness::EveryFile, &from_disk())?,
+                _ => self.store_changes_in_mounts(txn, &is_in_scope, Thoroughness::EveryFile, &from_disk())?,
             };
             let unstored = txn.view.gate.available().filter(|mount| !mount.has_history() && is_in_scope(mount.name()));
             unstored.for_each(|mount| pass.passed_over.add(mount.name(), Reason::NoHistory));
@@ -120,11 +123,10 @@ impl Handle {
             let mut pass = txn.materialize(&scopes, overrule, request.dry_run == Some(true))?;
             match scope.map(|scope| txn.view.gate.probe_any(&scope)) {
                 None => pass.incomplete.extend(unavailable(&txn.view)),
-                Some(Ok(crate::mount::Probe::At(place))) if place.is_dir() && !place.path().is_root() => {
+                Some(Ok(Probe::At(place))) if place.is_dir() && !place.path().is_root() => {
                     let walk = Walk::new(&txn.view.gate, &NoDrafts, task);
-                    pass.passed_over = crate::pool::for_passes(|| walk.run(&place))
-                        .map(|walked| walked.passed_over)
-                        .unwrap_or_default();
+                    pass.passed_over =
+                        pool::for_passes(|| walk.run(&place)).map(|walked| walked.passed_over).unwrap_or_default();
                     pass.passed_over.retain(|reason| reason == Reason::OutsideInclude);
                 }
                 Some(_) => {}

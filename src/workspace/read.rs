@@ -4,13 +4,15 @@ use std::io::Seek;
 
 use serde::Serialize;
 
-use super::{EntryState, Handle, request};
+use super::handle::Handle;
+use super::request;
+use super::stat::EntryState;
+use crate::boundary::{Found, Overlay, Place, Want};
+use crate::checkout::View;
 use crate::disk::{self, Meta, Reader};
 use crate::error::{Code, Error, Result};
-use crate::mount::{Found, Overlay, Place, Want};
 use crate::path::WorkPath;
 use crate::store::Id;
-use crate::sync::View;
 use crate::task::Task;
 use crate::text::{self, Next, Range};
 
@@ -87,8 +89,8 @@ impl Content {
 }
 
 fn range(request: &request::Read) -> Result<Range> {
-    let (offset, limit) =
-        (request::at_least_one("offset", request.offset)?, request::at_least_one("limit", request.limit)?);
+    let offset = request::at_least_one("offset", request.offset)?;
+    let limit = request::at_least_one("limit", request.limit)?;
     let limit_chars = request::at_least_one("limitChars", request.limit_chars)?;
     match (offset.or(limit), request.offset_chars.or(limit_chars)) {
         (None, None) => Ok(Range::Whole),
@@ -218,7 +220,7 @@ impl Handle {
 
     pub fn read_image(&self, request: request::ReadBytes, _: &Task) -> Result<Image> {
         let (path, data) = self.read_bytes(&request)?;
-        let text::Image { mime_type, width, height } =
+        let text::ImageInfo { mime_type, width, height } =
             text::image(&data).map_err(|error| error.about(&path).in_mount(path.mount()))?;
         self.touch([&path]);
         Ok(Image { path, data, mime_type, width, height })

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 
-use crate::error::{Code, Result};
-use crate::mount::MountConfig;
+use crate::boundary::MountConfig;
+use crate::checkout::{Hashes, Preview, Settlement};
+use crate::error::{Code, Error, Result};
 use crate::path::quoted;
-use crate::sync::{Guard, Hashes, Settlement};
 use crate::text::{Charset, MergeRules, Prefer, Sides};
 
 const DEFAULT_LIMIT: usize = 1000;
@@ -149,7 +149,8 @@ pub fn parse<T: DeserializeOwned>(json: &str, code: Code) -> Result<T> {
 
 pub fn from_value<T: DeserializeOwned>(value: serde_json::Value, code: Code) -> Result<T> {
     serde_path_to_error::deserialize(value).map_err(|error| {
-        let (place, problem) = (error.path().to_string(), error.inner().to_string());
+        let place = error.path().to_string();
+        let problem = error.inner().to_string();
         let names: Vec<&str> = problem.split('`').skip(1).step_by(2).collect();
         code.error(match &names[..] {
             [given, known @ ..] if problem.starts_with("unknown field") => {
@@ -217,13 +218,13 @@ pub fn charset(label: &Text) -> Result<Option<Charset>> {
     label.as_deref().map(Charset::parse).transpose()
 }
 
-pub fn bad_cursor(cursor: &str) -> crate::error::Error {
+pub fn bad_cursor(cursor: &str) -> Error {
     Code::InvalidArgument
         .error(format!("{} is no cursor of this call. Pass the `cursor` of its last result.", quoted(cursor)))
 }
 
-pub fn guard(dry_run: Flag, if_hashes: &Option<Hashes>) -> Guard {
-    Guard { dry_run: dry_run == Some(true), if_hashes: if_hashes.clone(), lists_all: true }
+pub fn guard(dry_run: Flag, if_hashes: &Option<Hashes>) -> Preview {
+    Preview { dry_run: dry_run == Some(true), if_hashes: if_hashes.clone(), lists_all: true }
 }
 
 pub fn settlement(sides: Sides, prefer: Option<Prefer>, resolutions: &Resolutions) -> Settlement {

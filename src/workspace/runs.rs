@@ -3,12 +3,14 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Handle, request};
+use super::handle::Handle;
+use super::instructions::inherit;
+use super::request;
+use crate::boundary::Want;
+use crate::checkout::{OpenRun, Txn, View};
 use crate::error::{Code, Result};
-use crate::mount::Want;
 use crate::path::quoted;
 use crate::store::{Access, Fact, FactKind, Id, RunRecord, Runs, Source, now_ms, unique_name};
-use crate::sync::{Actor, Txn, View};
 use crate::task::Task;
 
 const MAX_ID_BYTES: usize = 1024;
@@ -106,13 +108,13 @@ impl Handle {
     }
 
     /// Refuses a run that has ended, in whichever process.
-    pub(super) fn actor(&self, view: &View) -> Result<Option<Actor>> {
+    pub(super) fn actor(&self, view: &View) -> Result<Option<OpenRun>> {
         let Some(run) = self.records().then(|| self.own_run(view)).transpose()? else { return Ok(None) };
         if run.ended_at.is_some() {
             return Err(Code::Closed
                 .error(format!("Run {} has ended, so it changes nothing more. Start another.", quoted(&run.id))));
         }
-        Ok(Some(Actor { id: run.id, number: run.number, access: run.access }))
+        Ok(Some(OpenRun { id: run.id, number: run.number, access: run.access }))
     }
 
     /// Checks the options, and returns the run that they describe.
@@ -150,13 +152,13 @@ impl Handle {
         self.workspace.store.forget_glimpses(run.number);
         let Some(earlier) = earlier else { return Ok(()) };
         self.workspace.store.hand_on_seen(&earlier, run, txn.runs()?)?;
-        super::instructions::inherit(txn, &earlier, run)
+        inherit(txn, &earlier, run)
     }
 
     pub fn start_run(&self, request: request::StartRun, task: &Task) -> Result<RunSummary> {
         self.transact(task, |txn, _| {
             let mut run = self.new_run(&txn.view, &request)?;
-            self.take_in_disk(txn)?;
+            self.store_disk_changes(txn)?;
             self.add_run(txn, &mut run, request.continues.as_deref())?;
             txn.flush().map(|()| run.into())
         })
@@ -173,7 +175,8 @@ impl Handle {
 
     /// Newest first.
     pub fn runs(&self, request: request::Page, task: &Task) -> Result<RunList> {
-        let (view, limit) = (self.view()?, request::limit(request.limit)?);
+        let view = self.view()?;
+        let limit = request::limit(request.limit)?;
         let stored = runs_of(&view)?;
         let before = request.cursor.as_deref().map(|cursor| {
             cursor
@@ -224,8 +227,10 @@ impl Handle {
     /// Oldest first. A change to a file that is now left out is not named.
     pub fn facts(&self, request: request::Page, _: &Task) -> Result<Facts> {
         let host = self.as_host();
-        let (view, limit) = (host.view()?, request::limit(request.limit)?);
-        let (stored, run) = (runs_of(&view)?, self.own_run(&view)?);
+        let view = host.view()?;
+        let limit = request::limit(request.limit)?;
+        let stored = runs_of(&view)?;
+        let run = self.own_run(&view)?;
         let parse = |cursor: &str| {
             let numbers = cursor.strip_prefix("fact:").and_then(|rest| rest.split_once('.'));
             numbers
@@ -261,6 +266,6 @@ impl Handle {
             Ok(run)
         });
         self.workspace.readings.lock().remove(&self.run);
-        ended.inspect(|run| self.workspace.commands.labs.remove(run)).map(RunSummary::from)
+        ended.inspect(|run| self.workspace.commands.scratch_folders.remove(run)).map(RunSummary::from)
     }
 }

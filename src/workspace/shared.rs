@@ -7,22 +7,22 @@ use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex, RwLock};
 
-use super::Handle;
 use super::commands::Commands;
 use super::config::Config;
 use super::events::Listeners;
 use super::forks::Tables;
-use super::index::Index;
+use super::handle::Handle;
+use super::index::ContentIndex;
 use super::instructions::Reading;
 use super::mounts::Mounts;
 use super::unseen::Copies;
 use super::upkeep::Upkeep;
+use crate::checkout::{ScanCaches, Watcher};
+use crate::disk;
 use crate::error::{Code, Error, Result};
 use crate::path::WorkPath;
-use crate::store::{Glimpse, MAIN, Runs, Store, Turn, Writer};
-use crate::sync::Memory;
+use crate::store::{Glimpse, MAIN, Runs, Store, ToolCall, Writer, now_ms};
 use crate::task::{Closing, Task};
-use crate::watch::Watcher;
 
 /// How long `close` waits for another process before it leaves the tidying to the next one.
 const CLOSE_LOCK_TIMEOUT: Duration = Duration::from_millis(200);
@@ -42,12 +42,12 @@ pub struct Workspace {
     pub(super) fork_directory: String,
     pub(super) commands: Commands,
     pub(super) watcher: Watcher,
-    pub(super) index: Index,
+    pub(super) index: ContentIndex,
     pub(super) opened_at_ms: u64,
     pub(super) listeners: Listeners,
     pub(super) generated: RwLock<BTreeSet<WorkPath>>,
     /// By checkout.
-    pub(super) memories: Mutex<BTreeMap<String, Memory>>,
+    pub(super) memories: Mutex<BTreeMap<String, ScanCaches>>,
     /// By run, with the workspace's own under no id.
     pub(super) readings: Mutex<BTreeMap<Option<String>, Reading>>,
     pub(super) copies: Mutex<Copies>,
@@ -78,12 +78,12 @@ impl Workspace {
             watcher: Watcher::new(store.private_path("markers").unwrap_or_default()),
             fork_tables: Tables::default(),
             fork_directory: config.fork_directory,
-            commands: Commands::new(config.commands, config.lab_directory),
+            commands: Commands::new(config.commands, config.scratch_directory),
             mounts: Mounts::new(configured, config.reserved),
             store,
             host,
-            index: Index::default(),
-            opened_at_ms: crate::store::now_ms(),
+            index: ContentIndex::default(),
+            opened_at_ms: now_ms(),
             listeners: Listeners::default(),
             generated: RwLock::default(),
             memories: Mutex::default(),
@@ -172,7 +172,7 @@ impl Workspace {
         self.commands.tidy(&self.store, other_processes.as_deref());
         self.index.clear();
         self.store.release();
-        crate::disk::close_unlocked_files();
+        disk::close_unlocked_files();
     }
 
     /// Runs `work` on a thread of its own, which `close` waits for. False if it could not be started.
@@ -204,7 +204,7 @@ impl Workspace {
     }
 
     /// A read or a change stands even if this cannot be noted, as on a full disk.
-    pub(super) fn add_glimpses(&self, run: u64, shown_by: Option<&Turn>, glimpses: &[Glimpse]) {
+    pub(super) fn add_glimpses(&self, run: u64, shown_by: Option<&ToolCall>, glimpses: &[Glimpse]) {
         self.store.add_glimpses(run, shown_by, glimpses).unwrap_or_else(|error| self.warn_once(&error));
     }
 }

@@ -2,13 +2,14 @@
 
 use serde::Serialize;
 
-use super::{Handle, request};
+use super::handle::Handle;
+use super::request;
+use crate::boundary::{Found, Place};
+use crate::checkout::{View, changed};
 use crate::disk::{Kind, Meta};
 use crate::error::Result;
-use crate::mount::{Found, Place};
 use crate::path::WorkPath;
 use crate::store::{Blob, Id, now_ms};
-use crate::sync::View;
 use crate::task::Task;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -28,7 +29,7 @@ pub enum EntryType {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Listed {
+pub struct Entry {
     pub path: WorkPath,
     #[serde(rename = "type")]
     pub kind: EntryType,
@@ -92,11 +93,12 @@ fn lossy(bytes: Vec<u8>) -> String {
 }
 
 impl Handle {
-    pub fn stat(&self, request: request::Stat, _: &Task) -> Result<Listed> {
+    pub fn stat(&self, request: request::Stat, _: &Task) -> Result<Entry> {
         self.acting(|| {
             let reader = self.reader(Some(&request.path));
-            let (view, wants_hash) = (reader.view()?, request.hash == Some(true));
-            let listed = |path: WorkPath, kind, stat| Listed {
+            let view = reader.view()?;
+            let wants_hash = request.hash == Some(true);
+            let listed = |path: WorkPath, kind, stat| Entry {
                 state: EntryState::of(&view, &path),
                 path,
                 kind,
@@ -138,7 +140,7 @@ impl Handle {
             (Found::Leaf(meta), _) if meta.kind == Kind::File && wants_hash => {
                 let (file, meta) = place.open()?;
                 Stat {
-                    hash: Some(Id::of_stream(file, meta.size).map_err(|_| crate::sync::changed(path))?),
+                    hash: Some(Id::of_stream(file, meta.size).map_err(|_| changed(path))?),
                     ..Stat::of_disk(&meta, None)
                 }
             }
@@ -147,7 +149,7 @@ impl Handle {
             _ => return Err(view.gate.not_found(place, view)),
         };
         // Even the length of its text would say something of the file that it names.
-        let is_hidden = place.is_link() && view.gate.link_is_passed_over(path, view);
+        let is_hidden = place.is_link() && view.gate.link_is_hidden(path, view);
         Ok((kind, if is_hidden { Stat { size: 0, target: None, hash: None, ..stat } } else { stat }))
     }
 

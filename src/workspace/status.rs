@@ -2,11 +2,14 @@
 
 use serde::Serialize;
 
-use super::{Handle, MountInfo, RunSummary, request};
+use super::handle::Handle;
+use super::mounts::MountInfo;
+use super::request;
+use super::runs::RunSummary;
+use crate::checkout::{Change, Conflict};
 use crate::error::Result;
 use crate::path::WorkPath;
 use crate::store::BRANCHES;
-use crate::sync::{Change, Conflict};
 use crate::task::Task;
 
 #[derive(Serialize)]
@@ -33,10 +36,12 @@ pub struct MountStatus {
 impl Handle {
     pub fn status(&self, _: request::Nothing, task: &Task) -> Result<Status> {
         let view = self.view()?;
-        let (tree, mut mounts) = (view.tree()?, Vec::new());
+        let tree = view.tree()?;
+        let mut mounts = Vec::new();
         for info in MountInfo::all(&view.gate) {
             let root = WorkPath::root(&info.name);
-            let (mut drafts, mut conflicts) = (Vec::new(), Vec::new());
+            let mut drafts = Vec::new();
+            let mut conflicts = Vec::new();
             for (path, draft) in view.drafts_within(&root) {
                 match view.conflict(&path, &draft, task)? {
                     Some(conflict) => conflicts.push(conflict),

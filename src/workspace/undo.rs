@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::handle::Handle;
 use super::history::{is_changeable, is_unseen, past_scope, short};
+use super::request;
 use super::runs::runs_of;
-use super::{Handle, request};
-use crate::error::{Code, Error, Result};
-use crate::path::{WorkPath, printable};
+use crate::checkout::{Carried, Comparison, FileDiff, How, Merged, Step, Txn, View, carry};
+use crate::error::{Code, Error, Result, printable};
+use crate::path::WorkPath;
 use crate::store::{Batch, Commit, Delta, Fact, Id, Label, Source};
-use crate::sync::{Comparison, FileDiff, How, Merged, Outcome, Step, Txn, View, carry};
 use crate::task::Task;
 use crate::text::{MergeRules, Sides};
 
@@ -45,8 +46,8 @@ impl Reversal {
         if version.is_cut {
             return Err(dropped());
         }
-        let (after, before) =
-            (view.store.objects.tree(Some(version.tree)), view.store.objects.tree_at(version.parent)?);
+        let after = view.store.objects.tree(Some(version.tree));
+        let before = view.store.objects.tree_at(version.parent)?;
         for delta in view.deltas(after, before, None)? {
             if !admits(&delta.path) || is_unseen(&delta, after, before)? {
                 continue;
@@ -86,8 +87,8 @@ impl Reversal {
 /// The run's versions that are kept but that the current branch never had. Taking those back here would do nothing,
 /// and yet count as done.
 fn on_other_branches(view: &View, batches: &[Batch]) -> Result<BTreeSet<Id>> {
-    let (objects, mut sought) =
-        (&view.store.objects, batches.iter().filter_map(|batch| batch.version).collect::<BTreeSet<Id>>());
+    let objects = &view.store.objects;
+    let mut sought = batches.iter().filter_map(|batch| batch.version).collect::<BTreeSet<Id>>();
     for version in objects.ancestry(view.head()) {
         if sought.is_empty() {
             break;
@@ -100,15 +101,14 @@ fn on_other_branches(view: &View, batches: &[Batch]) -> Result<BTreeSet<Id>> {
 
 impl Handle {
     pub fn revert(&self, request: request::Revert, task: &Task) -> Result<Merged> {
-        let (guard, settlement) = (
-            request::guard(request.dry_run, &request.if_hashes),
-            request::settlement(Sides::Reversal, request.prefer, &request.resolutions),
-        );
+        let guard = request::guard(request.dry_run, &request.if_hashes);
+        let settlement = request::settlement(Sides::Reversal, request.prefer, &request.resolutions);
         let revert = |txn: &mut Txn, _| {
-            let (version, mut reversal) = (self.version(&txn.view, &request.version)?, Reversal::default());
+            let version = self.version(&txn.view, &request.version)?;
+            let mut reversal = Reversal::default();
             reversal.add(&txn.view, &version, |_| true)?;
             reversal.narrow(&txn.view, &request.only)?;
-            self.take_in_disk(txn)?;
+            self.store_disk_changes(txn)?;
             txn.merge(
                 &reversal.0,
                 &settlement,
@@ -119,10 +119,8 @@ impl Handle {
     }
 
     pub fn undo(&self, request: request::Undo, task: &Task) -> Result<Merged> {
-        let (guard, settlement) = (
-            request::guard(request.dry_run, &request.if_hashes),
-            request::settlement(Sides::Reversal, request.prefer, &request.resolutions),
-        );
+        let guard = request::guard(request.dry_run, &request.if_hashes);
+        let settlement = request::settlement(Sides::Reversal, request.prefer, &request.resolutions);
         let is_open = |batch: &Batch, fact: &Fact| {
             !fact.undone
                 && batch.version.is_some()
@@ -147,10 +145,12 @@ impl Handle {
             let only = reversal.narrow(&txn.view, &request.only)?;
             // A command may have changed what history could not look at, which the result then has to say.
             if !reversal.0.is_empty() || batches.iter().any(|batch| batch.source == Source::Command) {
-                self.take_in_disk(txn)?;
+                self.store_disk_changes(txn)?;
             }
             let mark_undone = |txn: &mut Txn, version: Option<Id>| {
-                let (mut run, mut is_all, mut is_any) = (run.clone(), !has_more, false);
+                let mut run = run.clone();
+                let mut is_all = !has_more;
+                let mut is_any = false;
                 for (index, before) in (0..).zip(&batches) {
                     let mut batch = before.clone();
                     for fact in batch.facts.iter_mut().filter(|fact| is_wanted(before, fact)) {
@@ -160,7 +160,8 @@ impl Handle {
                             continue;
                         };
                         fact.undone = only.admits(&path);
-                        (is_all, is_any) = (is_all && fact.undone, is_any || fact.undone);
+                        is_all = is_all && fact.undone;
+                        is_any = is_any || fact.undone;
                     }
                     txn.runs()?.save_batch(&run, index, &batch)?;
                 }
@@ -185,12 +186,12 @@ impl Handle {
             let (Some(latest), Some(earliest)) = (steps.first(), steps.last()) else { return Ok(None) };
             let new = latest.base;
             match carry(objects, new, steps, MergeRules { sides: Sides::Attribution, prefer: None }, task)? {
-                Outcome::Clean(old) if old.blob == new => Ok(None),
-                Outcome::Clean(old) => {
+                Carried::Clean(old) if old.blob == new => Ok(None),
+                Carried::Clean(old) => {
                     let new = new.map(|blob| Ok::<_, Error>((blob, objects.blob(blob.id)?))).transpose()?;
                     Ok(Some(Comparison::Content { path: path.clone(), old: old.bytes(objects)?, new }))
                 }
-                Outcome::Conflict { .. } => {
+                Carried::Conflict { .. } => {
                     let delta = Delta { path: path.clone(), old: earliest.incoming, new };
                     (delta.old != new).then(|| Comparison::of(objects, &delta)).transpose()
                 }

@@ -3,11 +3,11 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use super::Handle;
+use super::handle::Handle;
+use crate::checkout::{Comparison, Held, Preview, Txn};
 use crate::error::{Code, Error, Result};
 use crate::path::{WorkPath, quoted};
-use crate::store::{Blob, Glimpse, Id, Turn};
-use crate::sync::{Comparison, Guard, Held, Txn};
+use crate::store::{Blob, Glimpse, Id, ToolCall};
 use crate::text::Detail;
 
 const MAX_COPIED_BYTES: usize = 32 << 20;
@@ -43,7 +43,7 @@ impl Copies {
 
 impl Handle {
     /// The same handle, for one call of a model's.
-    pub fn in_turn(&self, turn: Option<Turn>) -> Handle {
+    pub fn in_turn(&self, turn: Option<ToolCall>) -> Handle {
         Handle { turn: turn.map(Arc::new), ..self.clone() }
     }
 
@@ -58,8 +58,8 @@ impl Handle {
 
     /// Refuses, with the change, if one of the files is no longer what this run's model saw. It has then seen the
     /// change, so its next try goes through. The answer to a dry run may never reach it, and does not count.
-    pub(super) fn spare_unseen(&self, txn: &mut Txn, files: &[(&WorkPath, Held)], guard: &Guard) -> Result<()> {
-        if txn.actor.is_none() || files.is_empty() {
+    pub(super) fn spare_unseen(&self, txn: &mut Txn, files: &[(&WorkPath, Held)], guard: &Preview) -> Result<()> {
+        if txn.run.is_none() || files.is_empty() {
             return Ok(());
         }
         let run = self.own_run(&txn.view)?;

@@ -1,13 +1,17 @@
 //! Packing the store and keeping it within its budget: in the background, at `close`, and in `gc`.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::Duration;
 
 use parking_lot::{Mutex, MutexGuard};
 use serde::Serialize;
 
-use super::{Handle, Workspace, request};
+use super::config::days;
+use super::handle::Handle;
+use super::request;
+use super::shared::Workspace;
 use crate::error::{Code, Result};
 use crate::store::{Budget, Collection, Effort, Writer};
 use crate::task::Task;
@@ -167,7 +171,7 @@ impl Handle {
         let workspace = &self.workspace;
         let configured = workspace.store.options.budget;
         let max_bytes = request.max_bytes.unwrap_or(configured.max_bytes);
-        let keep_days = super::config::days(request.keep_days.unwrap_or(configured.keep_days), Code::InvalidArgument)?;
+        let keep_days = days(request.keep_days.unwrap_or(configured.keep_days), Code::InvalidArgument)?;
         // Most of its work takes no lock, so later changes need not wait.
         task.give_way();
         let _turn = workspace.packing_turn(task)?;

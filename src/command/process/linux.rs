@@ -1,4 +1,4 @@
-//! The host's side of a process tree on Linux. The [keeper](super::keeper) is the other.
+//! The host's side of a process tree on Linux. The [supervisor](super::supervisor) is the other.
 
 use std::ffi::{CString, OsStr};
 use std::fs::File;
@@ -11,19 +11,8 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::sync::Arc;
 
-use super::keeper::{self, Plan, Step};
+use super::supervisor::{self, Plan, Step};
 use super::{Exit, Launch, Stream, unix};
-
-/// What a stage takes on between its fork and its `exec`.
-#[derive(Clone, Default)]
-pub struct Restraint {
-    /// Left open under their own numbers, for a wrapper that closes them.
-    pub passed: Vec<Arc<OwnedFd>>,
-    /// Whether its wrapper runs it in a namespace of processes, beneath a first one that only reaps.
-    pub has_pid_namespace: bool,
-    /// A Landlock ruleset and a seccomp filter. With them the stage gives up all privileges.
-    pub lockdown: Option<Arc<(OwnedFd, seccompiler::BpfProgram)>>,
-}
 
 pub struct Tree {
     pipes: [PipeReader; 2],
@@ -36,7 +25,8 @@ pub fn spawn(launch: Launch) -> io::Result<(Tree, Stopper)> {
     let (line, far_end) = UnixStream::pair()?;
     let (stderr, stderr_end) = io::pipe()?;
     let mut ends: Vec<OwnedFd> = Vec::new();
-    let (mut input, mut steps) = (memory_file(&launch.stdin)?, Vec::new());
+    let mut input = memory_file(&launch.stdin)?;
+    let mut steps = Vec::new();
     for stage in &launch.stages {
         let (next, output) = io::pipe()?;
         let argv = std::iter::once(stage.program.as_os_str()).chain(stage.args.iter().map(AsRef::as_ref));
@@ -51,10 +41,10 @@ pub fn spawn(launch: Launch) -> io::Result<(Tree, Stopper)> {
     }
     let env = launch.env.iter().map(|(name, value)| c_string(&[name.as_os_str(), value].join(OsStr::new("="))));
     let plan = Plan { steps, env: env.collect::<io::Result<_>>()?, cwd: c_string(launch.cwd.as_os_str())? };
-    keeper::start(plan, far_end)?;
+    supervisor::start(plan, far_end)?;
 
     let tree = Tree { pipes: [input.into(), stderr], line: Arc::new(line) };
-    // The descriptors above must stay open until now, when the keeper is sure to have its copies.
+    // The descriptors above must stay open until now, when the supervisor is sure to have its copies.
     match tree.hear()? {
         0 => {
             let stopper = Stopper(tree.line.clone());
@@ -80,7 +70,7 @@ impl Tree {
     pub fn follow(self, sink: &mut dyn FnMut(Stream, &[u8])) -> Exit {
         unix::pump(self.pipes.each_ref(), self.line.as_fd(), sink);
         match self.hear() {
-            Ok(keeper::STOPPED) | Err(_) => Exit::Stopped,
+            Ok(supervisor::STOPPED) | Err(_) => Exit::Stopped,
             Ok(status) => unix::exit_of(ExitStatus::from_raw(status)),
         }
     }

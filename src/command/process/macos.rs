@@ -31,7 +31,9 @@ struct Group(Stopper);
 
 pub fn spawn(launch: Launch) -> io::Result<(Tree, Stopper)> {
     let (line, far_end) = UnixStream::pair()?;
-    let ((stderr, stderr_end), (ended, ended_end), (mut input, mut feed)) = (io::pipe()?, io::pipe()?, io::pipe()?);
+    let (stderr, stderr_end) = io::pipe()?;
+    let (ended, ended_end) = io::pipe()?;
+    let (mut input, mut feed) = io::pipe()?;
     let mut leader = Command::new("/bin/sh")
         .args(["-c", LEADER])
         .env_clear()
@@ -41,7 +43,8 @@ pub fn spawn(launch: Launch) -> io::Result<(Tree, Stopper)> {
         .stderr(Stdio::null())
         .spawn()?;
     let stopper = Stopper(Arc::new((line, AtomicBool::new(false))));
-    let (group, mut children) = (Group(stopper.clone()), Vec::new());
+    let group = Group(stopper.clone());
+    let mut children = Vec::new();
     let started = launch.stages.iter().try_for_each(|stage| {
         let (next, output) = io::pipe()?;
         let mut command = Command::new(&stage.program);

@@ -1,4 +1,4 @@
-//! What the keeper asks of /proc. Like the keeper, it allocates nothing.
+//! What the supervisor asks of /proc. Like the supervisor, it allocates nothing.
 
 use std::ffi::{CStr, c_int};
 use std::io::Write;
@@ -35,7 +35,8 @@ fn number(digits: &[u8]) -> Option<c_int> {
 pub fn has_no_grandchildren() -> bool {
     let mut listed = [0; 256];
     let is_childless = |digits: &[u8]| {
-        let (pid, mut path) = (number(digits)?, [0; 64]);
+        let pid = number(digits)?;
+        let mut path = [0; 64];
         write!(&mut path[..], "/proc/{pid}/task/{pid}/children").ok()?;
         Some(read(CStr::from_bytes_until_nul(&path).ok()?, &mut [0])? == 0)
     };

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
-use super::linux::SYSTEM;
+use super::system::SYSTEM;
 use crate::command::{Launch, Rule, Scope};
 
 /// bubblewrap's own limit, which counts the command's too.
@@ -17,7 +17,7 @@ pub fn options<E>(
     mut descriptor: impl FnMut(&Path) -> Result<Option<i32>, E>,
 ) -> Result<Vec<OsString>, E> {
     let mut options = Options::default();
-    // Without `--cap-drop`, root could take the masks off. The keeper has already left the host's terminal.
+    // Without `--cap-drop`, root could take the masks off. The supervisor has already left the host's terminal.
     options.add("--unshare-all --die-with-parent --cap-drop ALL", []);
     if scope.network {
         options.add("--share-net", []);

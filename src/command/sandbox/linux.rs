@@ -13,17 +13,12 @@ use parking_lot::Mutex;
 use rustix::fs::{CWD, FileType, Mode, OFlags};
 
 use super::landlock::Grant;
-use super::{Sandbox, bubblewrap, landlock, probe_launch, seccomp, try_out};
+use super::probe::{probe_launch, try_out};
+use super::{Sandbox, bubblewrap, landlock, seccomp};
 use crate::command::process::memory_file;
 use crate::command::{Launch, Rule, Scope, SearchPath};
 
 pub const SANDBOXES: &[Sandbox] = &[Sandbox::Bubblewrap, Sandbox::Landlock];
-
-/// What programs need, whatever `readable` says.
-#[rustfmt::skip]
-pub const SYSTEM: &[&str] = &[
-    "/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/opt", "/sys", "/nix/store", "/run/current-system",
-];
 
 pub fn gaps(sandbox: Sandbox, search: &SearchPath) -> Result<Vec<String>, String> {
     match sandbox {
@@ -71,7 +66,8 @@ impl Bubblewrap {
         static PROBED: Mutex<BTreeMap<PathBuf, Result<Bubblewrap, String>>> = Mutex::new(BTreeMap::new());
         let program = search.find("bwrap").ok_or("bubblewrap is not installed: there is no `bwrap` on PATH.")?;
         let probe = |binds_handles| {
-            let (found, mut launch) = (Bubblewrap { program: program.clone(), binds_handles }, probe_launch());
+            let found = Bubblewrap { program: program.clone(), binds_handles };
+            let mut launch = probe_launch();
             let mut scope = Scope::new(true, false);
             scope.set("/etc", Rule::Read);
             found.confine(&mut launch, &scope).and_then(|()| try_out(launch)).map(|()| found)

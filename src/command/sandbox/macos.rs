@@ -2,7 +2,8 @@
 
 use std::sync::LazyLock;
 
-use super::{Sandbox, probe_launch, seatbelt, try_out};
+use super::probe::{probe_launch, try_out};
+use super::{Sandbox, seatbelt};
 use crate::command::{Launch, Scope, SearchPath};
 
 pub const SANDBOXES: &[Sandbox] = &[Sandbox::Seatbelt];

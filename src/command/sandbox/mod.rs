@@ -4,18 +4,23 @@
 
 #[cfg(target_os = "linux")]
 pub(super) mod bubblewrap;
+mod kind;
 #[cfg(target_os = "linux")]
 pub(super) mod landlock;
 #[cfg(target_os = "linux")]
 mod linux;
 #[cfg(target_os = "macos")]
 mod macos;
+#[cfg(any(target_os = "linux", target_os = "macos"))]
+mod probe;
 #[cfg(any(target_os = "macos", all(test, unix)))]
 pub(super) mod seatbelt;
 #[cfg(target_os = "linux")]
 mod seccomp;
+#[cfg(target_os = "linux")]
+mod system;
 
-use serde::{Deserialize, Serialize};
+pub use kind::{SANDBOXES, Sandbox};
 
 #[cfg(target_os = "linux")]
 use linux as native;
@@ -24,20 +29,6 @@ use macos as native;
 
 use super::{Launch, Scope, SearchPath};
 use crate::error::{Code, Result};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Sandbox {
-    Bubblewrap,
-    Seatbelt,
-    Landlock,
-    /// Never part of a list, so that it is never a fallback.
-    #[serde(skip_deserializing)]
-    None,
-}
-
-/// Best first.
-pub const SANDBOXES: &[Sandbox] = &[Sandbox::Bubblewrap, Sandbox::Seatbelt, Sandbox::Landlock];
 
 /// What a back end does not enforce here, or else why it cannot be used, in whole sentences. None if it is another
 /// operating system's. Each is tried by running it, once.
@@ -63,23 +54,6 @@ pub fn confine(launch: &mut Launch, scope: &Scope, allowed: &[Sandbox], search: 
          to run commands unconfined.",
         reasons.join(" ")
     )))
-}
-
-/// Runs a probe, and gives what it printed if it fails.
-#[cfg(any(target_os = "linux", target_os = "macos"))]
-fn try_out(launch: Launch) -> Result<(), String> {
-    let timeout = Some(std::time::Duration::from_secs(10));
-    let supervision = super::Supervision { timeout, listener: None, spill_at: Default::default() };
-    let (job, follow) = super::Job::start(launch, supervision).map_err(|error| error.to_string())?;
-    match follow().exit_code {
-        Some(0) => Ok(()),
-        _ => Err(crate::path::printable(job.summary(400).stderr.trim())),
-    }
-}
-
-#[cfg(any(target_os = "linux", target_os = "macos"))]
-fn probe_launch() -> Launch {
-    Launch { stages: vec![super::Stage::new("/bin/sh".into(), ["-c", ":"])], cwd: "/".into(), ..Launch::default() }
 }
 
 #[cfg(not(any(target_os = "linux", target_os = "macos")))]

@@ -3,7 +3,9 @@ use crate::command::{Cursor, MAX_EXCERPT_BYTES};
 use crate::task::Stream;
 
 fn all_pages(output: &Output, budget: usize) -> (String, String) {
-    let (mut stdout, mut stderr, mut cursor) = (String::new(), String::new(), Cursor::default());
+    let mut stdout = String::new();
+    let mut stderr = String::new();
+    let mut cursor = Cursor::default();
     loop {
         let page = output.page(cursor, budget).unwrap();
         assert!(page.stdout.len() + page.stderr.len() <= budget);
@@ -20,7 +22,8 @@ fn all_pages(output: &Output, budget: usize) -> (String, String) {
 #[test]
 fn pages_add_up_to_the_whole_and_cut_no_character() {
     let folder = tempfile::tempdir().unwrap();
-    let (mut output, mut whole) = (Output::new(folder.path().join("spill")), String::new());
+    let mut output = Output::new(folder.path().join("spill"));
+    let mut whole = String::new();
     for number in 0..20_000 {
         let line = format!("{number} é€😀\n");
         output.push(Stream::Stdout, &line);

@@ -58,5 +58,5 @@ macro_rules! tree_tests {
 }
 
 #[cfg(target_os = "linux")]
-tree_tests!(keeper, crate::command::process::spawn);
+tree_tests!(supervisor, crate::command::process::spawn);
 tree_tests!(group, crate::command::process::macos::spawn);

@@ -24,7 +24,8 @@ fn seatbelt_takes_paths_as_parameters_and_lets_the_innermost_rule_come_last() {
     assert!(!profile.contains("allow default") && !profile.contains("remote ip"));
     assert_eq!(profile.matches('(').count(), profile.matches(')').count());
 
-    (scope.network, scope.reads_all) = (true, false);
+    scope.network = true;
+    scope.reads_all = false;
     let profile = seatbelt::options(&scope).pop().unwrap().into_string().unwrap();
     assert!(profile.contains("remote ip") && !profile.contains("(allow file-read*)"));
 }

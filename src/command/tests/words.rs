@@ -96,7 +96,8 @@ fn a_program_is_never_looked_up_where_an_agent_writes() {
     symlink("mount", top.join("alias")).unwrap();
     symlink("../mount/tool", top.join("linking/tool")).unwrap();
     let path = std::env::join_paths(["mount", "alias", "linking", "system"].map(|folder| top.join(folder))).unwrap();
-    let (search, cwd) = (SearchPath::new(&path, vec![top.join("mount")]), top.join("mount"));
+    let search = SearchPath::new(&path, vec![top.join("mount")]);
+    let cwd = top.join("mount");
     assert_eq!(search.resolve("tool", &cwd).unwrap(), top.join("system/tool"));
     assert_eq!(search.resolve("./tool", &cwd).unwrap(), top.join("mount/tool"));
     assert_eq!(search.resolve("other", &cwd).unwrap_err().code, Code::CommandNotFound);

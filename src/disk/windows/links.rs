@@ -75,7 +75,8 @@ fn control(file: &File, code: u32, input: &[u8], output: &mut [u8]) -> io::Resul
     let mut filled = 0;
     let from = if input.is_empty() { null() } else { input.as_ptr().cast() };
     let to = if output.is_empty() { null_mut() } else { output.as_mut_ptr().cast() };
-    let (from_bytes, to_bytes) = (input.len() as u32, output.len() as u32);
+    let from_bytes = input.len() as u32;
+    let to_bytes = output.len() as u32;
     // SAFETY: each buffer goes with its own length, and the handle is synchronous.
     nt::check_win32(unsafe {
         DeviceIoControl(file.as_raw_handle(), code, from, from_bytes, to, to_bytes, &mut filled, null_mut())
@@ -87,7 +88,8 @@ fn control(file: &File, code: u32, input: &[u8], output: &mut [u8]) -> io::Resul
 fn with_link_privilege(work: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
     let enable = || {
         let mut wanted = TOKEN_PRIVILEGES { PrivilegeCount: 1, ..Default::default() };
-        let ([privilege], mut token) = (&mut wanted.Privileges, null_mut());
+        let [privilege] = &mut wanted.Privileges;
+        let mut token = null_mut();
         privilege.Attributes = SE_PRIVILEGE_ENABLED;
         // SAFETY: the pointers are to locals and a constant, and the token is owned only once it has been opened.
         unsafe {

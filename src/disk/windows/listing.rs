@@ -15,19 +15,21 @@ use windows_sys::Win32::System::IO::IO_STATUS_BLOCK;
 use super::nt::{self, Name};
 use super::reparse::{text_at, u32_at};
 use super::{Dir, meta};
-use crate::disk::Listed;
+use crate::disk::DirEntry;
 
 #[repr(align(8))]
 struct Batch([u8; 16 << 10]);
 
 impl Dir {
-    pub fn list(&self) -> io::Result<Vec<Listed>> {
+    pub fn list(&self) -> io::Result<Vec<DirEntry>> {
         self.list_matching(None)
     }
 
-    fn list_matching(&self, name: Option<&Name>) -> io::Result<Vec<Listed>> {
-        let (dir, pattern) = (nt::reopen(&self.0, FILE_LIST_DIRECTORY)?, name.map(Name::counted));
-        let (mut listed, mut batch) = (Vec::new(), Batch([0; _]));
+    fn list_matching(&self, name: Option<&Name>) -> io::Result<Vec<DirEntry>> {
+        let dir = nt::reopen(&self.0, FILE_LIST_DIRECTORY)?;
+        let pattern = name.map(Name::counted);
+        let mut listed = Vec::new();
+        let mut batch = Batch([0; _]);
         loop {
             // SAFETY: the handle is synchronous, so the batch and the pattern outlive the call's use of them.
             let status = unsafe {
@@ -54,14 +56,14 @@ impl Dir {
     }
 }
 
-fn read_records(mut bytes: &[u8], listed: &mut Vec<Listed>) -> Option<()> {
+fn read_records(mut bytes: &[u8], listed: &mut Vec<DirEntry>) -> Option<()> {
     loop {
         let length = u32_at(bytes, offset_of!(Record, FileNameLength))?;
         let name = text_at(bytes, offset_of!(Record, FileName), length as usize);
         // A reparse point has no extended attributes, and its tag stands in the place of their size.
         let tag = u32_at(bytes, offset_of!(Record, EaSize))?;
         if !matches!(name.as_deref(), Some("." | "..")) {
-            listed.push(Listed { name, kind: meta::kind(u32_at(bytes, offset_of!(Record, FileAttributes))?, tag) });
+            listed.push(DirEntry { name, kind: meta::kind(u32_at(bytes, offset_of!(Record, FileAttributes))?, tag) });
         }
         match u32_at(bytes, offset_of!(Record, NextEntryOffset))? {
             0 => return Some(()),
@@ -72,6 +74,6 @@ fn read_records(mut bytes: &[u8], listed: &mut Vec<Listed>) -> Option<()> {
 
 /// The long name of the entry that `name` reaches, in its own case. A search for one name matches short names too.
 pub fn listed_name(dir: &Dir, name: &str) -> Option<String> {
-    let [only] = <[Listed; 1]>::try_from(dir.list_matching(Some(&Name::new(name).ok()?)).ok()?).ok()?;
+    let [only] = <[DirEntry; 1]>::try_from(dir.list_matching(Some(&Name::new(name).ok()?)).ok()?).ok()?;
     only.name
 }

@@ -23,7 +23,8 @@ const TICKS_BEFORE_1970: i64 = 116_444_736_000_000_000;
 /// # Safety
 /// `T` must be the structure of `class`, valid whatever its bytes are.
 unsafe fn query<T: Default>(file: &File, class: FILE_INFO_BY_HANDLE_CLASS) -> io::Result<T> {
-    let (mut info, length) = (T::default(), size_of::<T>() as u32);
+    let mut info = T::default();
+    let length = size_of::<T>() as u32;
     // SAFETY: the call writes no more than `length` bytes, and the caller vouches for the type.
     nt::check_win32(unsafe {
         GetFileInformationByHandleEx(file.as_raw_handle(), class, (&raw mut info).cast(), length)

@@ -64,7 +64,9 @@ pub fn create(dir: &File, name: &Name, access: u32, disposition: u32, options: u
 
 /// `info` is the structure that `class` calls for.
 pub fn set<T>(file: &File, class: FILE_INFORMATION_CLASS, info: &T) -> io::Result<()> {
-    let (handle, info, length) = (file.as_raw_handle(), std::ptr::from_ref(info).cast(), size_of::<T>() as u32);
+    let handle = file.as_raw_handle();
+    let info = std::ptr::from_ref(info).cast();
+    let length = size_of::<T>() as u32;
     // SAFETY: the kernel only reads, no more than `length` bytes, and checks them against the class.
     check(unsafe { NtSetInformationFile(handle, &mut IO_STATUS_BLOCK::default(), info, length, class) })
 }

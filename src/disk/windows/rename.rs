@@ -54,7 +54,8 @@ impl Dir {
 
 fn give_name(file: &File, class: FILE_INFORMATION_CLASS, dir: &Dir, name: &str) -> io::Result<()> {
     let name = Name::new(name)?;
-    let (directory, name_bytes) = (dir.0.as_raw_handle(), size_of_val(name.units()) as u32);
+    let directory = dir.0.as_raw_handle();
+    let name_bytes = size_of_val(name.units()) as u32;
     let mut info = NewName { replace_if_exists: 0, directory, name_bytes, name: [0; _] };
     info.name[..name.units().len()].copy_from_slice(name.units());
     nt::set(file, class, &info)

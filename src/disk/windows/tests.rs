@@ -58,7 +58,10 @@ fn a_link_reads_back_as_it_was_written() {
 
 #[test]
 fn whatever_stands_for_another_name_is_a_link() {
-    let (junction, unknown_surrogate, socket, cloud) = (0xA000_0003, 0x2000_1234, 0x8000_0023, 0x9000_001A);
+    let junction = 0xA000_0003;
+    let unknown_surrogate = 0x2000_1234;
+    let socket = 0x8000_0023;
+    let cloud = 0x9000_001A;
     let kinds = [junction, unknown_surrogate, socket, cloud].map(reparse::kind);
     assert_eq!(kinds, [Some(Kind::Link), Some(Kind::Link), Some(Kind::Special), None]);
 }
@@ -66,7 +69,8 @@ fn whatever_stands_for_another_name_is_a_link() {
 #[test]
 #[cfg_attr(target_env = "gnu", ignore = "this build is for Wine, which has no reparse points")]
 fn a_junction_is_never_passed_through() {
-    let ((_folder, dir), (outside, beyond)) = (scratch(), scratch());
+    let (_folder, dir) = scratch();
+    let (outside, beyond) = scratch();
     put(&beyond, "kept", "");
     let target = real_path(outside.path().to_str().unwrap()).unwrap();
     dir.create_link("link", target.as_bytes()).unwrap();
@@ -117,7 +121,8 @@ fn a_listing_spans_many_batches() {
 #[test]
 fn a_rename_replaces_nothing_and_keeps_the_file() {
     let (_folder, dir) = scratch();
-    let (held, _other) = (put(&dir, "a", "one"), put(&dir, "b", "two"));
+    let held = put(&dir, "a", "one");
+    let _other = put(&dir, "b", "two");
     assert_eq!(dir.rename_new("a", &dir, "B").unwrap_err().kind(), ErrorKind::AlreadyExists);
     dir.rename_new("a", &dir, "c").unwrap();
     assert_eq!(dir.stat("c").unwrap().inode, meta_of(&held).unwrap().inode);

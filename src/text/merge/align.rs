@@ -2,11 +2,9 @@
 
 use std::ops::Range;
 
-use super::neighbours::{Edit, Sides};
+use super::neighbours::{Passage, SideChange, Sides};
 use crate::task::Task;
-use crate::text::changes::{Change, Placing, changes};
-
-pub(super) type Passage<'a> = &'a [&'a [u8]];
+use crate::text::changes::{LineChange, Placing, changes};
 
 pub(super) enum Piece<'a> {
     Agreed(Passage<'a>),
@@ -66,20 +64,23 @@ pub(super) fn git_would_conflict([base, current, incoming]: [Passage; 3], task: 
 fn regions<'a>(
     base: Passage<'a>,
     sides: [Passage<'a>; 2],
-    [current, incoming]: [Vec<Change>; 2],
-    may_touch: impl Fn(Edit, Edit) -> bool,
+    [current, incoming]: [Vec<LineChange>; 2],
+    may_touch: impl Fn(SideChange, SideChange) -> bool,
 ) -> Vec<Region<'a>> {
-    let mut all: Vec<(usize, &Change)> =
+    let mut all: Vec<(usize, &LineChange)> =
         current.iter().map(|change| (0, change)).chain(incoming.iter().map(|change| (1, change))).collect();
     all.sort_by_key(|(_, change)| (change.old.start, change.old.end));
     let mut all = all.into_iter().peekable();
-    let edit =
-        |side: usize, change: &Change| Edit { old: &base[change.old.clone()], new: &sides[side][change.new.clone()] };
+    let edit = |side: usize, change: &LineChange| SideChange {
+        old: &base[change.old.clone()],
+        new: &sides[side][change.new.clone()],
+    };
 
     let mut regions = Vec::new();
     // Each side's last change so far, which tells how far its lines have shifted against the base's.
-    let mut latest: [Option<&Change>; 2] = [None, None];
-    let line_in = |latest: Option<&Change>, line: usize| latest.map_or(line, |last| last.new.end + line - last.old.end);
+    let mut latest: [Option<&LineChange>; 2] = [None, None];
+    let line_in =
+        |latest: Option<&LineChange>, line: usize| latest.map_or(line, |last| last.new.end + line - last.old.end);
     while let Some(mut lines) = all.peek().map(|(_, change)| change.old.clone()) {
         let starts = latest.map(|latest| line_in(latest, lines.start));
         let mut keeps_line_numbers = true;

@@ -9,7 +9,11 @@ use std::borrow::Cow;
 
 use serde::Deserialize;
 
-use self::align::{Passage, Piece, agreed, align, git_would_conflict};
+use self::align::Piece;
+use self::align::agreed;
+use self::align::align;
+use self::align::git_would_conflict;
+use self::neighbours::Passage;
 pub use self::neighbours::Sides;
 use super::detect::detect;
 use super::encoding::Form;
@@ -169,7 +173,8 @@ fn mark(pieces: &[Piece<'_>], form: Form, labels: [&str; 2], ending: &str) -> St
             let backwards = current[head..].iter().rev().zip(incoming[head..].iter().rev());
             let tail = backwards.take_while(|(one, other)| one == other).count();
             let disputed = sides.map(|lines| decode(&lines[head..lines.len() - tail]).into());
-            let (before, after) = (decode(&current[..head]), decode(&current[current.len() - tail..]));
+            let before = decode(&current[..head]);
+            let after = decode(&current[current.len() - tail..]);
             [before, mark_conflict(disputed, labels, ending), after].concat()
         }
     };

@@ -1,7 +1,5 @@
 //! When two changes that touch, with no unchanged line between them, may both stand.
 
-use super::align::Passage;
-
 /// How the two sides of a merge came about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Sides {
@@ -15,14 +13,14 @@ pub enum Sides {
 
 /// One side's change: these lines of the base became those.
 #[derive(Clone, Copy)]
-pub(super) struct Edit<'a> {
+pub(super) struct SideChange<'a> {
     pub old: Passage<'a>,
     pub new: Passage<'a>,
 }
 
 impl Sides {
     /// `lower` starts where `upper` ends.
-    pub(super) fn may_touch(self, upper: Edit, lower: Edit) -> bool {
+    pub(super) fn may_touch(self, upper: SideChange, lower: SideChange) -> bool {
         match self {
             // A new line was written for its neighbours, and the other side has changed one of them.
             Sides::Independent => !upper.inserts() && !lower.inserts() && !would_stand_twice(upper, lower),
@@ -32,14 +30,14 @@ impl Sides {
     }
 }
 
-impl Edit<'_> {
+impl SideChange<'_> {
     fn inserts(&self) -> bool {
         self.new.len() > self.old.len()
     }
 }
 
 /// Whether both bring the same line. Blank lines and lone brackets repeat everywhere, and do not count.
-fn would_stand_twice(upper: Edit, lower: Edit) -> bool {
+fn would_stand_twice(upper: SideChange, lower: SideChange) -> bool {
     let has_words = |line: &&[u8]| line.iter().any(|byte| byte.is_ascii_alphanumeric() || !byte.is_ascii());
     let above: foldhash::HashSet<&[u8]> = upper.new.iter().map(|line| line.trim_ascii()).filter(has_words).collect();
     lower.new.iter().any(|line| above.contains(line.trim_ascii()))
@@ -47,7 +45,7 @@ fn would_stand_twice(upper: Edit, lower: Edit) -> bool {
 
 /// Whether one side inserts lines that belong to a line which the other removes, so that they would join another block.
 /// A heading that is only reworded still holds them.
-fn loses_its_parent(upper: Edit, lower: Edit) -> bool {
+fn loses_its_parent(upper: SideChange, lower: SideChange) -> bool {
     let is_decorator = |line: &&[u8]| line.trim_ascii().starts_with(b"@");
     if upper.inserts() && upper.new.last().is_some_and(is_decorator) && lower.new.is_empty() {
         return true;
@@ -78,3 +76,5 @@ fn is_table(line: &[u8]) -> bool {
 fn indent(line: &[u8]) -> Option<usize> {
     line.iter().position(|byte| !byte.is_ascii_whitespace() && *byte != 0)
 }
+
+pub(super) type Passage<'a> = &'a [&'a [u8]];

@@ -3,25 +3,25 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use super::FilePatch;
+use super::file_patch::FilePatch;
 use super::hunk::{Hunk, Line, Role};
 use super::loose::overlooked;
 use super::place::place_all;
 use super::reader::PADDING_NOTE;
-use crate::error::{Code, Problem};
+use crate::error::{Code, Problem, Result};
 use crate::task::Task;
 use crate::text::detect::detect;
-use crate::text::document::{Document, Edited, Splice, in_order, problem};
+use crate::text::document::{Document, EditedText, Splice, in_order, problem};
 use crate::text::encoding::BOM;
 use crate::text::lines::{Lines, content, ending};
 
 impl FilePatch {
     /// `bytes` is empty for a file that is created. The hunks of a deletion must remove all of the text.
     /// A problem's index is that of its hunk within this file.
-    pub fn apply(&self, bytes: &[u8], task: &Task) -> Result<Edited, Vec<Problem>> {
+    pub fn apply(&self, bytes: &[u8], task: &Task) -> Result<EditedText, Vec<Problem>> {
         let Some(first) = self.hunks.first() else {
             let bytes = if self.to.is_some() { bytes.to_vec() } else { Vec::new() };
-            return Ok(Edited { bytes, replacements: 0, note: self.note(BTreeSet::new()) });
+            return Ok(EditedText { bytes, replacements: 0, note: self.note(BTreeSet::new()) });
         };
         let form = detect(bytes, true).map_err(|error| vec![problem(0, &error)])?;
         // Git shows a BOM as part of the first line. A model never saw it, and then it stays.
@@ -48,7 +48,7 @@ impl FilePatch {
         }
 
         match document.splice(&to_splices(replacements, &lines)) {
-            Ok(bytes) if problems.is_empty() => Ok(Edited {
+            Ok(bytes) if problems.is_empty() => Ok(EditedText {
                 bytes: if self.to.is_some() { bytes } else { Vec::new() },
                 replacements: self.hunks.len(),
                 note: self.note(notes),
@@ -87,7 +87,8 @@ impl Hunk {
             if is_context(&run[0]) {
                 continue;
             }
-            let (mut text, mut spare_ending) = (String::new(), 0);
+            let mut text = String::new();
+            let mut spare_ending = 0;
             for (line, place) in run.iter().filter(|line| line.role == Role::Added).zip(old.start..) {
                 let given = ending(&line.text);
                 let local = lines.ending_near(place.min(old.end.saturating_sub(1))).unwrap_or("\n");

@@ -1,19 +1,12 @@
 //! Reads the `*** Begin Patch` form that OpenAI's models write.
 
-use super::FilePatch;
+use super::file_patch::FilePatch;
 use super::header::{GIT_HEADER, Header, NO_FILE, bare_names, starts_with_names};
 use super::hunk::{Hunk, is_blank, is_body_line, is_white};
+use super::markers::{BEGIN, END, END_OF_FILE, is_marker};
 use super::reader::Reader;
 use super::unified::Heading;
 use crate::error::{Error, Result};
-
-pub(super) const BEGIN: &str = "*** Begin Patch";
-pub(super) const END: &str = "*** End Patch";
-pub(super) const END_OF_FILE: &str = "*** End of File";
-
-pub(super) fn is_marker(line: &str) -> bool {
-    line.trim_start().starts_with("*** ")
-}
 
 pub(super) fn parse(reader: &mut Reader<'_>) -> Result<Vec<FilePatch>> {
     let mut files = Vec::new();

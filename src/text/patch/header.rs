@@ -1,8 +1,7 @@
 //! Reads the lines of a unified diff that say which file is meant, and what becomes of it.
 
-use super::FilePatch;
+use super::file_patch::{FilePatch, Pair};
 use super::hunk::{Hunk, Role};
-use super::names::Pair;
 use super::reader::Reader;
 use super::stamp::{is_epoch, split_stamp};
 use crate::error::Result;

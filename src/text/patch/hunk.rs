@@ -1,6 +1,6 @@
 //! One run of changed lines with its context, and the lines that spell it in either form of patch.
 
-use super::envelope::END_OF_FILE;
+use super::markers::END_OF_FILE;
 use crate::text::lines::content;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -3,10 +3,12 @@
 mod anchor;
 mod apply;
 mod envelope;
+mod file_patch;
 mod fits;
 mod header;
 mod hunk;
 mod loose;
+mod markers;
 mod names;
 mod order;
 mod place;
@@ -14,39 +16,12 @@ mod reader;
 mod stamp;
 mod unified;
 
-use self::hunk::Hunk;
-use self::names::Pair;
+pub use self::file_patch::FilePatch;
 use self::reader::Reader;
 use crate::error::{Code, Result};
 
 /// Each line costs far more memory than its own bytes.
 const MAX_LINES: usize = 1_000_000;
-
-/// What a patch does to one file. A patch may name a file more than once, and then means one after the other.
-#[derive(Clone, Debug, Default)]
-pub struct FilePatch {
-    /// Absent for a file that is created.
-    pub from: Option<String>,
-    /// Absent for a file that is deleted.
-    pub to: Option<String>,
-    /// Whether `from` stays, where `to` differs from it.
-    pub copy: bool,
-    /// Git's new mode: 0o100644, 0o100755 or 0o120000.
-    pub mode: Option<u32>,
-    /// Whether the file is created if it is missing: a plain header, and one hunk that starts from nothing.
-    pub may_create: bool,
-    hunks: Vec<Hunk>,
-    /// Two names that `settle_names` has yet to choose between.
-    pair: Option<Pair>,
-    /// What was overlooked or assumed in reading it.
-    notes: Vec<String>,
-}
-
-impl FilePatch {
-    pub fn hunk_count(&self) -> usize {
-        self.hunks.len()
-    }
-}
 
 /// Reads either form. Prose, a markdown fence or a heredoc around it is passed over.
 pub fn parse_patch(patch: &str) -> Result<Vec<FilePatch>> {
@@ -54,7 +29,7 @@ pub fn parse_patch(patch: &str) -> Result<Vec<FilePatch>> {
         return Err(Code::TooLarge.error("The patch is over the limit of 1,000,000 lines. Write the file instead."));
     }
     let mut reader = Reader::new(patch);
-    let mut files = if reader.peek().is_some_and(envelope::is_marker) {
+    let mut files = if reader.peek().is_some_and(markers::is_marker) {
         envelope::parse(&mut reader)?
     } else {
         unified::parse(&mut reader)?

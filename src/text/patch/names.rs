@@ -3,21 +3,12 @@
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 
-use super::FilePatch;
+use super::file_patch::{FilePatch, Pair};
 use crate::error::{Code, Result};
 
 /// What people add to the name of a working copy.
 const COPY_SUFFIXES: [&str; 10] =
     [".orig", ".bak", ".old", "~", ".new", ".tmp", ".fixed", ".modified", ".patched", ".updated"];
-
-/// The two names of a header, which differ.
-#[derive(Clone, Debug)]
-pub(super) struct Pair {
-    pub old: String,
-    pub new: String,
-    /// Whether a program wrote the header. It compared two files, where a model may mean a move.
-    pub is_comparison: bool,
-}
 
 impl Pair {
     /// The `f` of `f.orig` and `f`, or of `f` and `f.new`.

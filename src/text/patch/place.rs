@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 
 use super::anchor::Outline;
-use super::envelope::{END_OF_FILE, is_marker};
 use super::fits::{Fits, MOST_PLACES, find_fits};
 use super::hunk::Hunk;
 use super::loose::plain;
+use super::markers::{END_OF_FILE, is_marker};
 use super::order::{ambiguous, settle};
 use crate::error::{Code, Error, Result};
 use crate::task::Task;

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::envelope::END;
 use super::hunk::{Hunk, is_blank, is_no_newline_mark, is_white, without_last};
+use super::markers::END;
 use crate::error::{Code, Error, Result};
 use crate::text::encoding::BOM;
 use crate::text::hint::clip;

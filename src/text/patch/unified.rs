@@ -1,9 +1,9 @@
 //! Reads a unified diff. Models miscount, so a hunk ends where its lines do, not where its header says.
 
-use super::FilePatch;
-use super::envelope::{BEGIN, END};
+use super::file_patch::FilePatch;
 use super::header::{Header, NO_FILE, bare_names, starts_with_names};
 use super::hunk::{Hunk, is_blank, is_body_line, is_no_newline_mark, is_white, without_last};
+use super::markers::{BEGIN, END};
 use super::reader::{PADDING_NOTE, Reader};
 use crate::error::Result;
 
@@ -101,7 +101,8 @@ impl<'a> Heading<'a> {
             Some((start.parse::<usize>().ok()?, count.parse::<usize>().ok()?))
         };
         let mut words = numbers.split_whitespace();
-        let (old, new) = (range(words.next(), '-'), range(words.next(), '+'));
+        let old = range(words.next(), '-');
+        let new = range(words.next(), '+');
         let anchor = match numbers.trim() {
             // The line itself starts with "@@", as a class variable does in Ruby.
             "" if after.starts_with(char::is_alphabetic) => text,

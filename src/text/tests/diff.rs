@@ -29,7 +29,8 @@ fn what_lines_cannot_show_is_binary() {
 #[test]
 fn other_encodings_are_shown_as_text_and_patched_in_place() {
     for script in scripts() {
-        let (old, new) = (script.odd_file("a\r\nb"), script.odd_file(&format!("{}\nb\n", script.sentence)));
+        let old = script.odd_file("a\r\nb");
+        let new = script.odd_file(&format!("{}\nb\n", script.sentence));
         let patch = diff("f", side(&old, FILE), side(&new, FILE)).patch;
         assert_says(&patch, &format!("\n+{}\n", script.sentence));
         assert_eq!(parse_patch(&patch).unwrap()[0].apply(&old, &Default::default()).unwrap().bytes, new);

@@ -2,16 +2,16 @@ use super::*;
 use crate::text::document::{Document, Splice};
 use crate::text::encoding::Form;
 use crate::text::find::{Needle, find_all};
-use crate::text::{Count, Edit, Edited, apply_edits};
+use crate::text::{Count, EditedText, TextEdit, apply_edits};
 
 const ONCE: Count = Count::Exactly(1);
 
-fn edit(bytes: impl AsRef<[u8]>, old: &str, new: &str, count: Count) -> Result<Edited, Vec<Problem>> {
-    apply_edits(bytes.as_ref(), &[Edit { index: 0, old, new, count }], None, u64::MAX, &Default::default())
+fn edit(bytes: impl AsRef<[u8]>, old: &str, new: &str, count: Count) -> Result<EditedText, Vec<Problem>> {
+    apply_edits(bytes.as_ref(), &[TextEdit { index: 0, old, new, count }], None, u64::MAX, &Default::default())
 }
 
-fn edit_each(text: &str, pairs: &[(&str, &str)]) -> Result<Edited, Vec<Problem>> {
-    let edits = pairs.iter().enumerate().map(|(index, &(old, new))| Edit { index, old, new, count: ONCE });
+fn edit_each(text: &str, pairs: &[(&str, &str)]) -> Result<EditedText, Vec<Problem>> {
+    let edits = pairs.iter().enumerate().map(|(index, &(old, new))| TextEdit { index, old, new, count: ONCE });
     apply_edits(text.as_bytes(), &edits.collect::<Vec<_>>(), None, u64::MAX, &Default::default())
 }
 
@@ -99,7 +99,8 @@ fn a_batch_is_matched_against_the_original_and_lists_every_problem() {
 #[test]
 fn ten_thousand_edits_land() {
     let lines = |value: usize| (0..10_000).map(|n| format!("let v{n} = {value};\n")).collect::<Vec<_>>();
-    let (old, new) = (lines(0), lines(1));
+    let old = lines(0);
+    let new = lines(1);
     let pairs: Vec<(&str, &str)> = old.iter().zip(&new).map(|(old, new)| (&**old, &**new)).collect();
     assert!(edit_each(&old.concat(), &pairs).unwrap().bytes == new.concat().as_bytes());
     assert_eq!(edit_each(&lines(2).concat(), &pairs).unwrap_err().len(), 10_000);
@@ -129,7 +130,8 @@ proptest! {
         let document = Document::new(&bytes, form);
         let at = document.text.floor_char_boundary(place.index(document.text.len() + 1));
         let cut = |span| document.splice(&[Splice { index: 0, span, text: "".into() }]).unwrap();
-        let (head, tail) = (cut(at..document.text.len()), cut(0..at));
+let head = cut(at..document.text.len());
+let tail = cut(0..at);
         prop_assert_eq!(form.decode(&tail), &document.text[at..]);
         prop_assert_eq!([head, tail].concat(), bytes.clone());
     }

@@ -84,7 +84,8 @@ proptest! {
     #[test]
     fn pages_add_up_to_the_text(text in awkward_text(), size in 1..6_usize) {
         let text = format!(".{text}");
-        let (mut pages, mut range) = (String::new(), Some(lines(1, 2)));
+let mut pages = String::new();
+let mut range = Some(lines(1, 2));
         while let Some(page) = range.map(|range| stream(text.as_bytes(), range, Some(size))) {
             prop_assert_eq!(page.from_char, pages.encode_utf16().count());
             pages += &page.content;

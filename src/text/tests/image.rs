@@ -1,5 +1,5 @@
 use super::*;
-use crate::text::{Image, image};
+use crate::text::{ImageInfo, image};
 
 #[test]
 fn the_four_formats_are_known_with_or_without_padding() {
@@ -12,7 +12,7 @@ fn the_four_formats_are_known_with_or_without_padding() {
     for (bytes, mime_type) in cases {
         for padding in [0, 100] {
             let padded = [bytes, &vec![0; padding]].concat();
-            assert_eq!(image(&padded).unwrap(), Image { mime_type, width: 3, height: 2 });
+            assert_eq!(image(&padded).unwrap(), ImageInfo { mime_type, width: 3, height: 2 });
         }
     }
 }

@@ -4,17 +4,18 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::jobs::{CommandResult, Entry};
+use super::jobs::{CommandResult, TrackedJob};
 use super::scope::writable_folders;
-use super::witness::Witness;
+use super::tracker::ChangeTracker;
+use crate::boundary::Found;
+use crate::checkout::{Txn, View};
 use crate::command::{self, Job, Launch, MAX_EXCERPT_BYTES, Pipeline, Sandbox, Stage, Supervision};
 use crate::error::{Code, Error, Result};
-use crate::mount::Found;
 use crate::path::WorkPath;
 use crate::store::{Author, Fact, FactKind, Source, unique_name};
-use crate::sync::{Txn, View};
 use crate::task::Task;
-use crate::workspace::{Handle, request};
+use crate::workspace::handle::Handle;
+use crate::workspace::request;
 
 const MAX_FACT_BYTES: usize = 4096;
 const DRAFTS_NOTE: &str =
@@ -26,7 +27,7 @@ const OVERLAP_NOTE: &str =
 struct Prepared {
     launch: Launch,
     sandbox: Sandbox,
-    witness: Option<Witness>,
+    tracker: Option<ChangeTracker>,
     notes: Vec<&'static str>,
 }
 
@@ -53,7 +54,8 @@ impl Handle {
 
     /// Refuses what `exec` would refuse before it looks at the sandbox, and runs nothing.
     pub fn check_command(&self, request: &request::Exec) -> Result<Pipeline> {
-        let (policy, pipeline) = (self.required_policy()?, Pipeline::parse(&request.command)?);
+        let policy = self.required_policy()?;
+        let pipeline = Pipeline::parse(&request.command)?;
         policy.admit(&pipeline)?;
         request::at_least_one("timeoutMs", request.timeout_ms.map(|ms| usize::from(ms > 0)))?;
         let view = self.view()?;
@@ -61,11 +63,12 @@ impl Handle {
         self.working_folder(&view, request.cwd.as_deref()).map(|_| pipeline)
     }
 
-    fn start_job(&self, request: &request::Exec, stdin: Vec<u8>, task: &Task) -> Result<Arc<Entry>> {
-        let (workspace, pipeline) = (self.workspace.clone(), self.check_command(request)?);
+    fn start_job(&self, request: &request::Exec, stdin: Vec<u8>, task: &Task) -> Result<Arc<TrackedJob>> {
+        let workspace = self.workspace.clone();
+        let pipeline = self.check_command(request)?;
         // Held until the job's changes are in, so that `close` waits for that.
         let permit = workspace.admit()?;
-        let Prepared { mut launch, sandbox, witness, notes } =
+        let Prepared { mut launch, sandbox, tracker, notes } =
             self.transact(task, |txn, _| self.prepare(txn, request, &pipeline))?;
         launch.stdin = stdin;
 
@@ -73,10 +76,10 @@ impl Handle {
         let supervision = Supervision {
             timeout: request.timeout_ms.map(Duration::from_millis),
             listener: task.on_output.clone(),
-            spill_at: workspace.commands.labs.spill_path(&id),
+            spill_at: workspace.commands.scratch_folders.spill_path(&id),
         };
         let (job, follow) = Job::start(launch, supervision)?;
-        let entry = Arc::new(Entry::new(id, self.run.clone(), pipeline, sandbox, job, witness));
+        let entry = Arc::new(TrackedJob::new(id, self.run.clone(), pipeline, sandbox, job, tracker));
         entry.begin(request.background == Some(true), &notes);
         let followed = entry.clone();
         let see_through = move || {
@@ -91,24 +94,26 @@ impl Handle {
     }
 
     fn prepare(&self, txn: &mut Txn, request: &request::Exec, pipeline: &Pipeline) -> Result<Prepared> {
-        let (policy, commands) = (self.required_policy()?, &self.workspace.commands);
-        let run = txn.actor.map(|_| self.own_run(&txn.view)).transpose()?;
-        let (cwd, search) =
-            (self.working_folder(&txn.view, request.cwd.as_deref())?, self.search_path(&txn.view.state)?);
+        let policy = self.required_policy()?;
+        let commands = &self.workspace.commands;
+        let run = txn.run.map(|_| self.own_run(&txn.view)).transpose()?;
+        let cwd = self.working_folder(&txn.view, request.cwd.as_deref())?;
+        let search = self.search_path(&txn.view.state)?;
         let stage = |argv: &Vec<String>| Ok(Stage::new(search.resolve(&argv[0], &cwd)?, &argv[1..]));
         let stages = pipeline.stages().iter().map(stage).collect::<Result<_>>()?;
-        let (lab, given) = (commands.labs.create(run.as_ref())?, request.env.clone().unwrap_or_default());
-        let env = command::environment(std::env::vars_os(), &policy.pass_env, &given, (&lab, &cwd))?;
+        let scratch = commands.scratch_folders.create(run.as_ref())?;
+        let given = request.env.clone().unwrap_or_default();
+        let env = command::environment(std::env::vars_os(), &policy.pass_env, &given, (&scratch, &cwd))?;
         let mut launch = Launch { stages, env, cwd, stdin: Vec::new() };
 
         // Nothing holds an unconfined command to its run's access.
         let folders = writable_folders(&txn.view.gate, run.as_ref().filter(|_| policy.is_confined()));
         if !folders.is_empty() {
-            self.take_in_disk(txn)?;
+            self.store_disk_changes(txn)?;
         }
         let mut sandbox = Sandbox::None;
         if policy.is_confined() {
-            let scope = self.command_scope(&txn.view, run.as_ref(), &lab, txn.task)?;
+            let scope = self.command_scope(&txn.view, run.as_ref(), &scratch, txn.task)?;
             sandbox = command::confine(&mut launch, &scope, &policy.sandboxes, &search)?;
         }
         if let Some(Ok(gaps)) = (sandbox == Sandbox::Landlock).then(|| command::gaps(sandbox, &search)).flatten() {
@@ -116,8 +121,8 @@ impl Handle {
         }
 
         let author = Author { run: run.as_ref().map(|run| (run.id.clone(), run.number)), folders };
-        let begin = || Witness::begin(self, txn, &author, request.background != Some(true));
-        let witness = (!author.folders.is_empty()).then(begin).transpose()?;
+        let begin = || ChangeTracker::begin(self, txn, &author, request.background != Some(true));
+        let tracker = (!author.folders.is_empty()).then(begin).transpose()?;
         if let Some(run) = &run {
             let mut text = pipeline.to_string();
             text.truncate(text.floor_char_boundary(MAX_FACT_BYTES));
@@ -127,12 +132,12 @@ impl Handle {
         txn.flush()?;
         let has_drafts =
             txn.view.gate.available().any(|mount| !txn.view.drafts_within(&WorkPath::root(mount.name())).is_empty());
-        let is_counted = witness.is_none()
+        let is_counted = tracker.is_none()
             || request.background == Some(true)
             || txn.view.checkout().fork.is_some()
             || txn.writer.sole_author()?.is_some();
         let notes = [has_drafts.then_some(DRAFTS_NOTE), (!is_counted).then_some(OVERLAP_NOTE)];
-        Ok(Prepared { launch, sandbox, witness, notes: notes.into_iter().flatten().collect() })
+        Ok(Prepared { launch, sandbox, tracker, notes: notes.into_iter().flatten().collect() })
     }
 
     fn working_folder(&self, view: &View, given: Option<&str>) -> Result<PathBuf> {

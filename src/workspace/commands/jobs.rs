@@ -7,13 +7,15 @@ use std::time::{Duration, Instant};
 use parking_lot::{Condvar, Mutex};
 use serde::Serialize;
 
-use super::witness::Witness;
-use crate::command::{Cursor, Excerpt, Job, MAX_EXCERPT_BYTES, Outcome, Pipeline, Sandbox, State};
+use super::tracker::ChangeTracker;
+use crate::checkout::Change;
+use crate::command::{Cursor, Job, JobState, MAX_EXCERPT_BYTES, Outcome, OutputExcerpt, Pipeline, Sandbox};
 use crate::error::{Code, Result};
 use crate::path::quoted;
-use crate::sync::Change;
 use crate::task::Task;
-use crate::workspace::{Handle, Workspace, request};
+use crate::workspace::handle::Handle;
+use crate::workspace::request;
+use crate::workspace::shared::Workspace;
 
 /// Each may hold its output on disk.
 const MAX_ENDED: usize = 100;
@@ -48,20 +50,20 @@ pub struct CommandResult {
 pub struct JobInfo {
     id: String,
     argv: Pipeline,
-    state: State,
+    state: JobState,
 }
 
 #[derive(Default)]
-pub struct Jobs(Mutex<Listed>);
+pub struct Jobs(Mutex<JobList>);
 
 #[derive(Default)]
-struct Listed {
+struct JobList {
     /// Oldest first.
-    entries: Vec<Arc<Entry>>,
+    entries: Vec<Arc<TrackedJob>>,
     is_closed: bool,
 }
 
-pub struct Entry {
+pub struct TrackedJob {
     id: String,
     /// A run's id, or a fork's.
     owner: Option<String>,
@@ -69,7 +71,7 @@ pub struct Entry {
     sandbox: Sandbox,
     job: Arc<Job>,
     /// Locked while the disk is taken in, so that a detachment and the end come one after the other.
-    witness: Mutex<Option<Witness>>,
+    tracker: Mutex<Option<ChangeTracker>>,
     record: Mutex<Record>,
     ended: Condvar,
 }
@@ -84,7 +86,7 @@ struct Record {
 }
 
 impl Jobs {
-    pub(super) fn add(&self, entry: Arc<Entry>) {
+    pub(super) fn add(&self, entry: Arc<TrackedJob>) {
         let mut listed = self.0.lock();
         if listed.is_closed {
             entry.job.stop();
@@ -120,22 +122,24 @@ impl Jobs {
         self.0.lock().entries.clear();
     }
 
-    fn owned_by(&self, owner: &Option<String>) -> Vec<Arc<Entry>> {
+    fn owned_by(&self, owner: &Option<String>) -> Vec<Arc<TrackedJob>> {
         self.0.lock().entries.iter().filter(|entry| entry.owner == *owner).cloned().collect()
     }
 }
 
-impl Entry {
+impl TrackedJob {
     pub fn new(
         id: String,
         owner: Option<String>,
         pipeline: Pipeline,
         sandbox: Sandbox,
         job: Arc<Job>,
-        witness: Option<Witness>,
-    ) -> Entry {
-        let (witness, record, ended) = (Mutex::new(witness), Mutex::default(), Condvar::new());
-        Entry { id, owner, pipeline, sandbox, job, witness, record, ended }
+        tracker: Option<ChangeTracker>,
+    ) -> TrackedJob {
+        let tracker = Mutex::new(tracker);
+        let record = Mutex::default();
+        let ended = Condvar::new();
+        TrackedJob { id, owner, pipeline, sandbox, job, tracker, record, ended }
     }
 
     pub fn begin(&self, is_background: bool, notes: &[&str]) {
@@ -147,10 +151,10 @@ impl Entry {
     /// Follows the job to its end and takes its changes in. Whatever fails, those who wait for it are answered.
     pub fn see_through(&self, follow: impl FnOnce() -> Outcome, workspace: &Workspace) {
         let outcome =
-            catch_unwind(AssertUnwindSafe(follow)).unwrap_or(Outcome { state: State::Stopped, ..Outcome::RUNNING });
-        let mut witness = self.witness.lock();
-        if let Some(witness) = witness.take() {
-            let changes = catch_unwind(AssertUnwindSafe(|| witness.end()));
+            catch_unwind(AssertUnwindSafe(follow)).unwrap_or(Outcome { state: JobState::Stopped, ..Outcome::RUNNING });
+        let mut tracker = self.tracker.lock();
+        if let Some(tracker) = tracker.take() {
+            let changes = catch_unwind(AssertUnwindSafe(|| tracker.end()));
             self.note_changes(changes.unwrap_or_else(|_| Err(Code::Internal.error("A fault in mountkeep."))));
         }
         let advice = self.may_be_refused(&outcome).then_some(
@@ -161,7 +165,7 @@ impl Entry {
         record.notes.extend(advice.map(str::to_owned));
         record.outcome = Some(outcome);
         let is_detached = record.is_detached;
-        drop((record, witness));
+        drop((record, tracker));
         if is_detached {
             workspace.emit("job", || serde_json::json!(self.summary(MAX_EXCERPT_BYTES)));
         }
@@ -169,8 +173,8 @@ impl Entry {
     }
 
     fn may_be_refused(&self, outcome: &Outcome) -> bool {
-        self.sandbox != Sandbox::None && outcome.state == State::Exited && outcome.exit_code != Some(0) && {
-            let Excerpt { stdout, stderr, .. } = self.job.summary(MAX_EXCERPT_BYTES);
+        self.sandbox != Sandbox::None && outcome.state == JobState::Exited && outcome.exit_code != Some(0) && {
+            let OutputExcerpt { stdout, stderr, .. } = self.job.summary(MAX_EXCERPT_BYTES);
             let text = (stdout + &stderr).to_ascii_lowercase();
             SIGNS_OF_REFUSAL.iter().any(|sign| text.contains(sign))
         }
@@ -178,9 +182,9 @@ impl Entry {
 
     /// Makes it a job, unless it has just ended.
     pub fn detach(&self) {
-        let witness = self.witness.lock();
+        let tracker = self.tracker.lock();
         if !self.has_ended() {
-            witness.iter().for_each(|witness| self.note_changes(witness.detach()));
+            tracker.iter().for_each(|tracker| self.note_changes(tracker.detach()));
             self.record.lock().is_detached = true;
         }
     }
@@ -218,7 +222,11 @@ impl Entry {
     }
 
     /// Read the output while holding the record, so that a job which has ended never has more to come.
-    fn result(&self, record: &Record, Excerpt { stdout, stderr, truncated, lossy, .. }: Excerpt) -> CommandResult {
+    fn result(
+        &self,
+        record: &Record,
+        OutputExcerpt { stdout, stderr, truncated, lossy, .. }: OutputExcerpt,
+    ) -> CommandResult {
         CommandResult {
             id: self.id.clone(),
             outcome: record.outcome.clone().unwrap_or(Outcome::RUNNING),
@@ -237,10 +245,10 @@ impl Entry {
 impl Handle {
     /// This handle's jobs, and its commands that are still in the foreground.
     pub fn jobs(&self, _: request::Nothing, _: &Task) -> Result<Vec<JobInfo>> {
-        let describe = |entry: Arc<Entry>| {
+        let describe = |entry: Arc<TrackedJob>| {
             let record = entry.record.lock();
-            let state = record.outcome.as_ref().map_or(State::Running, |outcome| outcome.state);
-            (record.is_detached || state == State::Running).then(|| JobInfo {
+            let state = record.outcome.as_ref().map_or(JobState::Running, |outcome| outcome.state);
+            (record.is_detached || state == JobState::Running).then(|| JobInfo {
                 id: entry.id.clone(),
                 argv: entry.pipeline.clone(),
                 state,
@@ -251,7 +259,8 @@ impl Handle {
 
     pub fn job_output(&self, request: request::JobOutput, task: &Task) -> Result<CommandResult> {
         task.outlive_closing();
-        let (entry, given) = (self.job(&request.id)?, request.cursor.as_deref());
+        let entry = self.job(&request.id)?;
+        let given = request.cursor.as_deref();
         let bad_cursor = || request::bad_cursor(given.unwrap_or_default());
         let from = given.map_or(Some(Cursor::default()), Cursor::parse).ok_or_else(bad_cursor)?;
         entry.wait(Instant::now().checked_add(Duration::from_millis(request.wait_ms.unwrap_or(0))), task);
@@ -276,7 +285,7 @@ impl Handle {
     }
 
     /// A run reaches only its own. The workspace, whose listeners hear of every job, reaches all.
-    fn job(&self, id: &str) -> Result<Arc<Entry>> {
+    fn job(&self, id: &str) -> Result<Arc<TrackedJob>> {
         let listed = self.workspace.commands.jobs.0.lock();
         let found =
             listed.entries.iter().find(|entry| entry.id == id && (self.run.is_none() || entry.owner == self.run));

@@ -9,11 +9,11 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
+use crate::boundary::{Gate, LeftOut, Mount, Rules};
 use crate::command::Rule;
 use crate::error::Result;
-use crate::mount::{Gate, Mount};
 use crate::path::{MAX_DEPTH, WorkPath, is_reserved};
-use crate::rules::{LeftOut, Rules};
+use crate::pool;
 use crate::task::Task;
 
 #[derive(Default)]
@@ -37,9 +37,10 @@ pub fn find(gate: &Gate, mount: &Mount, task: &Task) -> Result<Hidden> {
     }
     let fenced = gate.fenced_in(mount.name());
     let fenced = fenced.map(|place| gate.real_path(place).map(PathBuf::from)).collect::<Result<_>>()?;
-    let (root, search) = (WorkPath::root(mount.name()), Search { rules: &mount.rules, fenced, task });
+    let root = WorkPath::root(mount.name());
+    let search = Search { rules: &mount.rules, fenced, task };
     let real = gate.real_path(&root)?;
-    let hidden = crate::pool::for_reads(|| search.folder(Path::new(&real), &root));
+    let hidden = pool::for_reads(|| search.folder(Path::new(&real), &root));
     task.check().map(|()| hidden)
 }
 

@@ -2,35 +2,36 @@
 
 mod exec;
 mod jobs;
-mod labs;
 mod left_out;
 mod scope;
-mod witness;
+mod scratch_folders;
+mod tracker;
 
 use std::path::PathBuf;
 use std::sync::Once;
 
-pub use jobs::{CommandResult, JobInfo};
-
-use super::Handle;
+pub use self::jobs::CommandResult;
+use self::jobs::Jobs;
+use self::scratch_folders::ScratchFolders;
+use super::handle::Handle;
+use crate::checkout::View;
 use crate::command::{self, Policy, Sandbox, SearchPath};
 use crate::error::{Code, Result};
 use crate::path::WorkPath;
 use crate::store::{State, Store};
-use crate::sync::View;
 
 pub struct Commands {
     /// None where the host allows no commands.
     policy: Option<Policy>,
-    pub(super) jobs: jobs::Jobs,
-    pub(super) labs: labs::Labs,
+    pub(super) jobs: Jobs,
+    pub(super) scratch_folders: ScratchFolders,
     warned_of_gaps: Once,
 }
 
 impl Commands {
-    pub fn new(policy: Option<Policy>, lab_directory: String) -> Commands {
-        let labs = labs::Labs::new(lab_directory);
-        Commands { policy, jobs: jobs::Jobs::default(), labs, warned_of_gaps: Once::new() }
+    pub fn new(policy: Option<Policy>, scratch_directory: String) -> Commands {
+        let scratch_folders = ScratchFolders::new(scratch_directory);
+        Commands { policy, jobs: Jobs::default(), scratch_folders, warned_of_gaps: Once::new() }
     }
 
     pub fn policy(&self) -> Option<&Policy> {
@@ -41,7 +42,7 @@ impl Commands {
     pub fn tidy(&self, store: &Store, other_processes: Option<&[String]>) {
         self.jobs.clear();
         if self.policy.is_some() {
-            self.labs.sweep(store, other_processes);
+            self.scratch_folders.sweep(store, other_processes);
         }
     }
 }
@@ -75,8 +76,10 @@ impl Handle {
 
     /// The back ends that work here and that the policy allows, and what they leave open or why others do not work.
     pub(super) fn sandboxes(&self) -> Result<(Vec<Sandbox>, Vec<String>)> {
-        let (search, policy) = (self.search_path(&*self.workspace.store.state()?)?, self.command_policy());
-        let (mut working, mut notes) = (Vec::new(), Vec::new());
+        let search = self.search_path(&*self.workspace.store.state()?)?;
+        let policy = self.command_policy();
+        let mut working = Vec::new();
+        let mut notes = Vec::new();
         for &sandbox in policy.map_or(command::SANDBOXES, |policy| &policy.sandboxes) {
             match command::gaps(sandbox, &search) {
                 Some(Ok(gaps)) => {

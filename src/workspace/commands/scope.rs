@@ -6,16 +6,16 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::left_out;
+use crate::boundary::{Found, Gate, Mount, NoDrafts, Probe, RootState, Walk, Walked};
+use crate::checkout::View;
 use crate::command::{Policy, Rule, Scope};
 use crate::disk::{self, Dir};
 use crate::error::{Error, Result};
-use crate::mount::{Found, Gate, Mount, NoDrafts, Probe, RootState};
 use crate::path::WorkPath;
-use crate::scan::{Walk, Walked};
+use crate::pool;
 use crate::store::{ForkRecord, RunRecord};
-use crate::sync::View;
 use crate::task::Task;
-use crate::workspace::Handle;
+use crate::workspace::handle::Handle;
 
 /// Past this many left-out places, a fork's command sees none of the original: each mask costs a mount.
 const MAX_MASKS_IN_ORIGINAL: usize = 500;
@@ -37,8 +37,16 @@ struct Builder<'a> {
 
 impl Handle {
     /// Only just after the disk was taken in, when the watcher knows every folder.
-    pub(super) fn command_scope(&self, view: &View, run: Option<&RunRecord>, lab: &Path, task: &Task) -> Result<Scope> {
-        let (policy, gate, fork) = (self.required_policy()?, &view.gate, view.checkout().fork.as_ref());
+    pub(super) fn command_scope(
+        &self,
+        view: &View,
+        run: Option<&RunRecord>,
+        scratch: &Path,
+        task: &Task,
+    ) -> Result<Scope> {
+        let policy = self.required_policy()?;
+        let gate = &view.gate;
+        let fork = view.checkout().fork.as_ref();
         let scope = Scope::new(policy.readable.is_none(), policy.network);
         let mut builder = Builder { scope, policy, task, excluded_links: Vec::new() };
 
@@ -82,7 +90,7 @@ impl Handle {
             }
         }
         builder.hide_link_targets(&roots);
-        builder.scope.set(lab, Rule::Write);
+        builder.scope.set(scratch, Rule::Write);
         Ok(builder.scope)
     }
 }
@@ -208,7 +216,7 @@ fn find_repositories(gate: &Gate, mount: &Mount, task: &Task) -> Result<Vec<Work
 
 fn walk(gate: &Gate, mount: &Mount, task: &Task, entering: &(dyn Fn(&WorkPath, &Dir) + Sync)) -> Result<Walked> {
     let Probe::At(root) = gate.probe_any(&WorkPath::root(mount.name()))? else { return Ok(Walked::default()) };
-    crate::pool::for_reads(|| Walk { entering, ..Walk::new(gate, &NoDrafts, task) }.run(&root))
+    pool::for_reads(|| Walk { entering, ..Walk::new(gate, &NoDrafts, task) }.run(&root))
 }
 
 /// On disk, and reached through no link.

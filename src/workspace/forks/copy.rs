@@ -6,13 +6,12 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 
+use crate::boundary::{Found, Opener, Probe, Walk, WalkEntry};
+use crate::checkout::View;
 use crate::disk::{self, Copier, Dir, Kind, Meta};
 use crate::error::{Code, Error, Result};
-use crate::mount::{Found, Probe};
 use crate::path::WorkPath;
-use crate::scan::{Entry, Opener, Walk};
 use crate::store::{Id, StatCache};
-use crate::sync::View;
 use crate::task::Task;
 
 /// A folder's entries are made one at a time whoever makes them, so threads do best in different folders.
@@ -23,7 +22,7 @@ const FILES_PER_TURN: usize = 256;
 pub struct Manifest {
     /// With their stat data, where the disk has them.
     dirs: BTreeMap<WorkPath, Option<Meta>>,
-    files: BTreeMap<WorkPath, Entry>,
+    files: BTreeMap<WorkPath, WalkEntry>,
     /// The folders that a git repository has a say in.
     pub repositories: BTreeSet<WorkPath>,
 }
@@ -54,7 +53,8 @@ impl Manifest {
     ) -> Result<Manifest> {
         let mut manifest = Manifest::default();
         let is_shared = |path: &WorkPath| shared.iter().any(|shared| path.is_within(shared));
-        let (walk, tracked) = (Walk::new(&view.gate, view, task), || view.tree()?.files(root));
+        let walk = Walk::new(&view.gate, view, task);
+        let tracked = || view.tree()?.files(root);
         let wanted = |dir: &WorkPath| !is_shared(dir);
         let add = |manifest: &mut Manifest, path: &WorkPath| {
             // A path that has gone since it was listed or named has nothing to copy.
@@ -129,14 +129,15 @@ impl Copying<'_> {
             })?;
         }
 
-        let mut by_folder: BTreeMap<&str, Vec<&Entry>> = BTreeMap::new();
+        let mut by_folder: BTreeMap<&str, Vec<&WalkEntry>> = BTreeMap::new();
         manifest
             .files
             .values()
             .for_each(|entry| by_folder.entry(entry.path().rel().split().0.as_str()).or_default().push(entry));
-        let turns: Vec<&[&Entry]> = by_folder.values().flat_map(|entries| entries.chunks(FILES_PER_TURN)).collect();
-        let copy_turn = |entries: &&[&Entry]| {
-            let (mut opener, mut vouched) = (Opener::new(&self.view.gate), Vec::new());
+        let turns: Vec<&[&WalkEntry]> = by_folder.values().flat_map(|entries| entries.chunks(FILES_PER_TURN)).collect();
+        let copy_turn = |entries: &&[&WalkEntry]| {
+            let mut opener = Opener::new(&self.view.gate);
+            let mut vouched = Vec::new();
             let dir = parent(entries[0].path()).map_err(|error| failure(entries[0].path(), &error))?;
             for entry in *entries {
                 self.task.check()?;
@@ -168,8 +169,9 @@ impl Copying<'_> {
     }
 
     /// Returns the copy's stat data and hash, where the hash is known without reading.
-    fn copy_entry(&self, entry: &Entry, opener: &mut Opener, dir: &Dir) -> Result<Option<(Meta, Id)>> {
-        let (path, name) = (entry.path(), entry.path().name());
+    fn copy_entry(&self, entry: &WalkEntry, opener: &mut Opener, dir: &Dir) -> Result<Option<(Meta, Id)>> {
+        let path = entry.path();
+        let name = entry.path().name();
         let draft = self
             .view
             .draft(path)
@@ -186,7 +188,8 @@ impl Copying<'_> {
                 Ok(Some((disk::finish_file(&file, blob.mode, time)?, blob.id)))
             }
             (None, Kind::Link) => {
-                let (target, meta) = (opener.link_target(entry)?, opener.stat(entry)?);
+                let target = opener.link_target(entry)?;
+                let meta = opener.stat(entry)?;
                 dir.create_link(name, &target).and_then(|()| dir.set_link_time(name, meta.mtime_ns)).map(|()| None)
             }
             (None, _) => {

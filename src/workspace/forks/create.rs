@@ -5,16 +5,20 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use super::copy::{Copying, Manifest, Vouched};
+use super::merge::move_base;
 use super::{ForkInfo, refs_of};
+use crate::boundary::{Anchor, Walk, Want};
+use crate::checkout::{ScanCaches, Txn, View};
 use crate::disk::{self, Dir};
 use crate::error::{Code, Error, Result};
-use crate::mount::{Anchor, Want};
 use crate::path::WorkPath;
+use crate::pool;
 use crate::store::{ForkRecord, MAIN, RootRecord, RunRecord, StatCache, Update, now_ms, unique_name};
-use crate::sync::{Memory, Txn, View};
 use crate::task::Task;
+use crate::workspace::handle::Handle;
 use crate::workspace::read::may_be_torn;
-use crate::workspace::{Handle, request};
+use crate::workspace::request;
+use crate::workspace::runs::runs_of;
 
 /// Git stops its search for a repository at this file, and finds none.
 const GIT_STOP: &[u8] = b"gitdir: this-folder-is-a-fork-and-no-repository\n";
@@ -46,7 +50,7 @@ fn named(view: &View, given: &Option<Vec<String>>, must_be_dir: bool) -> Result<
 fn shared(view: &View, given: &Option<Vec<String>>, task: &Task) -> Result<Vec<WorkPath>> {
     let mut shared = named(view, given, true)?;
     for path in shared.iter().filter(|path| !path.is_root()) {
-        if !crate::scan::Walk::new(&view.gate, view, task).is_ignored_dir(&view.locate_scope(path.as_str(), false)?)? {
+        if !Walk::new(&view.gate, view, task).is_ignored_dir(&view.locate_scope(path.as_str(), false)?)? {
             return Err(path.error(
                 Code::InvalidArgument,
                 "is not ignored, so a fork has its own copy. `share` takes ignored folders and whole mounts.",
@@ -63,11 +67,13 @@ impl Handle {
     pub fn fork(&self, request: request::Fork, task: &Task) -> Result<ForkInfo> {
         let request::Fork { id, goal, agent, continues, access, command_access, carry, share } = request;
         let options = request::StartRun { id, goal, agent, continues, access, command_access };
-        let (workspace, name) = (&self.workspace, unique_name());
+        let workspace = &self.workspace;
+        let name = unique_name();
         let (info, settled) = workspace.locked(task, |lock| {
             let (mut run, mut fork, carried) = self.transact_in(lock, task, |txn, _| {
                 let run = RunRecord { is_fork: true, ..self.new_run(&txn.view, &options)? };
-                let (carried, shared) = (named(&txn.view, &carry, false)?, shared(&txn.view, &share, task)?);
+                let carried = named(&txn.view, &carry, false)?;
+                let shared = shared(&txn.view, &share, task)?;
                 task.quietly(|| self.present(txn)).and_then(|_| txn.flush())?;
                 let mounts = txn.view.gate.available().map(|mount| mount.name().to_owned()).collect();
                 Ok((
@@ -78,30 +84,30 @@ impl Handle {
             })?;
             std::fs::create_dir_all(&workspace.fork_directory).map_err(io_failure)?;
             fork.directory = format!("{}/{name}", disk::real_path(&workspace.fork_directory).map_err(io_failure)?);
-            let _removed_unless_recorded = workspace.store.scrap(&fork.directory)?;
+            let _removed_unless_recorded = workspace.store.clean_up_later(&fork.directory)?;
             let view = self.view()?;
-            let vouched = self.with_memory(MAIN, |Memory { stats, .. }| {
-                crate::pool::for_passes(|| {
+            let vouched = self.with_memory(MAIN, |ScanCaches { stats, .. }| {
+                pool::for_passes(|| {
                     copy_mounts(&view, &mut fork, &carried, stats, &|path| workspace.warn(&may_be_torn(path)), task)
                 })
             })?;
 
             let handle = Handle::new(workspace.clone(), Some(run.id.clone()));
-            run.number = super::super::runs::runs_of(&view)?.count()?;
+            run.number = runs_of(&view)?.count()?;
             self.transact_in(lock, task, |txn, _| {
                 self.record_fork(txn, run.clone(), &fork, options.continues.as_deref())
             })?;
-            handle.with_memory(&run.id, |Memory { stats, .. }| {
+            handle.with_memory(&run.id, |ScanCaches { stats, .. }| {
                 vouched.into_iter().for_each(|(path, meta, id)| stats.put(path, &meta, id))
             });
             // The disk may have changed during the copy. What the fork really got is what both sides start from.
             let settled = handle.unrecorded().transact_in(lock, &Task::default(), |txn, _| {
-                handle.take_in_disk(txn)?;
+                handle.store_disk_changes(txn)?;
                 // A file that was carried by name gets a base in the fork's history, and stays out of the workspace's.
                 let is_file =
                     |path: &&WorkPath| txn.view.locate(path.as_str(), Want::Entry).is_ok_and(|place| !place.is_dir());
-                txn.look_at_all(&carried.iter().filter(is_file).cloned().collect::<Vec<_>>())?;
-                super::merge::move_base(txn, run.number, txn.tree())?;
+                txn.store_disk_copies(&carried.iter().filter(is_file).cloned().collect::<Vec<_>>())?;
+                move_base(txn, run.number, txn.tree())?;
                 txn.flush()
             });
             Ok((ForkInfo::new(&run.id, &fork), settled))
@@ -115,11 +121,12 @@ impl Handle {
 
     fn record_fork(&self, txn: &mut Txn, mut run: RunRecord, fork: &ForkRecord, continues: Option<&str>) -> Result<()> {
         self.add_run(txn, &mut run, continues)?;
-        let ([head, _], checkout) = (refs_of(run.number), || run.id.clone());
+        let [head, _] = refs_of(run.number);
+        let checkout = || run.id.clone();
         txn.update(Update::Ref { name: head.clone(), id: txn.view.head() });
         txn.update(Update::Head { checkout: checkout(), name: Some(head) });
         txn.update(Update::Fork { checkout: checkout(), record: fork.clone() });
-        super::merge::move_base(txn, run.number, txn.tree())?;
+        move_base(txn, run.number, txn.tree())?;
         for mount in fork.mounts.iter().filter(|mount| !fork.shared.contains(&WorkPath::root(mount))) {
             let anchor = Anchor::at(&fork.folder(mount)).map_err(io_failure)?;
             let record = Some(RootRecord { anchor, survey: None, inherited: None });
@@ -148,10 +155,9 @@ fn copy_mounts(
     }
     fork.repositories = manifests.iter().flat_map(|(manifest, _)| manifest.repositories.iter().cloned()).collect();
     let total = manifests.iter().map(|(manifest, _)| manifest.file_count()).sum();
-    let (copying, mut vouched) = (
-        Copying { view, task, stats, copier: Default::default(), done: Default::default(), total, on_live_database },
-        Vec::new(),
-    );
+    let copying =
+        Copying { view, task, stats, copier: Default::default(), done: Default::default(), total, on_live_database };
+    let mut vouched = Vec::new();
     for (manifest, root) in &manifests {
         let target =
             top.create_dir(root.as_str()).and_then(|()| top.open_beneath(root.as_str())).map_err(io_failure)?;
@@ -168,7 +174,8 @@ fn copy_mounts(
 fn wait_for_next_tick(top: &Dir) -> io::Result<i64> {
     let mut file = top.create_file(".git", false)?;
     file.write_all(GIT_STOP)?;
-    let (first, started) = (disk::meta_of(&file)?, Instant::now());
+    let first = disk::meta_of(&file)?;
+    let started = Instant::now();
     loop {
         let now = disk::finish_file(&file, first.mode, now_ms() as i64 * 1_000_000)?.ctime_ns;
         if now > first.ctime_ns || started.elapsed() > LONGEST_TICK {

@@ -3,18 +3,18 @@
 use std::collections::BTreeMap;
 
 use super::{record, refs_of};
-use crate::error::Result;
-use crate::mount::{NoDrafts, Want};
-use crate::path::{WorkPath, printable};
-use crate::scan::{PassedOver, Reason, Walk};
+use crate::boundary::{Incomplete, NoDrafts, PassedOver, Reason, Walk, Want};
+use crate::checkout::{How, Merged, Settlement, Step, Txn, View};
+use crate::error::{Result, printable};
+use crate::path::WorkPath;
+use crate::pool;
 use crate::store::{Blob, Delta, Id, Label, RunRecord, Source, Tree, Update, now_ms};
-use crate::sync::{How, Merged, Settlement, Step, Txn, View};
 use crate::task::Task;
 use crate::text::Sides;
-use crate::workspace::handle::Lock;
+use crate::workspace::handle::{Handle, Lock};
 use crate::workspace::history::{is_changeable, is_unseen};
+use crate::workspace::request;
 use crate::workspace::undo::Only;
-use crate::workspace::{Handle, request};
 
 /// The fork, once all that is on its disk has been taken in.
 struct Tip {
@@ -25,7 +25,7 @@ struct Tip {
     /// What was passed over, and whether anything is out of reach under the mounts as they are now.
     passed_over: PassedOver,
     is_incomplete: bool,
-    incomplete: Vec<crate::scan::Incomplete>,
+    incomplete: Vec<Incomplete>,
 }
 
 fn base_of<'a>(view: &View<'a>, number: u64) -> Result<Tree<'a>> {
@@ -47,8 +47,10 @@ impl Handle {
     fn tip(&self, lock: &Lock, task: &Task) -> Result<Tip> {
         self.transact_in(lock, task, |txn, _| {
             record(&txn.view)?;
-            let (pass, run) = (self.take_in_disk(txn)?, self.own_run(&txn.view)?);
-            let (view, all) = (&txn.view, base_of(&txn.view, run.number)?.diff_all(txn.tree())?);
+            let pass = self.store_disk_changes(txn)?;
+            let run = self.own_run(&txn.view)?;
+            let view = &txn.view;
+            let all = base_of(&txn.view, run.number)?.diff_all(txn.tree())?;
             let (deltas, inert): (Vec<_>, Vec<_>) = all.into_iter().partition(|delta| view.gate.tracks(&delta.path));
             let is_incomplete = !pass.incomplete.is_empty()
                 || !inert.is_empty()
@@ -80,7 +82,7 @@ impl Handle {
         let walk = Walk { stat: true, ..Walk::new(&view.gate, &NoDrafts, task) };
         for mount in view.gate.available().filter(|mount| mount.has_history()) {
             let root = view.locate_scope(mount.name(), false)?;
-            let walked = crate::pool::for_reads(|| walk.run(&root))?;
+            let walked = pool::for_reads(|| walk.run(&root))?;
             let mut files = walked.entries.iter().filter_map(|entry| entry.meta);
             let has_new_large_file =
                 files.any(|meta| meta.size > mount.max_file_size() && meta.ctime_ns >= fork.made_at_ns);
@@ -105,9 +107,10 @@ impl Handle {
 
     pub fn merge(&self, request: request::Merge, task: &Task) -> Result<Merged> {
         self.merging(&request, task, |lock, settlement| {
-            let (tip, host) = (self.tip(lock, task)?, self.as_host());
+            let tip = self.tip(lock, task)?;
+            let host = self.as_host();
             host.transact_in(lock, task, |txn, _| {
-                host.take_in_disk(txn)?;
+                host.store_disk_changes(txn)?;
                 let mut passed_over = tip.passed_over.clone();
                 let (mut deltas, barred): (Vec<_>, Vec<_>) =
                     tip.deltas.iter().cloned().partition(|Delta { path, .. }| {
@@ -129,9 +132,10 @@ impl Handle {
 
     pub fn update(&self, request: request::Merge, task: &Task) -> Result<Merged> {
         self.merging(&request, task, |lock, settlement| {
-            let (tip, host) = (self.tip(lock, task)?, self.as_host());
+            let tip = self.tip(lock, task)?;
+            let host = self.as_host();
             let (theirs, incomplete) = host.transact_in(lock, task, |txn, _| {
-                host.take_in_disk(txn)?;
+                host.store_disk_changes(txn)?;
                 let base = base_of(&txn.view, tip.run.number)?;
                 let mut deltas = txn.view.deltas(base, txn.tree(), None)?;
                 let is_there =
@@ -185,7 +189,8 @@ fn carry_across(
 /// A file in a carried folder is in no version until a tool names it. If the workspace still has the bytes that the fork first
 /// met, those are the base, and the fork's edit is no conflict.
 fn find_bases_of_carried(txn: &mut Txn, tip: &Tip, deltas: &mut [Delta]) -> Result<()> {
-    let (objects, base) = (txn.objects(), base_of(&txn.view, tip.run.number)?);
+    let objects = txn.objects();
+    let base = base_of(&txn.view, tip.run.number)?;
     for delta in deltas.iter_mut().filter(|delta| delta.old.is_none()) {
         if base.is_known_to_lack(&delta.path, objects.tree_at(tip.head)?)? {
             continue;
@@ -195,7 +200,7 @@ fn find_bases_of_carried(txn: &mut Txn, tip: &Tip, deltas: &mut [Delta]) -> Resu
             let Some(blob) = objects.tree(Some(version?.tree)).get(&delta.path)? else { break };
             first = Some(blob);
         }
-        if txn.look(&delta.path).is_ok_and(|held| held.kept() == first) {
+        if txn.store_disk_copy(&delta.path).is_ok_and(|held| held.kept() == first) {
             delta.old = first;
         }
     }

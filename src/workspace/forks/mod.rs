@@ -12,14 +12,14 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-pub(super) use table::Tables;
-
-use super::runs::find;
-use super::{Handle, RunSummary, request};
+pub use self::table::Tables;
+use super::handle::Handle;
+use super::request;
+use super::runs::{RunSummary, find};
+use crate::checkout::{Txn, View};
 use crate::error::{Code, Error, Result};
-use crate::path::quoted;
+use crate::path::{WorkPath, quoted};
 use crate::store::{ForkRecord, MAIN, StatCache, Update, now_ms};
-use crate::sync::{Txn, View};
 use crate::task::Task;
 
 #[derive(Serialize)]
@@ -95,7 +95,7 @@ impl Handle {
         let remove = |txn: &mut Txn, _| {
             let mut run = self.own_run(&txn.view)?;
             let Some(fork) = txn.view.state.checkout(&run.id).fork.clone() else { return Ok(None) };
-            let scrap = store.scrap(&fork.directory)?;
+            let cleanup = store.clean_up_later(&fork.directory)?;
             refs_of(run.number).into_iter().for_each(|name| txn.update(Update::Ref { name, id: None }));
             txn.update(Update::Head { checkout: run.id.clone(), name: None });
             run.ended_at = Some(now_ms());
@@ -109,7 +109,7 @@ impl Handle {
             self.workspace.memories.lock().remove(&run.id);
             self.workspace.fork_tables.forget(&run.id);
             StatCache::remove(txn.writer, &run.id);
-            Ok(Some((scrap, run)))
+            Ok(Some((cleanup, run)))
         };
         // Under one lock, so that no write through another handle falls between the decision and the removal.
         let discarded = self.workspace.locked(task, |lock| {
@@ -117,10 +117,10 @@ impl Handle {
             if stays { Ok(None) } else { self.as_host().transact_in(lock, task, remove) }
         })?;
         // Removes the folders, now that nobody has to wait for it.
-        if let Some((scrap, run)) = discarded {
-            drop(scrap);
+        if let Some((cleanup, run)) = discarded {
+            drop(cleanup);
             self.workspace.readings.lock().remove(&self.run);
-            self.workspace.commands.labs.remove(&run);
+            self.workspace.commands.scratch_folders.remove(&run);
         }
         Ok(())
     }
@@ -135,7 +135,7 @@ impl Handle {
         let is_shared = || {
             let state = self.workspace.store.state().ok()?;
             let fork = state.checkout(self.run.as_deref()?).fork.as_ref()?;
-            let path = crate::path::WorkPath::parse(given?, |_| true).ok()?;
+            let path = WorkPath::parse(given?, |_| true).ok()?;
             Some(fork.shared.iter().any(|shared| !shared.is_root() && path.is_within(shared)))
         };
         if self.run.is_some() && is_shared() == Some(true) { self.as_host() } else { self.clone() }

@@ -5,17 +5,23 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use crate::boundary::{Fence, Mode, Mount, MountConfig, Original, Table, Watch};
 use crate::error::Result;
-use crate::mount::{Fence, Mode, Mount, MountConfig, Original, Table, Watch};
 use crate::path::{self, WorkPath};
-use crate::store::{Checkout, ForkRecord};
+use crate::store::{CheckoutRecord, ForkRecord};
 
 /// By fork, each with the workspace's table that it was made from.
 #[derive(Default)]
 pub struct Tables(Mutex<BTreeMap<String, [Arc<Table>; 2]>>);
 
 impl Tables {
-    pub fn get(&self, id: &str, checkout: &Checkout, fork: &ForkRecord, original: Arc<Table>) -> Result<Arc<Table>> {
+    pub fn get(
+        &self,
+        id: &str,
+        checkout: &CheckoutRecord,
+        fork: &ForkRecord,
+        original: Arc<Table>,
+    ) -> Result<Arc<Table>> {
         let mut tables = self.0.lock();
         let is_anchored = |table: &Table| {
             table
@@ -38,7 +44,7 @@ impl Tables {
     }
 }
 
-fn build(checkout: &Checkout, fork: &ForkRecord, original: &Table) -> Result<Table> {
+fn build(checkout: &CheckoutRecord, fork: &ForkRecord, original: &Table) -> Result<Table> {
     let mut table = Table { reserved: original.reserved.clone(), ..Table::default() };
     for (mount, anchor) in
         original.mounts.iter().filter(|(mount, _)| fork.mounts.iter().any(|name| name == mount.name()))

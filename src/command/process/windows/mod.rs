@@ -64,8 +64,10 @@ pub fn may_execute(file: &Path) -> bool {
 
 pub fn spawn(launch: Launch) -> io::Result<(Tree, Stopper)> {
     let stopper = Stopper(Arc::new(JobObject::new()?));
-    let (job, mut children) = (EndsJob(stopper.clone()), Vec::new());
-    let ((stderr, stderr_end), (mut input, mut feed)) = (io::pipe()?, io::pipe()?);
+    let job = EndsJob(stopper.clone());
+    let mut children = Vec::new();
+    let (stderr, stderr_end) = io::pipe()?;
+    let (mut input, mut feed) = io::pipe()?;
     for stage in &launch.stages {
         let (next, output) = io::pipe()?;
         let mut command = Command::new(host_form(&stage.program));
@@ -150,7 +152,8 @@ impl JobObject {
         // The second keeps a program that crashes from waiting behind a dialog.
         limits.BasicLimitInformation.LimitFlags =
             JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE | JOB_OBJECT_LIMIT_DIE_ON_UNHANDLED_EXCEPTION;
-        let (class, length) = (JobObjectExtendedLimitInformation, size_of_val(&limits) as u32);
+        let class = JobObjectExtendedLimitInformation;
+        let length = size_of_val(&limits) as u32;
         // SAFETY: the pointer and the length are those of this class's structure.
         check(unsafe { SetInformationJobObject(handle.as_raw_handle(), class, (&raw const limits).cast(), length) })?;
         Ok(JobObject { handle, is_stopped: AtomicBool::new(false) })
@@ -168,7 +171,8 @@ impl JobObject {
 
     fn has_processes(&self) -> bool {
         let mut counts = JOBOBJECT_BASIC_ACCOUNTING_INFORMATION::default();
-        let (job, class) = (self.handle.as_raw_handle(), JobObjectBasicAccountingInformation);
+        let job = self.handle.as_raw_handle();
+        let class = JobObjectBasicAccountingInformation;
         let length = size_of_val(&counts) as u32;
         // SAFETY: the pointer and the length are those of this class's structure. A failure leaves it at zero.
         unsafe { QueryInformationJobObject(job, class, (&raw mut counts).cast(), length, null_mut()) };
@@ -178,7 +182,8 @@ impl JobObject {
     /// Until the stages have ended and their descendants have been killed.
     fn wait_for(&self, mut stages: Vec<Child>) -> Exit {
         let statuses: Vec<_> = stages.iter_mut().map(Child::wait).collect();
-        let (was_stopped, started) = (self.is_stopped.load(Ordering::SeqCst), Instant::now());
+        let was_stopped = self.is_stopped.load(Ordering::SeqCst);
+        let started = Instant::now();
         self.terminate();
         while self.has_processes() && started.elapsed() < LONGEST_EXIT {
             std::thread::sleep(Duration::from_millis(1));

@@ -53,7 +53,8 @@ fn a_child_plays_its_part() {
 
 #[test]
 fn a_pipeline_ends_as_its_last_stage_does() {
-    let (cwd, mut output) = (tempfile::tempdir().unwrap(), [String::new(), String::new()]);
+    let cwd = tempfile::tempdir().unwrap();
+    let mut output = [String::new(), String::new()];
     let mut sink = |stream: Stream, bytes: &[u8]| output[stream as usize] += str::from_utf8(bytes).unwrap();
     assert_eq!(spawn(launch(&["shout", "shout"], &cwd)).unwrap().0.follow(&mut sink), Exit::Code(3));
     assert!(output[0].contains("TEXT"), "{output:?}");

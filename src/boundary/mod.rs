@@ -1,0 +1,29 @@
+//! The mount table, and the gate: the only way from a caller's string to a mount's disk.
+//!
+//! [`Gate::locate`] follows a path one name at a time ([`trace`]), then judges it both as it was named and where it
+//! landed ([`judge`]). The result is a [`Place`], which holds the open directory that was judged, so nothing that
+//! happens to the names afterwards can redirect its use.
+
+mod advice;
+mod gate;
+mod interpret;
+mod judge;
+mod mount;
+mod overlay;
+mod place;
+mod repositories;
+mod repository;
+mod root;
+pub mod rules;
+mod trace;
+mod walk;
+
+pub use self::gate::{Fence, Gate, Table};
+pub use self::judge::{Probe, Want};
+pub use self::mount::{Mode, Mount, MountConfig, Original, SCRATCH, Watch, absolute};
+pub use self::overlay::{Drafted, NoDrafts, Overlay};
+pub use self::place::{Found, Place};
+pub use self::repositories::RepositoriesMet;
+pub use self::root::{Anchor, RootState};
+pub use self::rules::{IncludeEntry, LeftOut, Patterns, Rules, SyntaxError};
+pub use self::walk::{Hindsight, Ignoring, Incomplete, Opener, PassedOver, Reason, Survey, Walk, WalkEntry, Walked};

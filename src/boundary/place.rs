@@ -1,0 +1,136 @@
+//! A path that the gate has judged, with the handle that it judged.
+
+use std::io;
+
+use crate::disk::{self, Dir, Kind, Meta, Reader};
+use crate::error::{Code, Error, Result};
+use crate::path::WorkPath;
+
+/// What a path led to.
+#[derive(Clone, Debug)]
+pub enum Found {
+    Missing,
+    /// Missing, because this path on the way to it is no directory.
+    Blocked(WorkPath),
+    /// A file, a link or a special file.
+    Leaf(Meta),
+    /// With no handle, a directory that only drafts imply.
+    Dir(Option<Dir>),
+    DraftFile,
+    DraftLink,
+}
+
+#[derive(Clone, Debug)]
+pub struct Place {
+    pub(super) path: WorkPath,
+    pub(super) found: Found,
+    /// The deepest directory on the way that the disk has, and its path.
+    pub(super) staging_dir: (Dir, WorkPath),
+    /// A link on the way leads to where nothing is.
+    pub(super) is_through_dead_link: bool,
+}
+
+impl Place {
+    /// Where the path landed, as the disk spells it.
+    pub fn path(&self) -> &WorkPath {
+        &self.path
+    }
+
+    pub fn found(&self) -> &Found {
+        &self.found
+    }
+
+    pub fn is_dir(&self) -> bool {
+        matches!(self.found, Found::Dir(_))
+    }
+
+    pub fn is_link(&self) -> bool {
+        matches!(self.found, Found::DraftLink | Found::Leaf(Meta { kind: Kind::Link, .. }))
+    }
+
+    pub fn exists(&self) -> bool {
+        !matches!(self.found, Found::Missing | Found::Blocked(_))
+    }
+
+    /// The deepest directory above it that the disk has.
+    pub fn staging_dir(&self) -> &WorkPath {
+        &self.staging_dir.1
+    }
+
+    pub fn disk_folds(&self) -> bool {
+        self.staging_dir.0.folds()
+    }
+
+    fn parent(&self) -> io::Result<&Dir> {
+        if self.staging_dir.1.depth() + 1 == self.path.depth() {
+            Ok(&self.staging_dir.0)
+        } else {
+            Err(io::ErrorKind::NotFound.into())
+        }
+    }
+
+    /// The disk's file, which may have changed since it was found but cannot have become a link.
+    pub fn open(&self) -> Result<(Reader, Meta)> {
+        let (file, meta) = self.parent().and_then(|dir| dir.open_file(self.path.name())).map_err(|e| self.io(&e))?;
+        match meta.kind {
+            Kind::File => Ok((file, meta)),
+            kind => Err(self.not_a_file(kind)),
+        }
+    }
+
+    pub fn is_live_database(&self, file: &Reader) -> bool {
+        self.parent().is_ok_and(|dir| dir.is_live_database(self.path.name(), file))
+    }
+
+    pub fn link_target(&self) -> Result<Vec<u8>> {
+        self.parent().and_then(|dir| dir.read_link(self.path.name())).map_err(|error| self.io(&error))
+    }
+
+    pub fn may_write(&self) -> bool {
+        self.parent().is_ok_and(|dir| dir.may_write(self.path.name()))
+    }
+
+    /// Makes the directory and its missing parents.
+    pub fn create_dirs(&self) -> Result<()> {
+        let missing = self.path.within(&self.staging_dir.1).unwrap_or_default();
+        let made = missing.split_terminator('/').try_fold(self.staging_dir.0.clone(), |dir, name| {
+            match dir.create_dir(name) {
+                Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(error),
+                _ => dir.open_beneath(name),
+            }
+        });
+        made.map(drop).map_err(|error| self.io(&error))
+    }
+
+    /// Refuses all but a regular file, or a free name with no file on the way to it.
+    pub fn expect_file_or_nothing(&self) -> Result<()> {
+        match &self.found {
+            Found::Missing | Found::DraftFile | Found::Leaf(Meta { kind: Kind::File, .. }) => Ok(()),
+            Found::Leaf(meta) => Err(self.not_a_file(meta.kind)),
+            Found::DraftLink => Err(self.not_a_file(Kind::Link)),
+            Found::Dir(_) => Err(self.not_a_file(Kind::Dir)),
+            Found::Blocked(_) => Err(self.blocked()),
+        }
+    }
+
+    pub fn blocked(&self) -> Error {
+        self.error(Code::NotADirectory, "lies beneath something that is not a directory. Choose another path.")
+    }
+
+    pub fn not_a_file(&self, kind: Kind) -> Error {
+        match kind {
+            Kind::Dir => self.error(Code::Directory, "is a directory. Name a file in it, or list it with ls."),
+            Kind::Link => self.error(Code::Symlink, "is a symbolic link, which is not followed here."),
+            _ => self.error(Code::SpecialFile, "is a FIFO, a socket or a device, which no tool opens or changes."),
+        }
+    }
+
+    /// `rest` goes on from the path, as the rest of a sentence.
+    pub fn error(&self, code: Code, rest: &str) -> Error {
+        self.path.error(code, rest)
+    }
+
+    pub fn io(&self, error: &io::Error) -> Error {
+        if disk::is_link_refusal(error) { self.not_a_file(Kind::Link) } else { self.path.io(error) }
+    }
+}

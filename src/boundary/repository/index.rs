@@ -1,0 +1,60 @@
+//! Reads which paths a repository tracks.
+
+use std::io;
+use std::sync::Arc;
+
+use gix::hash::Kind;
+use gix::index::{Entry, State, decode};
+
+use crate::boundary::rules::Tracked;
+use crate::disk::Dir;
+
+pub(super) const INDEX: &str = "index";
+const MAX_INDEX_BYTES: u64 = 512 << 20;
+
+#[derive(Clone, Default)]
+pub(super) struct GitIndex {
+    pub tracked: Arc<Tracked>,
+    /// Of the paths alone, which stay the same when `git status` rewrites the file.
+    pub checksum: u32,
+}
+
+pub(super) fn read(git_dir: &Dir) -> io::Result<GitIndex> {
+    let state = parse(git_dir, INDEX)?;
+    let mut paths: Vec<Box<str>> = state.entries().iter().filter_map(|entry| path_of(entry, &state)).collect();
+    // A split index holds only its changes to a shared one.
+    if let Some(link) = state.link().filter(|link| !link.shared_index_checksum.is_null()) {
+        let shared = parse(git_dir, &format!("sharedindex.{}", link.shared_index_checksum))?;
+        let mut kept: Vec<Option<&Entry>> = shared.entries().iter().map(Some).collect();
+        if let Some(bitmaps) = &link.bitmaps {
+            bitmaps.delete.for_each_set_bit(|deleted| kept.get_mut(deleted).map(|entry| *entry = None));
+        }
+        paths.extend(kept.into_iter().flatten().filter_map(|entry| path_of(entry, &shared)));
+    }
+    let tracked = Tracked::new(paths);
+    let mut checksum = crc32fast::Hasher::new();
+    for path in tracked.paths() {
+        checksum.update(path.as_bytes());
+        checksum.update(&[0]);
+    }
+    Ok(GitIndex { tracked: Arc::new(tracked), checksum: checksum.finalize() })
+}
+
+fn path_of(entry: &Entry, state: &State) -> Option<Box<str>> {
+    str::from_utf8(entry.path(state)).ok().filter(|path| !path.is_empty()).map(Box::from)
+}
+
+/// From a copy in memory. gix would map the file, and a command that then cut it short would end the host.
+fn parse(git_dir: &Dir, name: &str) -> io::Result<State> {
+    let bytes = git_dir.read_regular(name, MAX_INDEX_BYTES)?.ok_or(io::ErrorKind::NotFound)?;
+    let options = decode::Options {
+        thread_limit: Some(1),
+        alloc_limit_bytes: Some(MAX_INDEX_BYTES as usize),
+        ..decode::Options::default()
+    };
+    // The file does not say which hash it uses, but it parses with only one.
+    let parse_as = |hash| State::from_bytes(&bytes, std::time::UNIX_EPOCH.into(), hash, options);
+    let (state, _) =
+        parse_as(Kind::Sha1).or_else(|_| parse_as(Kind::Sha256)).map_err(|_| io::Error::other("it is damaged"))?;
+    Ok(state)
+}

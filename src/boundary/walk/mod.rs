@@ -1,0 +1,13 @@
+//! The parallel walk: what a mount holds beneath a directory, by the gate's rules and on its handles.
+
+mod ignoring;
+mod opener;
+mod settings;
+mod survey;
+mod walked;
+mod walker;
+
+pub use self::opener::Opener;
+pub use self::settings::{Ignoring, Walk};
+pub use self::survey::{Hindsight, Survey};
+pub use self::walked::{Incomplete, PassedOver, Reason, WalkEntry, Walked};

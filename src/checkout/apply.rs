@@ -1,0 +1,344 @@
+//! The one place where a set of changes becomes a version and reaches the disk, all or nothing.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use super::change::{Change, ChangeKind};
+use super::compare::{self, Comparison};
+use super::held::Held;
+use super::plan::{Fill, Folders, Mark, Plan, Write};
+use super::preview::Preview;
+use super::report::Receipt;
+use super::txn::{News, Txn};
+use crate::error::{Code, Error, Result};
+use crate::path::{MAX_DEPTH, WorkPath};
+use crate::store::{Blob, ConflictKind, Draft, Glimpse, Id, Label, Source};
+
+/// `before` comes from a look, in the same transaction.
+#[derive(Clone)]
+pub struct FileChange {
+    pub path: WorkPath,
+    pub before: Held,
+    pub after: New,
+}
+
+#[derive(Clone)]
+pub enum New {
+    Absent,
+    /// With no mode, the file keeps the one that it has, or gets the disk's default.
+    Bytes {
+        bytes: Vec<u8>,
+        mode: Option<u32>,
+        link: bool,
+    },
+    Stored(Blob),
+    /// What a look found at another path. A move also lists that path, as deleted.
+    Copy {
+        from: WorkPath,
+        held: Held,
+        moving: bool,
+    },
+}
+
+type Onto<'h> = &'h dyn Fn(&mut Txn) -> Result<()>;
+type Then<'h> = &'h dyn Fn(&mut Txn, Option<Id>) -> Result<()>;
+
+pub struct How<'h> {
+    pub label: Label,
+    pub guard: &'h Preview,
+    pub folders: Folders,
+    /// Replace a file even if another program has just saved it. That save is still kept in history.
+    pub insist: bool,
+    /// The caller gave each file's whole content, and so knows it whatever was there before.
+    pub is_rewrite: bool,
+    /// For a file that is given as new bytes but is another one, changed and moved: that other.
+    pub moved_from: BTreeMap<WorkPath, WorkPath>,
+    /// Moves to another ref, which already holds what the edits lead to.
+    pub onto: Option<Onto<'h>>,
+    /// More to record together with the version.
+    pub then: Option<Then<'h>>,
+}
+
+/// An edit with its outcome worked out.
+struct Resolved {
+    path: WorkPath,
+    before: Held,
+    after: Held,
+    fill: Fill,
+    /// The path that the content comes from.
+    source: Option<(WorkPath, Held)>,
+}
+
+impl From<Option<Blob>> for New {
+    fn from(blob: Option<Blob>) -> New {
+        blob.map_or(New::Absent, New::Stored)
+    }
+}
+
+impl<'h> How<'h> {
+    pub fn new(label: Label, guard: &'h Preview) -> How<'h> {
+        How {
+            label,
+            guard,
+            folders: Folders::default(),
+            insist: false,
+            is_rewrite: false,
+            moved_from: BTreeMap::new(),
+            onto: None,
+            then: None,
+        }
+    }
+
+    /// For a change that brings back a version, and with it the absence of folders.
+    pub fn of_history(label: Label, guard: &'h Preview) -> How<'h> {
+        How { folders: Folders { prune_parents: true, ..Folders::default() }, ..How::new(label, guard) }
+    }
+}
+
+impl Txn<'_> {
+    pub fn apply(&mut self, edits: Vec<FileChange>, how: How) -> Result<Receipt> {
+        let stays_draft = |path: &WorkPath| self.view.gate.find(path.mount()).is_some_and(|mount| mount.keeps_drafts());
+        let mut resolved = edits.into_iter().map(|edit| self.resolve_edit(edit)).collect::<Result<Vec<_>>>()?;
+        let on_disk = !resolved
+            .iter()
+            .any(|edit| stays_draft(&edit.path) && (edit.is_change() || self.view.draft(&edit.path).is_some()));
+        resolved.retain(|edit| edit.is_change() || (!stays_draft(&edit.path) && self.view.draft(&edit.path).is_some()));
+        resolved.sort_by(|a, b| a.path.cmp(&b.path));
+        self.check_all_listed(how.guard, resolved.iter().filter(|edit| edit.is_change()).map(|edit| &edit.path))?;
+
+        let (mut plan, obstructed) = self.lay_out(&resolved, &how.folders)?;
+        if let Some((path, kind)) = obstructed.first() {
+            return Err(obstruction(path, *kind));
+        }
+        let changes: Vec<Change> = resolved.iter().filter(|edit| edit.is_change()).map(Resolved::change).collect();
+        let mut receipt = Receipt { changes, on_disk, incomplete: self.incomplete.clone(), ..Receipt::default() };
+        if how.guard.dry_run {
+            self.preview(&resolved, &mut receipt)?;
+            return Ok(receipt);
+        }
+        // The looks stand whatever happens next, so a rollback never takes a person's bytes out of history.
+        self.flush()?;
+        let fills: BTreeMap<&WorkPath, &Fill> = resolved.iter().map(|edit| (&edit.path, &edit.fill)).collect();
+        self.view.restore_owners(&mut plan, |_| how.label.source == Source::History);
+        receipt.version = self.carry_out(
+            Plan { insists: how.insist, moved_from: how.moved_from.clone(), ..plan },
+            &fills,
+            |txn, modes| {
+                let version = txn.record(&resolved, modes, &how)?;
+                txn.attribute(how.label.source, version, &receipt.changes)?;
+                if let Some(actor) = txn.run {
+                    txn.tell(News::Own(actor.number, glimpses(&resolved, &how)));
+                }
+                how.then.map_or(Ok(()), |then| then(txn, version))?;
+                Ok(version)
+            },
+        )?;
+        Ok(receipt)
+    }
+
+    fn resolve_edit(&self, FileChange { path, before, after }: FileChange) -> Result<Resolved> {
+        if !self.ignores_modes {
+            self.view.authorize(&path, self.run)?;
+        }
+        let mount = self.view.gate.mount(path.mount())?;
+        let held = |blob| if mount.has_history() { Held::Kept(blob) } else { Held::Unkept(blob) };
+        let source = if let New::Copy { from, held, .. } = &after { Some((from.clone(), *held)) } else { None };
+        let (after, fill) = match self.simplify(&path, after)? {
+            New::Absent => (Held::Absent, Fill::Stored),
+            New::Stored(blob) => (held(blob), Fill::Stored),
+            New::Bytes { bytes, .. } if bytes.len() as u64 > mount.max_file_size() => {
+                return Err(self
+                    .view
+                    .too_large(&path, "Nothing was written. Write less, or ask the host to raise the limit."));
+            }
+            New::Bytes { bytes, mode, link } => {
+                let id = if mount.has_history() { self.objects().write_blob(&bytes)? } else { Id::of_blob(&bytes)? };
+                let mode = mode.or(before.file_mode());
+                let blob =
+                    if link { Blob::link(id) } else { Blob::file(id, mode.unwrap_or(self.view.store.new_file_mode)) };
+                (held(blob), Fill::Bytes { bytes, has_mode: mode.is_some() })
+            }
+            New::Copy { from, held: Held::Kept(blob), moving } => (held(blob), Fill::Copy { from, moving }),
+            New::Copy { from, held, moving } => (held, Fill::Copy { from, moving }),
+        };
+        let is_unkept = |held: &Held| held.exists() && held.kept().is_none();
+        if mount.keeps_drafts() && (is_unkept(&after) || (is_unkept(&before) && !after.exists())) {
+            let code = if after.exists() { Code::InvalidArgument } else { Code::TooLarge };
+            return Err(path
+                .error(code, "is ignored or oversize, so history cannot hold this change as a draft. Leave it out."));
+        }
+        if after.exists() && path.depth() > MAX_DEPTH + 1 {
+            return Err(path.error(Code::TooLarge, "lies deeper than the limit of 256 folders. Use a shallower path."));
+        }
+        Ok(Resolved { path, before, after, fill, source })
+    }
+
+    /// A copy takes the disk's own file only where history has no better way to the same bytes.
+    fn simplify(&self, to: &WorkPath, new: New) -> Result<New> {
+        let New::Copy { from, held, moving } = &new else { return Ok(new) };
+        let source = self.view.gate.mount(from.mount())?;
+        let target = self.view.gate.mount(to.mount())?;
+        let as_bytes = |blob: &Blob| {
+            Ok(New::Bytes { bytes: self.view.bytes(from, held)?, mode: Some(blob.mode), link: blob.link })
+        };
+        match held {
+            Held::Kept(blob) if target.has_history() && target.max_file_size() < source.max_file_size() => {
+                as_bytes(blob)
+            }
+            Held::Kept(blob) if !moving || source.keeps_drafts() || self.view.draft(from).is_some() => {
+                Ok(New::Stored(*blob))
+            }
+            Held::Unkept(blob) if target.has_history() && !source.has_history() => as_bytes(blob),
+            _ => Ok(new),
+        }
+    }
+
+    /// The edits that could not be made, because a file and a folder would need one name.
+    pub(super) fn obstructions(&self, edits: &[FileChange]) -> Result<Vec<(WorkPath, ConflictKind)>> {
+        let mut resolved = edits.iter().map(|edit| self.resolve_edit(edit.clone())).collect::<Result<Vec<_>>>()?;
+        resolved.retain(Resolved::is_change);
+        Ok(self.lay_out(&resolved, &Folders::default())?.1)
+    }
+
+    fn lay_out(&self, edits: &[Resolved], folders: &Folders) -> Result<(Plan, Vec<(WorkPath, ConflictKind)>)> {
+        let (added, removed): (Vec<_>, Vec<_>) = edits.iter().partition(|edit| edit.after.exists());
+        let [added, removed] =
+            [added, removed].map(|edits| edits.iter().map(|edit| &edit.path).collect::<BTreeSet<_>>());
+        let mut writes = Vec::new();
+        let mut obstructed = Vec::new();
+        for edit in edits {
+            if !edit.before.exists() && edit.after.exists() {
+                let in_history =
+                    if self.view.gate.tracks(&edit.path) { self.relatives(&edit.path)? } else { Vec::new() };
+                if in_history.iter().any(|path| !removed.contains(path))
+                    || edit.path.ancestors().any(|above| added.contains(&above))
+                {
+                    obstructed.push((edit.path.clone(), ConflictKind::FileAndDirectory));
+                    continue;
+                }
+            }
+            if !self.view.gate.mount(edit.path.mount())?.keeps_drafts() {
+                let on_disk = match (self.view.draft(&edit.path), edit.before) {
+                    (Some(draft), Held::Kept(_) | Held::Absent) => draft.base.into(),
+                    _ => edit.before,
+                };
+                let old = Mark::of(&on_disk);
+                let new = Mark::of(&edit.after);
+                writes.extend((on_disk != edit.after).then(|| Write { path: edit.path.clone(), old, new }));
+            }
+        }
+        let plan = self.view.plan(writes, folders, self.task, &mut obstructed)?;
+        Ok((plan, obstructed))
+    }
+
+    /// `modes` has the modes that the disk really gave, which history then holds too.
+    fn record(&mut self, edits: &[Resolved], modes: &BTreeMap<WorkPath, u32>, how: &How) -> Result<Option<Id>> {
+        let left = self.tree;
+        let mut entries = Vec::new();
+        how.onto.map_or(Ok(()), |onto| onto(self))?;
+        for edit in edits.iter().filter(|edit| self.view.gate.tracks(&edit.path)).collect::<Vec<_>>() {
+            let work = edit
+                .after
+                .kept()
+                .map(|blob| Blob { mode: modes.get(&edit.path).copied().unwrap_or(blob.mode), ..blob });
+            let draft = match self.view.gate.mount(edit.path.mount())?.keeps_drafts() {
+                true => Draft::between(
+                    self.view.draft(&edit.path).map_or_else(|| left.get(&edit.path), |draft| Ok(draft.base))?,
+                    work,
+                ),
+                false => None,
+            };
+            self.set_draft(&edit.path, draft);
+            entries.push((&edit.path, work));
+        }
+        let unkept: Vec<&WorkPath> = edits
+            .iter()
+            .filter(|edit| edit.after.exists() && edit.after.kept().is_none())
+            .map(|edit| &edit.path)
+            .collect();
+        for files in unkept.chunk_by(|a, b| a.mount() == b.mount()) {
+            self.update_root(files[0].mount(), |record| {
+                record.survey.iter_mut().for_each(|survey| Arc::make_mut(survey).overlook(files))
+            });
+        }
+        let tree = self.tree.with(entries)?;
+        let label =
+            Label { run: self.run.map(|actor| actor.id.clone()).or(how.label.run.clone()), ..how.label.clone() };
+        (tree.root() != self.tree.root()).then(|| self.version(tree, &label)).transpose()
+    }
+
+    fn preview(&self, edits: &[Resolved], receipt: &mut Receipt) -> Result<()> {
+        receipt.diffs = Some(Vec::new());
+        let changes = edits.iter().filter(|edit| edit.is_change());
+        receipt.to_preview =
+            compare::gather(changes.map(|edit| self.task.check().and_then(|()| self.comparison(edit))))?;
+        let before = receipt.before.insert(BTreeMap::new());
+        for edit in edits {
+            self.task.check()?;
+            for (path, held) in
+                [(&edit.path, &edit.before)].into_iter().chain(edit.source.as_ref().map(|(path, held)| (path, held)))
+            {
+                before.insert(path.to_string(), self.hash(path, held)?.map(|id| id.to_string()));
+            }
+        }
+        Ok(())
+    }
+
+    fn comparison(&self, edit: &Resolved) -> Result<Comparison> {
+        let path = edit.path.clone();
+        // An unkept link may be one whose text names a left-out file.
+        let is_unread = |held: &Held| matches!(held, Held::Opaque(_) | Held::Unkept(Blob { link: true, .. }));
+        if is_unread(&edit.before) || is_unread(&edit.after) {
+            return Ok(Comparison::Opaque { path, kind: edit.change().kind });
+        }
+        let old = self.view.bytes(&edit.path, &edit.before)?;
+        let new = match (&edit.fill, &edit.source) {
+            (Fill::Bytes { bytes, .. }, _) => bytes.clone(),
+            (_, Some((from, held))) => self.view.bytes(from, held)?,
+            _ => self.view.bytes(&edit.path, &edit.after)?,
+        };
+        Ok(Comparison::Content { path, old: edit.before.blob().zip(Some(old)), new: edit.after.blob().zip(Some(new)) })
+    }
+}
+
+impl Resolved {
+    fn is_change(&self) -> bool {
+        self.before != self.after
+    }
+
+    fn change(&self) -> Change {
+        Change { path: self.path.clone(), kind: ChangeKind::between(self.before.exists(), self.after.exists()) }
+    }
+}
+
+/// What a run's model knows of the files by having made these edits.
+fn glimpses(edits: &[Resolved], how: &How) -> Vec<Glimpse> {
+    let copies = edits.iter().filter_map(|edit| {
+        let from = edit.source.as_ref().map(|(from, _)| from).or(how.moved_from.get(&edit.path))?;
+        Some(Glimpse::Copied(from.clone(), edit.path.clone()))
+    });
+    let step = |edit: &Resolved| {
+        let hash = |held: Held| held.blob().map(|blob| blob.id);
+        let origin =
+            how.moved_from.get(&edit.path).and_then(|from| edits.binary_search_by(|it| it.path.cmp(from)).ok());
+        let from = hash(origin.map_or(edit.before, |at| edits[at].before));
+        match how.is_rewrite {
+            true => Glimpse::Whole(edit.path.clone(), hash(edit.after)),
+            false => Glimpse::Step { path: edit.path.clone(), from, to: hash(edit.after), is_by_command: false },
+        }
+    };
+    // A file that is too large to hash is no part of what a model has seen.
+    copies.chain(edits.iter().filter(|edit| !matches!(edit.after, Held::Opaque(_))).map(step)).collect()
+}
+
+fn obstruction(path: &WorkPath, kind: ConflictKind) -> Error {
+    match kind {
+        ConflictKind::NameCollision => {
+            path.error(Code::Conflict, "cannot be told apart from another name on this disk. Rename one of them.")
+        }
+        _ => path.error(
+            Code::Conflict,
+            "cannot be a file while a folder has its name, or a file is on its way. Move that first.",
+        ),
+    }
+}

@@ -1,0 +1,259 @@
+//! A transaction: a private copy of the state, changed under the lock and then made real in one record.
+//!
+//! Dropping one that was not flushed changes nothing, which is all that a dry run or a refusal has to do.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::change::{Change, ChangeKind, Conflict};
+use super::held::Held;
+use super::view::View;
+use crate::boundary::{Incomplete, SCRATCH};
+use crate::error::{Code, Error, Result};
+use crate::path::{WorkPath, quoted};
+use crate::store::{
+    Access, Draft, Fact, FactKind, Glimpse, Id, Label, Objects, RootRecord, Runs, Source, Tree, Update, Writer, now_ms,
+};
+use crate::task::Task;
+
+/// The run that a transaction works for.
+#[derive(Clone, Debug)]
+pub struct OpenRun {
+    pub id: String,
+    pub number: u64,
+    pub access: Access,
+}
+
+/// What listeners should hear once it is real.
+pub enum News {
+    Found {
+        changes: Vec<Change>,
+        conflicts: Vec<Conflict>,
+        adjacent: Vec<WorkPath>,
+        version: Option<Id>,
+    },
+    Warning(Error),
+    /// A run, by its number, changed files itself.
+    Own(u64, Vec<Glimpse>),
+}
+
+pub struct Txn<'a> {
+    pub view: View<'a>,
+    pub task: &'a Task,
+    pub run: Option<&'a OpenRun>,
+    pub writer: &'a Writer<'a>,
+    /// Lets it change read-only mounts, for a fork's own copies of them.
+    pub ignores_modes: bool,
+    /// What its last pass could not look at, so that a result can say what it knows nothing of.
+    pub incomplete: Vec<Incomplete>,
+    /// The head's tree.
+    pub(super) tree: Tree<'a>,
+    pub(super) stored_copies: BTreeMap<WorkPath, Held>,
+    /// Temporary files that a pass met, although no change of this store's was under way.
+    pub(super) stale_temps: Vec<WorkPath>,
+    time: u64,
+    updates: Vec<Update>,
+    runs: Option<Runs<'a>>,
+    unflushed_news: Vec<News>,
+    news: &'a mut Vec<News>,
+}
+
+impl<'a> Txn<'a> {
+    pub fn new(
+        writer: &'a Writer<'a>,
+        view: View<'a>,
+        run: Option<&'a OpenRun>,
+        task: &'a Task,
+        news: &'a mut Vec<News>,
+    ) -> Result<Txn<'a>> {
+        let tree = view.tree()?;
+        let stored_copies = Default::default();
+        let updates = Default::default();
+        let unflushed_news = Default::default();
+        let mut txn = Txn {
+            view,
+            task,
+            run,
+            writer,
+            ignores_modes: false,
+            incomplete: Vec::new(),
+            tree,
+            stored_copies,
+            stale_temps: Vec::new(),
+            time: now_ms(),
+            updates,
+            runs: None,
+            unflushed_news,
+            news,
+        };
+        for name in txn.view.checkout().roots.keys().cloned().collect::<Vec<_>>() {
+            let is_seen = txn.view.gate.available().any(|mount| mount.name() == name && mount.has_history());
+            let anchor = txn.view.gate.anchor(&name).ok().cloned();
+            txn.update_root(&name, |record| {
+                // Versions made while a folder is out of sight, or before it was replaced, know nothing of its files.
+                let replaced = anchor.filter(|anchor| anchor.identity != record.anchor.identity);
+                record.survey.take_if(|_| !is_seen || replaced.is_some());
+                record.anchor = replaced.unwrap_or(record.anchor.clone());
+            });
+        }
+        Ok(txn)
+    }
+
+    pub fn objects(&self) -> &'a Objects {
+        &self.view.store.objects
+    }
+
+    pub fn tree(&self) -> Tree<'a> {
+        self.tree
+    }
+
+    pub fn update(&mut self, update: Update) {
+        Arc::make_mut(&mut self.view.state).apply(update.clone());
+        self.updates.push(update);
+    }
+
+    pub fn update_root(&mut self, mount: &str, change: impl FnOnce(&mut RootRecord)) {
+        let Some(before) = self.view.checkout().roots.get(mount) else { return };
+        let mut record = before.clone();
+        change(&mut record);
+        if record != *before {
+            self.update(Update::Root {
+                checkout: self.view.checkout_name.to_owned(),
+                mount: mount.to_owned(),
+                record: Some(record),
+            });
+        }
+    }
+
+    pub fn set_draft(&mut self, path: &WorkPath, draft: Option<Draft>) {
+        let before = self.view.checkout().drafts.get(path);
+        if before != draft.as_ref() {
+            let since = |draft: Draft| {
+                before.filter(|before| before.work == draft.work).map_or(self.time, |before| before.since)
+            };
+            let was_adjacent = before.is_some_and(|before| before.is_adjacent);
+            let draft = draft.map(|draft| Draft {
+                since: since(draft),
+                is_adjacent: draft.is_adjacent || was_adjacent,
+                ..draft
+            });
+            self.update(Update::Draft { checkout: self.view.checkout_name.to_owned(), path: path.clone(), draft });
+        }
+    }
+
+    /// Makes `tree` the next version, even if it holds what the last one does.
+    pub fn version(&mut self, tree: Tree<'a>, label: &Label) -> Result<Id> {
+        let id = self.objects().write_commit(tree.root(), self.view.head(), label, self.time)?;
+        self.update(Update::Ref { name: self.view.checkout().head.clone(), id: Some(id) });
+        self.tree = tree;
+        Ok(id)
+    }
+
+    /// Follows another ref from now on. The caller sees to the drafts that this makes.
+    pub fn move_to(&mut self, name: &str) -> Result<()> {
+        self.update(Update::Head { checkout: self.view.checkout_name.to_owned(), name: Some(name.to_owned()) });
+        self.tree = self.view.tree()?;
+        Ok(())
+    }
+
+    pub fn runs(&mut self) -> Result<&mut Runs<'a>> {
+        let runs = match self.runs.take() {
+            Some(runs) => runs,
+            None => Runs::at(self.objects(), &self.view.state)?,
+        };
+        Ok(self.runs.insert(runs))
+    }
+
+    /// Counts changes as the actor's, if there is one.
+    pub(super) fn attribute(&mut self, source: Source, version: Option<Id>, changes: &[Change]) -> Result<()> {
+        self.run.map_or(Ok(()), |run| self.attribute_to(run.number, source, version, changes))
+    }
+
+    /// What a run keeps in its lab is no part of its work.
+    pub(super) fn attribute_to(
+        &mut self,
+        run: u64,
+        source: Source,
+        version: Option<Id>,
+        changes: &[Change],
+    ) -> Result<()> {
+        let fact = |change: &Change| {
+            let kind = match change.kind {
+                ChangeKind::Created => FactKind::Created,
+                ChangeKind::Modified => FactKind::Modified,
+                ChangeKind::Deleted => FactKind::Deleted,
+            };
+            Fact { kind, text: change.path.to_string(), undone: false }
+        };
+        let facts: Vec<Fact> = changes.iter().filter(|change| change.path.mount() != SCRATCH).map(fact).collect();
+        if facts.is_empty() { Ok(()) } else { self.runs()?.add_facts(run, source, version, facts) }
+    }
+
+    pub fn tell(&mut self, news: News) {
+        self.unflushed_news.push(news);
+    }
+
+    pub(super) fn warn_now(&mut self, warning: Error) {
+        self.news.push(News::Warning(warning));
+    }
+
+    /// Takes all that is waiting to be recorded.
+    pub(super) fn take_updates(&mut self) -> Result<Vec<Update>> {
+        if let Some(update) = self.runs.as_mut().map(Runs::finish).transpose()?.flatten() {
+            self.update(update);
+        }
+        Ok(std::mem::take(&mut self.updates))
+    }
+
+    pub(super) fn release_news(&mut self) {
+        self.news.append(&mut self.unflushed_news);
+    }
+
+    /// Goes back to what the store holds, after a change was rolled back.
+    pub(super) fn reset(&mut self) -> Result<()> {
+        self.writer.discard_staged();
+        self.updates = Default::default();
+        self.unflushed_news = Default::default();
+        self.stored_copies = Default::default();
+        self.runs = Default::default();
+        self.view.state = self.writer.state();
+        self.tree = self.view.tree()?;
+        Ok(())
+    }
+
+    /// Records what has been done so far. The disk is not involved.
+    pub fn flush(&mut self) -> Result<()> {
+        self.task.check()?;
+        let updates = self.take_updates()?;
+        self.writer.record(updates)?;
+        self.release_news();
+        Ok(())
+    }
+}
+
+impl View<'_> {
+    /// Refuses a path that its mount or the run may not change.
+    pub fn authorize(&self, path: &WorkPath, run: Option<&OpenRun>) -> Result<()> {
+        if !self.gate.mount(path.mount())?.is_writable() {
+            return Err(path.error(
+                Code::ReadOnly,
+                "is in a read-only mount, so it can be read but not changed. Work in a writable one.",
+            ));
+        }
+        if self.checkout().fork.as_ref().is_some_and(|fork| fork.shared.iter().any(|shared| path.is_within(shared))) {
+            return Err(path
+                .error(Code::ReadOnly, "is in a folder that this fork shares with the workspace, and can only read."));
+        }
+        match run.filter(|run| !run.access.allows(path)).and_then(|run| run.access.0.as_deref()) {
+            None => Ok(()),
+            Some([]) => Err(path.error(Code::ReadOnly, "cannot be changed: this run is read-only.")),
+            Some(dirs) => {
+                let dirs: Vec<String> = dirs.iter().map(|dir| quoted(dir.as_str())).collect();
+                Err(path.error(
+                    Code::ReadOnly,
+                    &format!("cannot be changed: this run may write only in {}.", dirs.join(", ")),
+                ))
+            }
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! What the watcher knows of each mount, shared between notify's thread and the passes.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use parking_lot::{Condvar, Mutex, RwLock};
+
+use super::busy;
+use super::catalog::Catalog;
+use crate::boundary::{Mount, Watch};
+use crate::disk::Identity;
+use crate::path::WorkPath;
+use crate::store::Id;
+
+/// Steady writing delays a pass by at most this many debounce periods.
+const MAX_DEBOUNCES: u32 = 4;
+
+const FIRST_PASS_DELAY: Duration = Duration::from_millis(300);
+
+const ROOT_POLL: Duration = Duration::from_millis(500);
+
+#[derive(Default)]
+pub(super) struct Shared {
+    pub board: Mutex<Board>,
+    /// For the background thread.
+    pub wake: Condvar,
+    pub marker_seen: Condvar,
+}
+
+#[derive(Default)]
+pub(super) struct Board {
+    pub mounts: BTreeMap<String, Watched>,
+    pub markers_sent: u64,
+    pub markers_seen: u64,
+    pub store_touched: bool,
+    pub is_closed: bool,
+}
+
+pub(super) struct Watched {
+    pub mount: Arc<Mount>,
+    pub root: PathBuf,
+    /// None while the root is unavailable.
+    pub identity: Option<Identity>,
+    pub nominated: BTreeSet<WorkPath>,
+    pub busy: busy::BusyFiles,
+    /// The nominations that a pass is at work on. None while it is a rescan.
+    pub in_progress: Option<BTreeSet<WorkPath>>,
+    pub catalog: Arc<RwLock<Catalog>>,
+    /// What lay in the mount and was not the mount's, when the watches were set.
+    pub fences: Vec<WorkPath>,
+    /// Whether events cannot be trusted to have named all that changed.
+    pub needs_rescan: bool,
+    /// When the first event since the last pass came, and when the next pass is due.
+    pub first_event: Option<Instant>,
+    pub due: Option<Instant>,
+    /// Each watched folder, and whether its watch is known to be on the folder that is there now.
+    pub folders: BTreeMap<WorkPath, bool>,
+    /// What every complete pass looks at: tracked files in no watched folder, and files that could not be read.
+    pub strays: BTreeSet<WorkPath>,
+    /// Watched folders that have, or once had, a `.git`.
+    pub repositories: BTreeSet<WorkPath>,
+    /// The branch's tree after the last pass.
+    pub tree: Option<Id>,
+    /// A watch could not be set.
+    pub is_polling: bool,
+    /// Some folder is on a disk that other machines can change.
+    pub is_remote: bool,
+    pub last_pass: Option<Instant>,
+}
+
+impl Shared {
+    /// None once closed.
+    pub fn wait(&self) -> Option<Vec<String>> {
+        let mut board = self.board.lock();
+        while !board.is_closed {
+            let now = Instant::now();
+            let mut mounts = Vec::new();
+            for (name, watched) in
+                board.mounts.iter_mut().filter(|(_, watched)| watched.due.is_some_and(|due| due <= now))
+            {
+                watched.due = watched
+                    .identity
+                    .is_none()
+                    .then(|| now + ROOT_POLL)
+                    .filter(|_| watched.mount.watch() == Watch::Always);
+                watched.first_event = None;
+                mounts.push(name.clone());
+            }
+            if std::mem::take(&mut board.store_touched) || !mounts.is_empty() {
+                return Some(mounts);
+            }
+            match board.mounts.values().filter_map(|watched| watched.due).min() {
+                Some(due) => _ = self.wake.wait_until(&mut board, due),
+                None => self.wake.wait(&mut board),
+            }
+        }
+        None
+    }
+}
+
+impl Watched {
+    pub fn new(mount: Arc<Mount>, root: PathBuf, identity: Option<Identity>) -> Watched {
+        // The short delay lets a host's own first `sync` be the first pass, and report what it took in.
+        let due = (mount.watch() == Watch::Always).then(|| Instant::now() + mount.debounce().min(FIRST_PASS_DELAY));
+        let nominated = Default::default();
+        let folders = Default::default();
+        let strays = Default::default();
+        let repositories = Default::default();
+        Watched {
+            mount,
+            root,
+            identity,
+            nominated,
+            busy: Default::default(),
+            in_progress: None,
+            catalog: Arc::default(),
+            fences: Vec::new(),
+            needs_rescan: true,
+            first_event: None,
+            due,
+            folders,
+            strays,
+            repositories,
+            tree: None,
+            is_polling: false,
+            is_remote: false,
+            last_pass: None,
+        }
+    }
+
+    /// Whether a barrier would prove that `nominated` has all that changed.
+    pub fn is_provable(&self) -> bool {
+        self.mount.watch() == Watch::Always && !self.needs_rescan && !self.is_polling && !self.is_remote
+    }
+
+    pub fn host_path(&self, path: &WorkPath) -> PathBuf {
+        path.rel().segments().fold(self.root.clone(), |host, name| host.join(name))
+    }
+
+    /// Returns whether the background thread has to learn of an earlier time.
+    pub fn debounce(&mut self) -> bool {
+        let now = Instant::now();
+        let period = self.mount.debounce();
+        let before = self.due;
+        let due = (now + period).min(*self.first_event.get_or_insert(now) + period * MAX_DEBOUNCES);
+        self.due = Some(due);
+        before.is_none_or(|before| due < before)
+    }
+}

@@ -1,0 +1,62 @@
+//! What is to be started, and how it ended.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+#[derive(Default)]
+pub struct Launch {
+    /// Each one's output is the next one's input. They share their standard error.
+    pub stages: Vec<Stage>,
+    /// The whole environment.
+    pub env: BTreeMap<OsString, OsString>,
+    pub cwd: PathBuf,
+    pub stdin: Vec<u8>,
+}
+
+pub struct Stage {
+    pub(in crate::command) program: PathBuf,
+    pub(in crate::command) args: Vec<OsString>,
+    #[cfg(target_os = "linux")]
+    pub(in crate::command) restraint: Restraint,
+}
+
+impl Stage {
+    pub fn new(program: PathBuf, args: impl IntoIterator<Item = impl Into<OsString>>) -> Stage {
+        Stage {
+            program,
+            args: args.into_iter().map(Into::into).collect(),
+            #[cfg(target_os = "linux")]
+            restraint: Restraint::default(),
+        }
+    }
+
+    /// Has `wrapper` run it: `wrapper options -- program args`.
+    #[cfg(unix)]
+    pub(in crate::command) fn wrap(&mut self, wrapper: PathBuf, options: impl IntoIterator<Item = OsString>) {
+        let program = std::mem::replace(&mut self.program, wrapper);
+        self.args.splice(..0, options.into_iter().chain(["--".into(), program.into()]));
+    }
+}
+
+/// How the last stage ended.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Code(i32),
+    #[cfg_attr(windows, allow(dead_code, reason = "Windows has no signals"))]
+    Signal(String),
+    /// A stage was still running when the tree was ended.
+    Stopped,
+}
+
+/// What a stage takes on between its fork and its `exec`.
+#[cfg(target_os = "linux")]
+#[derive(Clone, Default)]
+pub struct Restraint {
+    /// Left open under their own numbers, for a wrapper that closes them.
+    pub passed: Vec<std::sync::Arc<std::os::fd::OwnedFd>>,
+    /// Whether its wrapper runs it in a namespace of processes, beneath a first one that only reaps.
+    pub has_pid_namespace: bool,
+    /// A Landlock ruleset and a seccomp filter. With them the stage gives up all privileges.
+    pub lockdown: Option<std::sync::Arc<(std::os::fd::OwnedFd, seccompiler::BpfProgram)>>,
+}
