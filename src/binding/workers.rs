@@ -60,13 +60,13 @@ fn find_thread(mut crew: MutexGuard<Crew>) {
     if WAKE.notify_one() {
         crew.looking += 1;
     } else if crew.threads < MAX_THREADS + crew.waiting {
-        crew.threads = crew.threads + 1;
-        crew.looking = crew.looking + 1;
+        crew.threads += 1;
+        crew.looking += 1;
         drop(crew);
         if std::thread::Builder::new().name("mountkeep-call".into()).spawn(work).is_err() {
             let mut crew = CREW.lock();
-            crew.threads = crew.threads - 1;
-            crew.looking = crew.looking - 1;
+            crew.threads -= 1;
+            crew.looking -= 1;
             // With no thread to be had, a slow answer is better than none.
             let orphans = if crew.threads == 0 { std::mem::take(&mut crew.jobs) } else { VecDeque::new() };
             drop(crew);

@@ -195,7 +195,7 @@ impl<'a> Runs<'a> {
             run.undone_by = None;
         }
         self.save_batch(&run, run.batches, &Batch { time, source, version, facts })?;
-        run.batches = run.batches + 1;
+        run.batches += 1;
         run.last_fact_at = Some(time);
         self.save(&run)
     }

@@ -8,7 +8,7 @@ use super::ignoring::{RuleFiles, reason};
 use super::settings::{Ignoring, Walk};
 use super::walked::{Incomplete, Reason, WalkEntry, Walked};
 use crate::boundary::mount::Mount;
-use crate::boundary::overlay::{Drafted, Overlay};
+use crate::boundary::overlay::Drafted;
 use crate::boundary::place::{Found, Place};
 use crate::boundary::rules::{GITIGNORE, Ignores};
 use crate::disk::{self, Dir, Kind};
