@@ -17,6 +17,7 @@ mod unix;
 #[cfg(windows)]
 mod windows;
 
+use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, Read};
 use std::sync::LazyLock;
@@ -135,7 +136,18 @@ pub fn restore_attributes(_: &File, _: &Attributes) {}
 pub struct DirEntry {
     /// None for a name that is not Unicode.
     pub name: Option<String>,
+    /// The raw name, exactly when `name` is None.
+    pub odd_name: Option<OsString>,
     pub kind: Kind,
+}
+
+impl DirEntry {
+    fn new(raw_name: OsString, kind: Kind) -> DirEntry {
+        match raw_name.into_string() {
+            Ok(name) => DirEntry { name: Some(name), odd_name: None, kind },
+            Err(raw_name) => DirEntry { name: None, odd_name: Some(raw_name), kind },
+        }
+    }
 }
 
 impl Dir {

@@ -58,3 +58,30 @@ fn neither_resolver_takes_a_way_up() {
         assert!(dir.open_beneath_with(Resolver::Handles, path).is_err());
     }
 }
+
+/// macOS refuses to make such a name.
+#[cfg(target_os = "linux")]
+#[test]
+fn a_folder_whose_name_is_not_unicode_is_listed_and_opened_through_no_link() {
+    use std::ffi::OsStr;
+    use std::os::unix::ffi::OsStrExt;
+
+    let scratch = tempfile::tempdir().unwrap();
+    let folder = OsStr::from_bytes(b"folder\xFF");
+    let link = OsStr::from_bytes(b"link\xFF");
+    std::fs::create_dir_all(scratch.path().join(folder).join("inner")).unwrap();
+    symlink(folder, scratch.path().join(link)).unwrap();
+    let dir = Dir::open_real(&real_path(scratch.path().to_str().unwrap()).unwrap()).unwrap();
+    let listed = |dir: &Dir| {
+        let mut entries = dir.list().unwrap();
+        entries.sort_by(|one, other| one.odd_name.cmp(&other.odd_name));
+        entries.into_iter().map(|entry| (entry.name, entry.odd_name, entry.kind)).collect::<Vec<_>>()
+    };
+
+    assert_eq!(listed(&dir), [(None, Some(folder.into()), Kind::Dir), (None, Some(link.into()), Kind::Link)]);
+    assert_eq!(listed(&dir.open_odd_child(folder).unwrap()), [(Some("inner".into()), None, Kind::Dir)]);
+    assert!(is_race(&dir.open_odd_child(link).unwrap_err()));
+    for path in [&b""[..], b".", b"..", b"/", b"link\xFF/inner"] {
+        assert_eq!(dir.open_odd_child(OsStr::from_bytes(path)).unwrap_err().kind(), std::io::ErrorKind::InvalidInput);
+    }
+}

@@ -33,8 +33,17 @@ impl Dir {
         Ok(Dir::from_fd(fs::open(top, native::SEARCH | OFlags::CLOEXEC, Mode::empty())?))
     }
 
-    pub(super) fn open_child(&self, name: &str) -> io::Result<Dir> {
+    pub(super) fn open_child(&self, name: impl rustix::path::Arg) -> io::Result<Dir> {
         Ok(Dir::from_fd(fs::openat(self, name, native::SEARCH | NO_FOLLOW, Mode::empty())?))
+    }
+
+    /// Opens the subfolder that a listing gave as an `odd_name`. A link is not followed.
+    pub fn open_odd_child(&self, name: &OsStr) -> io::Result<Dir> {
+        // Anything but one plain name could lead out of this directory.
+        if matches!(name.as_bytes(), b"" | b"." | b"..") || name.as_bytes().contains(&b'/') {
+            return Err(io::ErrorKind::InvalidInput.into());
+        }
+        self.open_child(name)
     }
 
     /// A descriptor of its own, to list or sync: the shared one may only be good for searching.
@@ -67,7 +76,7 @@ impl Dir {
                 },
                 known => known,
             };
-            listed.push(DirEntry { name: str::from_utf8(name).ok().map(str::to_owned), kind: kind(file_type) });
+            listed.push(DirEntry::new(OsStr::from_bytes(name).to_owned(), kind(file_type)));
             Ok(())
         })?;
         Ok(listed)

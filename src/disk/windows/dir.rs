@@ -1,5 +1,6 @@
 //! An open directory, and opening and making names in it.
 
+use std::ffi::OsStr;
 use std::fs::File;
 use std::io;
 use std::os::windows::fs::OpenOptionsExt;
@@ -44,6 +45,11 @@ impl Dir {
             Kind::Link => Err(nt::link_refusal()),
             _ => Err(io::ErrorKind::NotADirectory.into()),
         }
+    }
+
+    /// Only a sandbox needs to look into a folder whose name is not Unicode, and Windows has none.
+    pub fn open_odd_child(&self, _name: &OsStr) -> io::Result<Dir> {
+        Err(io::ErrorKind::Unsupported.into())
     }
 
     pub fn identity(&self) -> io::Result<Identity> {

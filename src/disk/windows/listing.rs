@@ -1,7 +1,9 @@
 //! The names in a directory, and the one that another spelling stands for.
 
+use std::ffi::OsString;
 use std::io;
 use std::mem::offset_of;
+use std::os::windows::ffi::OsStringExt;
 use std::os::windows::io::AsRawHandle;
 use std::ptr::{from_ref, null, null_mut};
 
@@ -13,7 +15,7 @@ use windows_sys::Win32::Storage::FileSystem::FILE_LIST_DIRECTORY;
 use windows_sys::Win32::System::IO::IO_STATUS_BLOCK;
 
 use super::nt::{self, Name};
-use super::reparse::{text_at, u32_at};
+use super::reparse::{u32_at, units_at};
 use super::{Dir, meta};
 use crate::disk::DirEntry;
 
@@ -59,11 +61,11 @@ impl Dir {
 fn read_records(mut bytes: &[u8], listed: &mut Vec<DirEntry>) -> Option<()> {
     loop {
         let length = u32_at(bytes, offset_of!(Record, FileNameLength))?;
-        let name = text_at(bytes, offset_of!(Record, FileName), length as usize);
+        let name = OsString::from_wide(&units_at(bytes, offset_of!(Record, FileName), length as usize)?);
         // A reparse point has no extended attributes, and its tag stands in the place of their size.
         let tag = u32_at(bytes, offset_of!(Record, EaSize))?;
-        if !matches!(name.as_deref(), Some("." | "..")) {
-            listed.push(DirEntry { name, kind: meta::kind(u32_at(bytes, offset_of!(Record, FileAttributes))?, tag) });
+        if name != "." && name != ".." {
+            listed.push(DirEntry::new(name, meta::kind(u32_at(bytes, offset_of!(Record, FileAttributes))?, tag)));
         }
         match u32_at(bytes, offset_of!(Record, NextEntryOffset))? {
             0 => return Some(()),

@@ -75,6 +75,10 @@ pub fn u32_at(bytes: &[u8], offset: usize) -> Option<u32> {
 
 /// None for UTF-16 that is not Unicode.
 pub fn text_at(bytes: &[u8], offset: usize, length: usize) -> Option<String> {
-    let units = bytes.get(offset..)?.get(..length)?.as_chunks().0.iter().map(|unit| u16::from_le_bytes(*unit));
-    char::decode_utf16(units).collect::<Result<_, _>>().ok()
+    String::from_utf16(&units_at(bytes, offset, length)?).ok()
+}
+
+/// UTF-16 that may hold lone surrogates. `length` is in bytes.
+pub fn units_at(bytes: &[u8], offset: usize, length: usize) -> Option<Vec<u16>> {
+    Some(bytes.get(offset..)?.get(..length)?.as_chunks().0.iter().map(|unit| u16::from_le_bytes(*unit)).collect())
 }
