@@ -5,13 +5,12 @@ use std::io;
 use std::path::Path;
 use std::sync::atomic::AtomicBool;
 
-use super::{Dir, Kind, Meta, native};
+use super::{Dir, Kind, Meta, finish_file, native};
 use crate::task::Task;
 
 /// One for a whole tree, so that a disk without reflinks is asked only once.
 pub struct Copier {
-    #[cfg_attr(windows, allow(dead_code, reason = "Windows only copies bytes"))]
-    pub(super) may_reflink: AtomicBool,
+    may_reflink: AtomicBool,
 }
 
 impl Default for Copier {
@@ -24,29 +23,9 @@ impl Copier {
     /// A new file with `source`'s bytes, mode and time, that shares nothing with it that can change. Returns its
     /// stat data.
     pub fn copy(&self, source: &File, meta: &Meta, to: &Dir, name: &str, task: &Task) -> io::Result<Meta> {
-        let file = native::copy_file(self, source, meta, to, name, task)?;
+        let file = native::copy_file(&self.may_reflink, source, meta, to, name, task)?;
         finish_file(&file, meta.mode, meta.mtime_ns)
     }
-}
-
-/// Byte by byte, looking for a cancellation now and then.
-#[cfg(not(target_os = "linux"))]
-pub(super) fn copy_in_steps(source: &File, to: &Dir, name: &str, task: &Task) -> io::Result<File> {
-    let mut file = to.create_file(name, true)?;
-    let mut source = io::BufReader::with_capacity(256 << 10, source);
-    while io::copy(&mut io::Read::take(&mut source, 16 << 20), &mut file)? > 0 {
-        task.check().map_err(io::Error::other)?;
-    }
-    Ok(file)
-}
-
-/// Gives a new file its mode and time, and returns its stat data.
-pub fn finish_file(file: &File, mode: u32, mtime_ns: i64) -> io::Result<Meta> {
-    super::adopt_attributes(file, mode, None);
-    let since_epoch = std::time::Duration::from_nanos(mtime_ns.unsigned_abs());
-    let epoch = std::time::UNIX_EPOCH;
-    file.set_modified(if mtime_ns < 0 { epoch - since_epoch } else { epoch + since_epoch })?;
-    super::meta_of(file)
 }
 
 /// Follows no link, and is not stopped by read-only folders. A tree that is gone already is no failure.

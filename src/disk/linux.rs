@@ -5,18 +5,16 @@ use std::fs::File;
 use std::io;
 use std::mem::MaybeUninit;
 use std::os::fd::{AsRawFd, OwnedFd};
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use rustix::fs::{self, AtFlags, FileType, Mode, OFlags, RawDir, ResolveFlags, SeekFrom, StatxFlags};
 use rustix::io::Errno;
 use xattr::FileExt;
 
-use super::unix::nanoseconds;
-use super::{Attributes, Copier, Dir, Identity, Meta, Resolver};
+use super::unix::{SEARCH, nanoseconds};
+use super::{Attributes, Dir, Identity, Meta};
 use crate::task::Task;
 
-/// Needs no read permission on the directory, as a path through it would not.
-pub const SEARCH: OFlags = OFlags::PATH.union(OFlags::DIRECTORY);
 pub const STATE_IN_HOME: &str = ".local/state";
 /// inotify has one queue, so an event proves that all earlier ones were delivered.
 pub const EVENTS_ARE_ORDERED: bool = true;
@@ -43,29 +41,13 @@ pub fn open_absolute(path: &str) -> Option<Dir> {
     (path.starts_with('/') && !path.contains("/..")).then(open)?.map(Dir::from_fd)
 }
 
-pub fn open_by_kernel(dir: &Dir, path: &str) -> io::Result<Dir> {
+/// None where the path has to be opened one name at a time.
+pub fn open_by_kernel(dir: &Dir, path: &str) -> io::Result<Option<Dir>> {
     let resolve = ResolveFlags::BENEATH | ResolveFlags::NO_SYMLINKS;
     match fs::openat2(dir, path, SEARCH | OFlags::CLOEXEC, Mode::empty(), resolve) {
         // A rename elsewhere made the kernel unsure, or a filter has come since the probe.
-        Err(Errno::AGAIN | Errno::XDEV | Errno::NOSYS | Errno::PERM) => dir.open_beneath_with(Resolver::Handles, path),
-        opened => Ok(Dir::from_fd(opened?)),
-    }
-}
-
-pub fn identity(dir: &Dir) -> io::Result<Identity> {
-    match fs::statx(dir, "", AtFlags::EMPTY_PATH, StatxFlags::INO | StatxFlags::BTIME) {
-        Ok(stat) => Ok(Identity {
-            device: fs::makedev(stat.stx_dev_major, stat.stx_dev_minor),
-            inode: stat.stx_ino,
-            born_ns: (stat.stx_mask & StatxFlags::BTIME.bits() != 0)
-                .then(|| nanoseconds(stat.stx_btime.tv_sec, stat.stx_btime.tv_nsec.into())),
-        }),
-        // An old kernel, or a filter that does not know the call.
-        Err(Errno::NOSYS | Errno::PERM) => {
-            let stat = fs::fstat(dir)?;
-            Ok(Identity { device: stat.st_dev, inode: stat.st_ino, born_ns: None })
-        }
-        Err(errno) => Err(errno.into()),
+        Err(Errno::AGAIN | Errno::XDEV | Errno::NOSYS | Errno::PERM) => Ok(None),
+        opened => Ok(Some(Dir::from_fd(opened?))),
     }
 }
 
@@ -79,25 +61,46 @@ pub fn each_entry(fd: OwnedFd, mut visit: impl FnMut(&[u8], FileType) -> io::Res
     Ok(())
 }
 
-fn file_system(dir: &Dir) -> Option<u32> {
-    fs::fstatfs(dir).ok().map(|stat| stat.f_type as u32)
-}
+impl Dir {
+    pub fn identity(&self) -> io::Result<Identity> {
+        match fs::statx(self, "", AtFlags::EMPTY_PATH, StatxFlags::INO | StatxFlags::BTIME) {
+            Ok(stat) => Ok(Identity {
+                device: fs::makedev(stat.stx_dev_major, stat.stx_dev_minor),
+                inode: stat.stx_ino,
+                born_ns: (stat.stx_mask & StatxFlags::BTIME.bits() != 0)
+                    .then(|| nanoseconds(stat.stx_btime.tv_sec, stat.stx_btime.tv_nsec.into())),
+            }),
+            // An old kernel, or a filter that does not know the call.
+            Err(Errno::NOSYS | Errno::PERM) => {
+                let stat = fs::fstat(self)?;
+                Ok(Identity { device: stat.st_dev, inode: stat.st_ino, born_ns: None })
+            }
+            Err(errno) => Err(errno.into()),
+        }
+    }
 
-pub fn may_fold(dir: &Dir) -> bool {
-    match file_system(dir) {
-        Some(BTRFS) => false,
-        // These fold a directory at a time, by a flag that a kernel too old to fold may not report.
-        Some(EXT4 | TMPFS | F2FS | OVERLAY) => match dir.reopen().map(fs::ioctl_getflags) {
-            Ok(Ok(flags)) => flags.bits() & CASEFOLD_FLAG != 0,
-            Ok(Err(_)) => false,
-            Err(_) => true,
-        },
-        _ => true,
+    /// False only where the disk is known to tell all names apart.
+    pub(super) fn may_fold(&self) -> bool {
+        match file_system(self) {
+            Some(BTRFS) => false,
+            // These fold a directory at a time, by a flag that a kernel too old to fold may not report.
+            Some(EXT4 | TMPFS | F2FS | OVERLAY) => match self.reopen().map(fs::ioctl_getflags) {
+                Ok(Ok(flags)) => flags.bits() & CASEFOLD_FLAG != 0,
+                Ok(Err(_)) => false,
+                Err(_) => true,
+            },
+            _ => true,
+        }
+    }
+
+    /// Whether every change to this disk passes through this kernel, and so is an event.
+    pub fn is_local(&self) -> bool {
+        matches!(file_system(self), Some(EXT4 | TMPFS | F2FS | BTRFS | XFS | ZFS | OVERLAY))
     }
 }
 
-pub fn is_local(dir: &Dir) -> bool {
-    matches!(file_system(dir), Some(EXT4 | TMPFS | F2FS | BTRFS | XFS | ZFS | OVERLAY))
+fn file_system(dir: &Dir) -> Option<u32> {
+    fs::fstatfs(dir).ok().map(|stat| stat.f_type as u32)
 }
 
 /// Sends a file's data to the disk without waiting. ext4 does this itself before a plain rename over a file, so
@@ -108,13 +111,20 @@ pub fn start_writeback(file: &File) {
 }
 
 /// By reflink where the disk has it, and otherwise inside the kernel. Holes stay holes.
-pub fn copy_file(copier: &Copier, source: &File, meta: &Meta, to: &Dir, name: &str, task: &Task) -> io::Result<File> {
+pub fn copy_file(
+    may_reflink: &AtomicBool,
+    source: &File,
+    meta: &Meta,
+    to: &Dir,
+    name: &str,
+    task: &Task,
+) -> io::Result<File> {
     const STEP: u64 = 16 << 20;
     let mut file = to.create_file(name, true)?;
-    if meta.size == 0 || (copier.may_reflink.load(Relaxed) && fs::ioctl_ficlone(&file, source).is_ok()) {
+    if meta.size == 0 || (may_reflink.load(Relaxed) && fs::ioctl_ficlone(&file, source).is_ok()) {
         return Ok(file);
     }
-    copier.may_reflink.store(false, Relaxed);
+    may_reflink.store(false, Relaxed);
     let mut offset = 0;
     let may_have_holes = meta.size > STEP / 16;
     while offset < meta.size {

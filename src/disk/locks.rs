@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 
+use super::lock_types::{FileId, Lock};
 use super::{Dir, Kind, Meta, system};
 
 /// Beyond it, those that are not locked at the moment are closed.
@@ -19,15 +20,6 @@ const SQLITE_COMPANIONS: [&str; 3] = ["-wal", "-shm", "-journal"];
 /// By device and inode. Locks belong to the process, so this does too.
 static PARKED: Mutex<Vec<(FileId, File)>> = Mutex::new(Vec::new());
 static ANY_PARKED: AtomicBool = AtomicBool::new(false);
-
-pub(super) type FileId = (u64, u64);
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-#[cfg_attr(windows, allow(dead_code, reason = "Windows' locks belong to a handle, and need no care"))]
-pub(super) enum Lock {
-    Shared,
-    Exclusive,
-}
 
 /// A file that is open for reading.
 #[derive(Debug)]

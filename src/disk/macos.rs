@@ -3,16 +3,15 @@
 use std::fs::File;
 use std::io;
 use std::os::fd::{AsRawFd, OwnedFd};
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use rustix::fs::{self, FileType, OFlags};
+use rustix::fs::{self, FileType};
 use rustix::io::Errno;
 
 use super::unix::nanoseconds;
-use super::{Copier, Dir, Identity, Meta, Resolver};
+use super::{Dir, Identity, Meta};
 use crate::task::Task;
 
-pub const SEARCH: OFlags = OFlags::RDONLY.union(OFlags::DIRECTORY);
 pub const STATE_IN_HOME: &str = "Library/Application Support";
 /// FSEvents merges and reorders events.
 pub const EVENTS_ARE_ORDERED: bool = false;
@@ -21,15 +20,8 @@ pub fn kernel_resolves() -> bool {
     false
 }
 
-pub fn open_by_kernel(dir: &Dir, path: &str) -> io::Result<Dir> {
-    dir.open_beneath_with(Resolver::Handles, path)
-}
-
-pub fn identity(dir: &Dir) -> io::Result<Identity> {
-    let stat = fs::fstat(dir)?;
-    // A disk that keeps no time of birth gives 0 or -1.
-    let born_ns = (stat.st_birthtime > 0).then(|| nanoseconds(stat.st_birthtime, stat.st_birthtime_nsec));
-    Ok(Identity { device: stat.st_dev as u64, inode: stat.st_ino, born_ns })
+pub fn open_by_kernel(_: &Dir, _path: &str) -> io::Result<Option<Dir>> {
+    Ok(None)
 }
 
 pub fn each_entry(fd: OwnedFd, mut visit: impl FnMut(&[u8], FileType) -> io::Result<()>) -> io::Result<()> {
@@ -40,12 +32,23 @@ pub fn each_entry(fd: OwnedFd, mut visit: impl FnMut(&[u8], FileType) -> io::Res
     Ok(())
 }
 
-pub fn may_fold(_: &Dir) -> bool {
-    true
-}
+impl Dir {
+    pub fn identity(&self) -> io::Result<Identity> {
+        let stat = fs::fstat(self)?;
+        // A disk that keeps no time of birth gives 0 or -1.
+        let born_ns = (stat.st_birthtime > 0).then(|| nanoseconds(stat.st_birthtime, stat.st_birthtime_nsec));
+        Ok(Identity { device: stat.st_dev as u64, inode: stat.st_ino, born_ns })
+    }
 
-pub fn is_local(dir: &Dir) -> bool {
-    fs::fstatfs(dir).is_ok_and(|stat| stat.f_flags & libc::MNT_LOCAL as u32 != 0)
+    /// False only where the disk is known to tell all names apart.
+    pub(super) fn may_fold(&self) -> bool {
+        true
+    }
+
+    /// Whether every change to this disk passes through this kernel, and so is an event.
+    pub fn is_local(&self) -> bool {
+        fs::fstatfs(self).is_ok_and(|stat| stat.f_flags & libc::MNT_LOCAL as u32 != 0)
+    }
 }
 
 /// A plain `fsync` hands the data to the drive without waiting for it to be stored.
@@ -59,18 +62,25 @@ pub fn is_apfs(dir: &Dir) -> bool {
 }
 
 /// By `clonefile` where the disk has it.
-pub fn copy_file(copier: &Copier, source: &File, _: &Meta, to: &Dir, name: &str, task: &Task) -> io::Result<File> {
+pub fn copy_file(
+    may_reflink: &AtomicBool,
+    source: &File,
+    _: &Meta,
+    to: &Dir,
+    name: &str,
+    task: &Task,
+) -> io::Result<File> {
     // A clone has its source's flags, and a locked one could be neither finished nor removed.
     const LOCKED: u32 = libc::UF_IMMUTABLE | libc::UF_APPEND | libc::SF_IMMUTABLE | libc::SF_APPEND;
-    if copier.may_reflink.load(Relaxed) && fs::fstat(source)?.st_flags & LOCKED == 0 {
+    if may_reflink.load(Relaxed) && fs::fstat(source)?.st_flags & LOCKED == 0 {
         match fs::fclonefileat(source, to, name, fs::CloneFlags::NOFOLLOW | fs::CloneFlags::NOOWNERCOPY) {
             Ok(()) => return Ok(to.open_for_reading(name)?.0),
-            Err(Errno::NOTSUP | Errno::XDEV) => copier.may_reflink.store(false, Relaxed),
+            Err(Errno::NOTSUP | Errno::XDEV) => may_reflink.store(false, Relaxed),
             // About this file alone. If it matters, the plain copy meets it too.
             Err(_) => {}
         }
     }
-    super::copy::copy_in_steps(source, to, name, task)
+    super::plain_copy::copy_in_steps(source, to, name, task)
 }
 
 /// Gives `to` the ACL and the extended attributes of `from`.

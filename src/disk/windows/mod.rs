@@ -15,6 +15,7 @@ mod tests;
 
 use std::fs::File;
 use std::io;
+use std::sync::atomic::AtomicBool;
 
 pub use dir::Dir;
 pub use listing::listed_name;
@@ -26,8 +27,8 @@ pub use store_files::{
     create_private_dir, default_file_mode, meta_at, read_at, remove_mapped, replace_file, sync_directory, write_at,
 };
 
-use super::locks::{FileId, Lock};
-use super::{Copier, Meta, Resolver};
+use super::Meta;
+use super::lock_types::{FileId, Lock};
 use crate::task::Task;
 
 /// A write is reported only when it leaves the cache, so no later event proves that it has been.
@@ -37,8 +38,8 @@ pub fn kernel_resolves() -> bool {
     false
 }
 
-pub fn open_by_kernel(dir: &Dir, path: &str) -> io::Result<Dir> {
-    dir.open_beneath_with(Resolver::Handles, path)
+pub fn open_by_kernel(_: &Dir, _path: &str) -> io::Result<Option<Dir>> {
+    Ok(None)
 }
 
 /// Locks belong to a handle here, so closing ours harms nobody's.
@@ -62,6 +63,13 @@ pub fn may_give_away() -> bool {
 /// Windows has no flush that does not wait.
 pub fn start_writeback(_: &File) {}
 
-pub fn copy_file(_: &Copier, source: &File, _: &Meta, to: &Dir, name: &str, task: &Task) -> io::Result<File> {
-    super::copy::copy_in_steps(source, to, name, task)
+pub fn copy_file(
+    _may_reflink: &AtomicBool,
+    source: &File,
+    _: &Meta,
+    to: &Dir,
+    name: &str,
+    task: &Task,
+) -> io::Result<File> {
+    super::plain_copy::copy_in_steps(source, to, name, task)
 }

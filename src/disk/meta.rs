@@ -1,0 +1,60 @@
+//! What a disk tells of a file or a directory, in the same form on every system.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    File,
+    Dir,
+    Link,
+    /// A FIFO, a socket or a device.
+    Special,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Meta {
+    pub kind: Kind,
+    pub size: u64,
+    /// Permission bits only.
+    pub mode: u32,
+    pub mtime_ns: i64,
+    pub ctime_ns: i64,
+    pub inode: u64,
+    pub owner: (u32, u32),
+}
+
+impl Meta {
+    /// Whether a file about to be read is old enough that any later write will change its times. Git's rule.
+    pub fn is_settled(&self) -> bool {
+        self.was_settled_at(std::time::UNIX_EPOCH.elapsed().map_or(0, |now| now.as_millis() as u64))
+    }
+
+    pub fn was_settled_at(&self, time_ms: u64) -> bool {
+        // Longer than a tick of the clock that stamps files, or than FAT's two seconds where times have no fraction.
+        const FINE_MARGIN_NS: i64 = 25_000_000;
+        const COARSE_MARGIN_NS: i64 = 2_100_000_000;
+        let latest = self.mtime_ns.max(self.ctime_ns);
+        let margin = if latest % 1_000_000_000 == 0 { COARSE_MARGIN_NS } else { FINE_MARGIN_NS };
+        latest.saturating_add(margin) < (time_ms as i64).saturating_mul(1_000_000)
+    }
+}
+
+/// Which directory this is, by whatever name it was reached.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Identity {
+    pub(super) device: u64,
+    pub(super) inode: u64,
+    /// Tells a new directory from a deleted one whose inode number it was given.
+    pub(super) born_ns: Option<i64>,
+}
+
+impl Identity {
+    /// Whether it can still be trusted once nothing proves that the directory exists.
+    pub fn is_lasting(&self) -> bool {
+        self.born_ns.is_some() || cfg!(windows)
+    }
+
+    pub fn is_on_disk_of(&self, other: &Identity) -> bool {
+        self.device == other.device
+    }
+}
