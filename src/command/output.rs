@@ -1,12 +1,12 @@
 //! A job's output: the start and the end of each stream in memory, and up to a cap of what lies between in a file.
 
-use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::fs::File;
 use std::path::PathBuf;
 
 use crate::disk;
 use crate::task::Stream;
+pub use crate::text::StreamDecoder as Decoder;
 
 /// Of both streams together.
 pub const MAX_EXCERPT_BYTES: usize = 48_000;
@@ -44,29 +44,6 @@ struct Spool {
     file: Option<File>,
     filed: u64,
     total: u64,
-}
-
-/// Holds back the start of a character whose end has not been read yet.
-#[derive(Default)]
-pub struct Decoder(Vec<u8>);
-
-impl Decoder {
-    /// Also says whether any byte had to be replaced.
-    pub fn decode(&mut self, bytes: &[u8], is_last: bool) -> (String, bool) {
-        let pending = &mut self.0;
-        pending.extend_from_slice(bytes);
-        let starts_cut_character = |at: &usize| {
-            str::from_utf8(&pending[*at..]).is_err_and(|error| error.valid_up_to() == 0 && error.error_len().is_none())
-        };
-        let cut = (pending.len().saturating_sub(3)..pending.len()).find(starts_cut_character);
-        let end = cut.filter(|_| !is_last).unwrap_or(pending.len());
-        let decoded = match String::from_utf8_lossy(&pending[..end]) {
-            Cow::Borrowed(text) => (text.to_owned(), false),
-            Cow::Owned(text) => (text, true),
-        };
-        pending.drain(..end);
-        decoded
-    }
 }
 
 impl Output {

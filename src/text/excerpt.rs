@@ -5,6 +5,7 @@ use std::io::Read;
 use super::detect::{form_of, guess};
 use super::encoding::Charset;
 use super::measure::{count_newlines, count_units, len_of_lines, len_of_units};
+use super::stream_decoder::StreamDecoder;
 use crate::error::{Code, Error, Result};
 use crate::task::Task;
 
@@ -78,20 +79,17 @@ pub fn stream_excerpt(
     let mut is_lossy = false;
     chunk.drain(..form.bom_len());
 
-    let mut decoder = form.encoding().new_decoder_without_bom_handling();
+    let mut decoder = StreamDecoder::new(form.encoding());
     let mut cutter = Cutter::new(*range, max_chars);
-    let mut text = String::new();
     loop {
         // ASCII reads the same in every encoding that has no BOM, so the choice waits for the first other byte.
         if !is_settled && !chunk.is_ascii() {
             at_end = at_end || read_more(&mut chunk)?;
             form = guess(&chunk, at_end);
-            decoder = form.encoding().new_decoder_without_bom_handling();
+            decoder = StreamDecoder::new(form.encoding());
             is_settled = true;
         }
-        text.clear();
-        text.reserve(decoder.max_utf8_buffer_length(chunk.len()).unwrap_or_default());
-        let (_always_fits, _, had_strays) = decoder.decode_to_string(&chunk, &mut text, at_end);
+        let (text, had_strays) = decoder.decode(&chunk, at_end);
         is_lossy |= had_strays;
         cutter.feed(&text)?;
         if at_end || cutter.next.is_some() {

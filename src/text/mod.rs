@@ -23,6 +23,7 @@ mod merge;
 mod patch;
 mod picture;
 mod quote;
+mod stream_decoder;
 #[cfg(test)]
 mod tests;
 mod write;
@@ -38,4 +39,5 @@ pub use self::measure::{count_newlines, count_units, len_of_units};
 pub use self::merge::{Merge, MergeRules, Prefer, Sides, merge};
 pub use self::patch::{FilePatch, parse_patch};
 pub use self::picture::picture_for_model;
+pub use self::stream_decoder::StreamDecoder;
 pub use self::write::{Writing, bytes_for_write};

@@ -2,11 +2,10 @@
 
 use std::io::{self, Read};
 
-use encoding_rs::{CoderResult, Decoder};
 use memchr::memmem;
 
 use super::options::MatchOptions;
-use crate::text::{detect, form_of};
+use crate::text::{StreamDecoder, detect, form_of};
 
 pub struct Chunks<'a, R> {
     reader: R,
@@ -52,7 +51,7 @@ impl<'a, R: Read> Chunks<'a, R> {
 
 /// Turns one file's chunks into UTF-8.
 pub struct Transcoder {
-    decoder: Decoder,
+    decoder: StreamDecoder,
     /// What is still to be dropped of the BOM.
     bom_len: usize,
     /// ASCII reads the same in every encoding that has no BOM, so the choice waits for the first other byte.
@@ -71,7 +70,7 @@ impl Transcoder {
         }
         let is_guess = options.encoding.is_none() && form.encoding().is_ascii_compatible();
         Some(Transcoder {
-            decoder: form.encoding().new_decoder_without_bom_handling(),
+            decoder: StreamDecoder::new(form.encoding()),
             bom_len: form.bom_len(),
             undecided: is_guess && !first.ended() && first.current().is_ascii(),
             keeps_cr,
@@ -84,32 +83,16 @@ impl Transcoder {
         if self.undecided && !bytes.is_ascii() {
             self.undecided = false;
             if let Some(form) = detect(bytes, chunks.ended()).ok().filter(|form| form.bom_len() == 0) {
-                self.decoder = form.encoding().new_decoder_without_bom_handling();
+                self.decoder = StreamDecoder::new(form.encoding());
             }
         }
         let start = text.len();
         match self.undecided {
             true => text.extend_from_slice(bytes),
-            false => decode_onto(text, &mut self.decoder, bytes, chunks.ended()),
+            false => self.decoder.decode_onto(text, bytes, chunks.ended()),
         }
         if !self.keeps_cr {
             unify_endings(text, start);
-        }
-    }
-}
-
-/// Appends `bytes` to `text` as UTF-8. Stray bytes become U+FFFD.
-fn decode_onto(text: &mut Vec<u8>, decoder: &mut Decoder, mut bytes: &[u8], last: bool) {
-    /// Room for a character that an earlier chunk began.
-    const SLACK: usize = 16;
-    loop {
-        let start = text.len();
-        text.resize(start + bytes.len() + SLACK, 0);
-        let (result, read, written, _) = decoder.decode_to_utf8(bytes, &mut text[start..], last);
-        text.truncate(start + written);
-        bytes = &bytes[read..];
-        if result == CoderResult::InputEmpty {
-            return;
         }
     }
 }
