@@ -14,6 +14,7 @@ const DETECTOR_REACH: usize = 64 * 1024;
 
 const BARE_UTF16: &str = "UTF-16 with no BOM";
 const OTHER_BINARY: &str = "binary data";
+/// The `infer` crate goes by as few as two letters, so it takes a legacy text that starts with "MZ" for a program.
 const SIGNATURES: &[(usize, &[u8], &str)] = &[
     (0, b"\x89PNG", "a PNG image"),
     (0, b"\xFF\xD8\xFF", "a JPEG image"),

@@ -104,6 +104,7 @@ impl Writer<'_> {
         }
     }
 
+    /// imara-diff's printer takes only a diff that it computed whole, which `changes` avoids on large texts.
     fn write_hunk(&mut self, hunk: &[LineChange], old: &[&str], new: &[&str]) {
         let first = &hunk[0];
         let last = &hunk[hunk.len() - 1];

@@ -60,6 +60,7 @@ pub fn read_every(layout: &Layout) -> Result<BTreeMap<String, Option<Id>>> {
         if path.is_dir() {
             ahead.extend(layout::names_in(&path).map_err(store_io)?.iter().map(|child| format!("{name}/{child}")));
         } else if let Some(text) = layout::read_if_present(&path).map_err(store_io)? {
+            // gix's parser ignores what follows the id, and so would pass a damaged file.
             refs.insert(name, Id::parse(String::from_utf8_lossy(&text).trim()));
         }
     }
@@ -67,6 +68,7 @@ pub fn read_every(layout: &Layout) -> Result<BTreeMap<String, Option<Id>>> {
     Ok(refs)
 }
 
+/// gix's parser refuses a space after the name, which git allows.
 pub fn read_head(layout: &Layout) -> Option<String> {
     let text = fs::read_to_string(layout.at("HEAD")).ok()?;
     Some(text.strip_prefix("ref: ")?.trim().to_owned()).filter(|name| name.starts_with(BRANCHES))
@@ -118,4 +120,23 @@ pub fn sync(layout: &Layout, name: &str) -> io::Result<()> {
         layout::sync_file(&path)?;
     }
     path.ancestors().skip(1).find(|folder| folder.is_dir()).map_or(Ok(()), disk::sync_directory)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_ref_file_may_end_in_white_space_and_nothing_else() {
+        let scratch = tempfile::tempdir().unwrap();
+        let layout = Layout::new(scratch.path().to_owned());
+        let id = Id::of_blob(b"").unwrap();
+        fs::create_dir_all(layout.at(BRANCHES)).unwrap();
+        for (ending, expected) in [("\n", Some(id)), (" \r\n", Some(id)), ("\0\0", None), ("junk\n", None)] {
+            fs::write(layout.at("refs/heads/main"), format!("{id}{ending}")).unwrap();
+            assert_eq!(read_ours(&layout).unwrap()["refs/heads/main"], expected);
+        }
+        fs::write(layout.at("HEAD"), "ref: refs/heads/main \n").unwrap();
+        assert_eq!(read_head(&layout).as_deref(), Some("refs/heads/main"));
+    }
 }

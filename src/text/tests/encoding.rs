@@ -31,6 +31,13 @@ fn a_head_may_end_within_a_character() {
 }
 
 #[test]
+fn legacy_text_may_hold_the_letters_of_a_signature() {
+    for text in [&b"MZ;Mo\xE7ambique\n"[..], b"BMW;M\xFCnchen\n", b"caf\xE9 starts with %PDF here\n"] {
+        assert!(detect(text, true).is_ok(), "{}", text.escape_ascii());
+    }
+}
+
+#[test]
 fn what_is_not_text_is_named() {
     let cases: [(&[u8], &str); 8] = [
         (PNG, "PNG"),
