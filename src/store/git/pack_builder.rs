@@ -10,7 +10,7 @@ use gix::odb::pack;
 use gix::odb::pack::data::entry::Header;
 
 use super::id::{Id, SHA1};
-use super::pack::{HEADER_BYTES, Pack, QUICK_ZLIB_HEADER};
+use super::pack::{HEADER_BYTES, Pack};
 use crate::disk;
 use crate::error::Result;
 use crate::store::errors::{corrupt, store_io};
@@ -33,13 +33,12 @@ pub fn header_of(kind: Kind) -> Header {
 /// For a change, which waits for it.
 pub fn compress_quickly(kind: Kind, bytes: &[u8]) -> Result<Vec<u8>> {
     thread_local! {
+        static STORED: RefCell<Compress> = RefCell::new(Compress::new(Compression::none(), true));
         static QUICK: RefCell<Compress> = RefCell::new(Compress::new(Compression::fast(), true));
     }
     // A tree is mostly hashes, which do not shrink, and every version writes several.
-    if kind != Kind::Blob || bytes.len() < 128 {
-        return Ok(store_plainly(bytes));
-    }
-    QUICK.with_borrow_mut(|zlib| compress(zlib, bytes, || Ok(())))
+    let compressor = if kind != Kind::Blob || bytes.len() < 128 { &STORED } else { &QUICK };
+    compressor.with_borrow_mut(|zlib| compress(zlib, bytes, || Ok(())))
 }
 
 pub fn compress_well(bytes: &[u8], task: &Task) -> Result<Vec<u8>> {
@@ -62,25 +61,6 @@ fn compress(zlib: &mut Compress, bytes: &[u8], between_steps: impl Fn() -> Resul
         if zlib.compress_vec(step, &mut compressed, flush).map_err(corrupt)? == flate2::Status::StreamEnd {
             compressed.shrink_to_fit();
             return Ok(compressed);
-        }
-    }
-}
-
-/// A zlib stream of stored blocks (RFC 1950 and 1951), which needs no compressor to be set up.
-fn store_plainly(bytes: &[u8]) -> Vec<u8> {
-    let mut stream = Vec::with_capacity(bytes.len() + bytes.len() / 1000 + 16);
-    stream.extend(QUICK_ZLIB_HEADER);
-    let mut rest = bytes;
-    loop {
-        let (block, after) = rest.split_at(rest.len().min(u16::MAX.into()));
-        stream.push(after.is_empty().into());
-        stream.extend((block.len() as u16).to_le_bytes());
-        stream.extend((!(block.len() as u16)).to_le_bytes());
-        stream.extend(block);
-        rest = after;
-        if rest.is_empty() {
-            stream.extend(zlib_rs::adler32::adler32(1, bytes).to_be_bytes());
-            return stream;
         }
     }
 }
@@ -229,5 +209,28 @@ impl Finished {
         self.data.rename(&base.with_extension("pack")).map_err(store_io)?;
         self.index.rename(&base.with_extension("idx")).map_err(store_io)?;
         Pack::open(layout, &self.name)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Read;
+
+    use super::*;
+    use crate::store::git::pack::QUICK_ZLIB_HEADER;
+
+    #[test]
+    fn only_what_is_compressed_quickly_has_the_header_of_a_fresh_pack() {
+        for kind in [Kind::Blob, Kind::Tree] {
+            for size in [0, 100, 70_000, 1_200_000] {
+                let bytes = vec![b'a'; size];
+                let stream = compress_quickly(kind, &bytes).unwrap();
+                assert_eq!(stream[..2], QUICK_ZLIB_HEADER);
+                let mut read_back = Vec::new();
+                flate2::read::ZlibDecoder::new(&stream[..]).read_to_end(&mut read_back).unwrap();
+                assert!(read_back == bytes);
+            }
+        }
+        assert_ne!(compress_well(b"a", &Task::default()).unwrap()[..2], QUICK_ZLIB_HEADER);
     }
 }
