@@ -1,44 +1,28 @@
 //! File names in patch headers, which git quotes as C does.
 
-const ESCAPES: [(u8, u8); 9] = [
-    (b'a', 0x07),
-    (b'b', 0x08),
-    (b't', b'\t'),
-    (b'n', b'\n'),
-    (b'v', 0x0B),
-    (b'f', 0x0C),
-    (b'r', b'\r'),
-    (b'"', b'"'),
-    (b'\\', b'\\'),
-];
+use gix::quote::ansi_c;
 
-/// Quotes only where it must: letters beyond ASCII stay readable, and git takes them so.
+/// Quotes only where it must. Letters beyond ASCII stay readable, and git takes them so. gix would escape those too,
+/// so it is given only the characters that need it.
 pub(super) fn quote(name: &str) -> String {
-    let escape = |character: char| match ESCAPES.iter().find(|(_, byte)| char::from(*byte) == character) {
-        Some((letter, _)) => format!("\\{}", char::from(*letter)),
-        None if character.is_control() => character.to_string().bytes().map(|byte| format!("\\{byte:03o}")).collect(),
-        None => character.to_string(),
-    };
-    let escaped: String = name.chars().map(escape).collect();
-    if escaped == name { escaped } else { format!("\"{escaped}\"") }
+    let needs_escape = |character: char| character.is_control() || matches!(character, '"' | '\\');
+    if !name.contains(needs_escape) {
+        return name.to_owned();
+    }
+    let spell = |character: char| if needs_escape(character) { escape(character) } else { character.to_string() };
+    format!("\"{}\"", name.chars().map(spell).collect::<String>())
+}
+
+fn escape(character: char) -> String {
+    let quoted = ansi_c::quote(character.to_string().as_str().into()).to_string();
+    quoted[1..quoted.len() - 1].to_owned()
 }
 
 /// The quoted name with which `text` starts, and what follows it.
 pub(super) fn unquote(text: &str) -> Option<(String, &str)> {
-    let mut rest = text.strip_prefix('"')?;
-    let mut name = Vec::new();
-    loop {
-        let (plain, special) = rest.split_at(rest.find(['"', '\\'])?);
-        name.extend_from_slice(plain.as_bytes());
-        rest = &special[1..];
-        if special.starts_with('"') {
-            return Some((String::from_utf8(name).ok()?, rest));
-        }
-        let (byte, len) = match ESCAPES.iter().find(|(letter, _)| rest.as_bytes().first() == Some(letter)) {
-            Some((_, byte)) => (*byte, 1),
-            None => (u8::from_str_radix(rest.get(..3)?, 8).ok()?, 3),
-        };
-        name.push(byte);
-        rest = &rest[len..];
+    if !text.starts_with('"') {
+        return None;
     }
+    let (name, length) = ansi_c::undo(text.into()).ok()?;
+    Some((String::from_utf8(name.into_owned().into()).ok()?, text.get(length..)?))
 }

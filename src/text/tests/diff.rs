@@ -40,6 +40,13 @@ fn other_encodings_are_shown_as_text_and_patched_in_place() {
 const NAMES: [&str; 8] = ["plain", "with space", "a b/c", "quo\"te", "new\nline", "tab\t\\\x01", "é 世", "b/x b/x"];
 
 #[test]
+fn a_name_is_escaped_only_where_it_must_be() {
+    for (name, spelled) in [("é世", "a/é世"), ("é\t\"\\\x7F\u{85}", r#""a/é\t\"\\\177\302\205""#)] {
+        assert_says(&diff(name, side("a", FILE), None).patch, &format!("\n--- {spelled}\n"));
+    }
+}
+
+#[test]
 fn any_name_is_read_back() {
     for name in NAMES {
         for (old, new) in [(None, side("", FILE)), (side("a", FILE), None), (side("a", FILE), side("b", FILE))] {
