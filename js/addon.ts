@@ -17,7 +17,7 @@ export function addon(): Addon {
 
 function load(platform: string): Addon {
   const file = `mountkeep.${platform}.node`
-  const platformPackage = `mountkeep-${platform}`
+  const platformPackage = `@mountkeep/addon-${platform}`
   // A literal path, so that a bundler takes it along.
   const { version, optionalDependencies: prebuilt = {} } = require('../package.json') as Manifest
 

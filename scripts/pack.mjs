@@ -6,9 +6,9 @@ import { tmpdir } from 'node:os'
 import { join, resolve } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { parseArgs } from 'node:util'
+import { NapiCli, readNapiConfig } from '@napi-rs/cli'
 import { LICENSES_FILE, thirdPartyLicenses } from './licenses.mjs'
 import { npm } from './npm.mjs'
-import { addonFile, platformNamed, PLATFORMS } from './platforms.mjs'
 
 const root = fileURLToPath(new URL('..', import.meta.url))
 const { values: options } = parseArgs({
@@ -20,67 +20,82 @@ const { values: options } = parseArgs({
   },
 })
 
-const main = manifestIn('.')
-const platforms = Object.keys(PLATFORMS).filter((platform) => existsSync(join(options.addons, addonFile(platform))))
-const missing = Object.keys(PLATFORMS).filter((platform) => !platforms.includes(platform))
-
-if (platforms.length === 0 || (options.all && missing.length > 0)) fail(`${options.addons} has no addon for ${missing.join(', ')}.`)
-if (!existsSync(join(root, main.main))) fail('The JavaScript is not built. Run "npm run build:js".')
-for (const platform of platforms) {
-  const { version } = manifestIn(`npm/${platform}`)
-  if (version !== main.version) fail(`npm/${platform} is at version ${version}, and mountkeep at ${main.version}.`)
-}
-
-mkdirSync(options.out, { recursive: true })
-for (const platform of platforms) console.log(packPlatform(platform))
-console.log(packMain())
-
 /** @param {string} platform */
-function packPlatform(platform) {
-  const manifest = manifestIn(`npm/${platform}`)
-  return pack(manifest, (stage) => {
-    cpSync(join(options.addons, addonFile(platform)), join(stage, addonFile(platform)))
-    cpSync(join(root, 'LICENSE'), join(stage, 'LICENSE'))
-    writeFileSync(join(stage, LICENSES_FILE), thirdPartyLicenses(platformNamed(platform).triple))
-    writeFileSync(join(stage, 'README.md'), `# ${manifest.name}\n\n${manifest.description}. Install \`mountkeep\`, which brings it in.\n`)
-  })
+const addonFile = (platform) => `mountkeep.${platform}.node`
+
+const { targets } = await readNapiConfig(join(root, 'package.json'))
+const built = targets.filter(({ platformArchABI }) => existsSync(join(options.addons, addonFile(platformArchABI))))
+const missing = targets.filter((target) => !built.includes(target)).map(({ platformArchABI }) => platformArchABI)
+
+if (built.length === 0 || (options.all && missing.length > 0)) fail(`${options.addons} has no addon for ${missing.join(', ')}.`)
+if (!existsSync(join(root, manifestIn(root).main))) fail('The JavaScript is not built. Run "npm run build".')
+
+// A copy, because napi rewrites the package that it works on.
+const stage = mkdtempSync(join(tmpdir(), 'mountkeep-pack-'))
+try {
+  copyCheckout()
+  const napi = new NapiCli()
+  await napi.createNpmDirs({ cwd: stage })
+  await napi.artifacts({ cwd: stage })
+  // Publishes nothing. It checks the platform packages, and makes them optional dependencies of the main one.
+  await napi.prePublish({ cwd: stage, skipOptionalPublish: true, ghRelease: false })
+
+  mkdirSync(options.out, { recursive: true })
+  for (const { platformArchABI, triple } of built) {
+    const folder = join(stage, 'npm', platformArchABI)
+    addLicenses(folder, triple)
+    pack(folder)
+  }
+  pack(stage)
+} finally {
+  rmSync(stage, { recursive: true, force: true })
 }
 
-function packMain() {
-  const { scripts: _scripts, devDependencies: _devDependencies, ...manifest } = main
+/** The main package as it is published, and the addons where napi looks for them. */
+function copyCheckout() {
+  const { scripts: _scripts, devDependencies: _devDependencies, ...manifest } = manifestIn(root)
   // The checkout lists these two for the sake of git installs.
-  manifest.files = main.files.filter((/** @type {string} */ file) => file !== addonFile('*') && file !== LICENSES_FILE)
-  // Only here: `npm ci` refuses a lockfile that lacks them, and none can hold a version before it is published.
-  manifest.optionalDependencies = Object.fromEntries(platforms.map((platform) => [`mountkeep-${platform}`, main.version]))
+  manifest.files = manifest.files.filter((/** @type {string} */ file) => file !== addonFile('*') && file !== LICENSES_FILE)
+  manifest.napi.targets = built.map(({ triple }) => triple)
+  if (options.repository) manifest.repository = { type: 'git', url: `git+${options.repository}.git` }
+  writeManifest(stage, manifest)
 
-  return pack(manifest, (stage) => {
-    for (const file of [...manifest.files, 'LICENSE', 'README.md']) {
-      if (existsSync(join(root, file))) cpSync(join(root, file), join(stage, file), { recursive: true })
-    }
-  })
+  for (const file of [...manifest.files, 'LICENSE', 'README.md']) {
+    if (existsSync(join(root, file))) cpSync(join(root, file), join(stage, file), { recursive: true })
+  }
+  for (const file of built.map(({ platformArchABI }) => addonFile(platformArchABI))) {
+    cpSync(join(options.addons, file), join(stage, 'artifacts', file))
+  }
 }
 
 /**
- * Packs in a temporary folder, so that the checkout is never changed.
- * @param {{ name: string, version: string }} manifest
- * @param {(stage: string) => void} fill
+ * @param {string} folder
+ * @param {string} triple
  */
-function pack(manifest, fill) {
-  const stage = mkdtempSync(join(tmpdir(), 'mountkeep-pack-'))
-  try {
-    fill(stage)
-    const source = options.repository && { repository: { type: 'git', url: `git+${options.repository}.git` } }
-    writeFileSync(join(stage, 'package.json'), `${JSON.stringify({ ...manifest, ...source }, null, 2)}\n`)
-    npm(stage, 'pack', '--pack-destination', resolve(options.out))
-    return resolve(options.out, `${manifest.name}-${manifest.version}.tgz`)
-  } finally {
-    rmSync(stage, { recursive: true, force: true })
-  }
+function addLicenses(folder, triple) {
+  cpSync(join(root, 'LICENSE'), join(folder, 'LICENSE'))
+  writeFileSync(join(folder, LICENSES_FILE), thirdPartyLicenses(triple))
+  const manifest = manifestIn(folder)
+  writeManifest(folder, { ...manifest, files: [...manifest.files, LICENSES_FILE] })
+}
+
+/** @param {string} folder */
+function pack(folder) {
+  const out = resolve(options.out)
+  console.log(join(out, npm(folder, 'pack', '--pack-destination', out).trim()))
 }
 
 /** @param {string} folder */
 function manifestIn(folder) {
-  return JSON.parse(readFileSync(join(root, folder, 'package.json'), 'utf8'))
+  return JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'))
+}
+
+/**
+ * @param {string} folder
+ * @param {object} manifest
+ */
+function writeManifest(folder, manifest) {
+  writeFileSync(join(folder, 'package.json'), `${JSON.stringify(manifest, null, 2)}\n`)
 }
 
 /** @param {string} message */

@@ -17,9 +17,9 @@ const isBuilt = existsSync(join(root, LICENSES_FILE))
 
 if (isAskedFor || (isNpmsClone && !isBuilt)) {
   const triple = rustHost()
+  node('node_modules/@napi-rs/cli/dist/cli.js', 'build', '--release', '--platform', '--no-js', '--dts', 'js/native-classes.d.ts')
   // Unchecked, so that the build does not depend on the agent frameworks whose types the adapters mention.
   for (const project of ['js', 'js/adapters']) node('node_modules/typescript/bin/tsc', '--project', project, '--noCheck')
-  node('scripts/build-addon.mjs')
   writeFileSync(join(root, LICENSES_FILE), thirdPartyLicenses(triple))
 }
 

@@ -55,8 +55,12 @@ jobs:
           "$RUNNER_TEMP/zig/bin/pip" install cargo-zigbuild==0.24.1 ziglang==0.15.2
           echo "$RUNNER_TEMP/zig/bin" >> "$GITHUB_PATH"
 
+      # Linux is linked by cargo-zigbuild, which can aim at a C library other than the builder's.
+      - name: Build the addon
+        env:
+          TARGET: ${{ matrix.triple }}${{ endsWith(matrix.platform, '-gnu') && '.2.17' || '' }}
+        run: npm run build:addon -- --release --target "$TARGET" ${{ runner.os == 'Linux' && '--cross-compile' || '' }} -- --locked
       - run: npm run build:js
-      - run: node scripts/build-addon.mjs --for ${{ matrix.platform }}
       - name: Check that glibc 2.17 is enough
         if: endsWith(matrix.platform, '-gnu')
         run: |
@@ -120,9 +124,11 @@ jobs:
         with:
           pattern: addon-*
           merge-multiple: true
-      - run: npm run build:js
+          path: addons
+      # For the JavaScript. The debug addon only gives its declarations, and is not packed.
+      - run: npm run build:debug
       # Provenance is refused unless the manifest names the repository that built it.
-      - run: npm run pack:release -- --all --repository "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY"
+      - run: npm run pack:release -- --all --addons addons --repository "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY"
       - uses: actions/upload-artifact@v4
         with:
           name: tarballs
@@ -154,8 +160,9 @@ jobs:
         run: |
           version=${GITHUB_REF_NAME#v}
           if [[ $version == *-* ]]; then channel=next; else channel=latest; fi
-          for tarball in mountkeep-{darwin,linux,win32}-*.tgz "mountkeep-$version.tgz"; do
+          for tarball in mountkeep-addon-*.tgz "mountkeep-$version.tgz"; do
+            name=$(tar -xzOf "$tarball" package/package.json | jq -r .name)
             # So that a run which failed halfway can be repeated.
-            if [[ $(npm view "${tarball%"-$version.tgz"}@$version" version 2>/dev/null) == "$version" ]]; then continue; fi
+            if [[ $(npm view "$name@$version" version 2>/dev/null) == "$version" ]]; then continue; fi
             npm publish "./$tarball" --provenance --access public --tag "$channel"
           done

@@ -27,7 +27,7 @@ beforeAll(() => {
 
   const source = FROM_GIT ? [`git+${pathToFileURL(resolve(PACKAGE))}`] : ['--ignore-scripts', ...pack('--out', root)]
   npm(host, 'install', '--no-audit', '--prefer-offline', ...source)
-  addonHome = inHost('node_modules', FROM_GIT ? 'mountkeep' : `mountkeep-${platformName()}`)
+  addonHome = inHost('node_modules', FROM_GIT ? 'mountkeep' : `@mountkeep/addon-${platformName()}`)
   fs.cpSync(new URL('host', import.meta.url), host, { recursive: true })
 }, 3_600_000)
 

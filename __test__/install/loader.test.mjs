@@ -7,8 +7,8 @@ import { PACKAGE, scratch } from '../support/scratch.mjs'
 import { node, platformName } from './support.mjs'
 
 const PLATFORM = platformName()
-const OURS = `mountkeep-${PLATFORM}`
-const FOREIGN = 'mountkeep-sunos-x64'
+const OURS = `@mountkeep/addon-${PLATFORM}`
+const FOREIGN = '@mountkeep/addon-sunos-x64'
 const RELEASED = { [OURS]: '1.2.3', [FOREIGN]: '1.2.3' }
 const INSTALL = `npm install ${OURS}@1.2.3`
 const BUILD = 'npm run build'
@@ -22,7 +22,7 @@ test.each([
   ['a missing platform package', RELEASED, {}, /has no addon/, INSTALL],
   ['a damaged platform package', RELEASED, damagedPackage(OURS, '1.2.3'), /could not load/, INSTALL],
   ['a platform package of another version', RELEASED, damagedPackage(OURS, '1.2.2'), /1\.2\.3 cannot use version 1\.2\.2/, INSTALL],
-  ["another platform's node_modules", RELEASED, damagedPackage(FOREIGN, '1.2.3'), /has mountkeep-sunos-x64/, INSTALL],
+  ["another platform's node_modules", RELEASED, damagedPackage(FOREIGN, '1.2.3'), /has @mountkeep\/addon-sunos-x64/, INSTALL],
   ['a platform with no prebuilt addon', { [FOREIGN]: '1.2.3' }, {}, /has no addon/, BUILD],
   ['an unbuilt checkout', undefined, {}, /has no addon/, BUILD],
   ['a damaged local build', undefined, { [`node_modules/mountkeep/mountkeep.${PLATFORM}.node`]: 'text' }, /could not load/, BUILD],

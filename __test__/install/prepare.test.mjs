@@ -60,5 +60,5 @@ test('`npm ci` accepts the lockfile, which names no platform package', () => {
   for (const file of ['package.json', 'package-lock.json']) cpSync(join(PACKAGE, file), join(dir, file))
   const planned = npm(dir, 'ci', '--dry-run', '--ignore-scripts', '--prefer-offline', '--no-audit')
   expect(planned).toMatch(/^add commander /m)
-  expect(planned).not.toContain('mountkeep-')
+  expect(planned).not.toContain('@mountkeep/')
 })

@@ -4,17 +4,20 @@ import { execFileSync } from 'node:child_process'
 import * as fs from 'node:fs'
 import { tmpdir } from 'node:os'
 import { basename, dirname, join } from 'node:path'
+import { parseTriple } from '@napi-rs/cli'
 import { afterAll, beforeAll, describe, expect, test } from 'vitest'
 import { npm } from '../../scripts/npm.mjs'
-import { addonFile, PLATFORMS } from '../../scripts/platforms.mjs'
 import { PACKAGE, populate, scratch } from '../support/scratch.mjs'
 import { installTools, MANIFEST, node, pack, readJson } from './support.mjs'
 
-const NAMES = Object.keys(PLATFORMS)
+const TRIPLES = MANIFEST.napi.targets
+const NAMES = TRIPLES.map((triple) => parseTriple(triple).platformArchABI)
 const REPOSITORY = 'https://example.com/owner/mountkeep'
 
 let root, tools
-const tarball = (name) => join(root, `${name}-${MANIFEST.version}.tgz`)
+const addonFile = (platform) => `mountkeep.${platform}.node`
+const packageFor = (platform) => `@mountkeep/addon-${platform}`
+const tarball = (name) => join(root, `${name.replace('@', '').replace('/', '-')}-${MANIFEST.version}.tgz`)
 // By its base name, because GNU tar takes a drive letter for a host.
 const tar = (flags, file, ...members) => execFileSync('tar', [flags, basename(file), ...members], { cwd: dirname(file), encoding: 'utf8' })
 const filesOf = (name) => tar('-tzf', tarball(name)).trim().split(/\r?\n/).map((file) => file.replace('package/', '')).sort()
@@ -43,7 +46,7 @@ describe('the main package', () => {
     expect(manifest).not.toHaveProperty('scripts')
     expect(manifest).not.toHaveProperty('devDependencies')
     expect(manifest.repository.url).toBe(`git+${REPOSITORY}.git`)
-    expect(manifest.optionalDependencies).toEqual(Object.fromEntries(NAMES.map((name) => [`mountkeep-${name}`, MANIFEST.version])))
+    expect(manifest.optionalDependencies).toEqual(Object.fromEntries(NAMES.map((name) => [packageFor(name), MANIFEST.version])))
   })
 
   test.each([
@@ -57,12 +60,13 @@ describe('the main package', () => {
 })
 
 describe.each(NAMES)('the package for %s', (platform) => {
-  const name = `mountkeep-${platform}`
+  const name = packageFor(platform)
 
   test('has its addon and the licences, and no script', () => {
     expect(filesOf(name)).toEqual(['LICENSE', 'README.md', 'THIRD-PARTY-LICENSES.txt', addonFile(platform), 'package.json'])
     expect(textOf(name, manifestOf(name).main)).toBe(platform)
     expect(manifestOf(name)).not.toHaveProperty('scripts')
+    expect(manifestOf(name)).toMatchObject({ name, version: MANIFEST.version, repository: { url: `git+${REPOSITORY}.git` } })
 
     const licenses = textOf(name, 'THIRD-PARTY-LICENSES.txt')
     for (const linked of ['gix', 'napi', 'encoding_rs']) expect(licenses).toMatch(new RegExp(`^${linked} \\d`, 'm'))
@@ -72,12 +76,12 @@ describe.each(NAMES)('the package for %s', (platform) => {
 
   test('is the one that npm installs there', () => {
     // The overrides stand in for the registry.
-    const overrides = Object.fromEntries(NAMES.map((other) => [`mountkeep-${other}`, `file:${tarball(`mountkeep-${other}`)}`]))
+    const overrides = Object.fromEntries(NAMES.map((other) => [packageFor(other), `file:${tarball(packageFor(other))}`]))
     const host = scratch({ 'package.json': JSON.stringify({ overrides }) })
     const [os, cpu, abi] = platform.split('-')
     const machine = [`--os=${os}`, `--cpu=${cpu}`, `--libc=${abi === 'musl' ? 'musl' : 'glibc'}`]
     const planned = npm(host, 'install', '--dry-run', '--prefer-offline', '--no-audit', ...machine, tarball('mountkeep'))
-    expect(planned.match(/(?<=^add )mountkeep-\S+/gm)).toEqual([name])
+    expect(planned.match(/(?<=^add )@mountkeep\/\S+/gm)).toEqual([name])
   })
 })
 
@@ -87,10 +91,9 @@ test('a release that lacks a platform is refused', () => {
   expect(result).toEqual({ status: 1, output: expect.stringContaining('has no addon for darwin-arm64') })
 })
 
-test('npm/, the workflow and the crate agree with the scripts', () => {
+test('the workflow and the crate agree with package.json', () => {
   const read = (file) => fs.readFileSync(join(PACKAGE, file), 'utf8')
   const built = [...read('.github/workflows/release.yml').matchAll(/platform: (\S+), triple: (\S+),/g)]
-  expect(built.map(([, name, triple]) => [name, triple])).toEqual(NAMES.map((name) => [name, PLATFORMS[name].triple]))
-  expect(fs.readdirSync(join(PACKAGE, 'npm')).sort()).toEqual(NAMES)
+  expect(built.map(([, name, triple]) => [name, triple])).toEqual(NAMES.map((name, index) => [name, TRIPLES[index]]))
   expect(/^version = "(.*)"/m.exec(read('Cargo.toml'))[1]).toBe(MANIFEST.version)
 })

@@ -17,7 +17,7 @@ export const node = (cwd, ...args) => run(process.execPath, args, { cwd })
 
 /** Packs as a release does, and returns the tarballs, the main package's last. */
 export function pack(...args) {
-  return execFileSync(process.execPath, ['scripts/pack.mjs', ...args], { cwd: PACKAGE, encoding: 'utf8' }).trim().split('\n')
+  return execFileSync(process.execPath, ['scripts/pack.mjs', ...args], { cwd: PACKAGE, encoding: 'utf8', stdio: 'pipe' }).trim().split('\n')
 }
 
 /** Installs a folder of tools/ and returns its node_modules. Test files run side by side, so each has its own. */
