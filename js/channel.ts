@@ -1,73 +1,39 @@
+import { encodeArguments } from './argument.js'
 import { type Control, controlFor } from './control.js'
 import { toWorkspaceError, withWorkspaceErrors } from './error.js'
-import type { Content, ContentMethod, JsonMethod, NativeWorkspace, Payload, RunId, SyncMethod } from './native.js'
-import { checkObject, encodeRequest, type Fields } from './request.js'
+import { checkObject, encodeOptions, type Fields } from './request.js'
 import { checkRequestSize } from './size.js'
 
-/** Carries one handle's calls to the addon. Handles keep it private, for it could act as any other run. */
-export class Channel {
-  constructor(
-    readonly native: NativeWorkspace,
-    readonly run: RunId,
-  ) {}
+type AsyncMethod = (...args: never[]) => Promise<unknown>
+type AsyncMethodName<Native> = { [Name in keyof Native]: Native[Name] extends AsyncMethod ? Name : never }[keyof Native]
+type ResultOf<Method> = Method extends (...args: never[]) => Promise<infer Result> ? Result : never
 
-  askNow<Result>(method: SyncMethod): Result {
-    return withWorkspaceErrors(() => parse(this.native[method](this.run)))
-  }
+/** Calls the methods of one native object. It checks their arguments, and ties them to signals and listeners. */
+export class Channel<Native extends { largestFile(): number }> {
+  constructor(readonly native: Native) {}
 
-  readonly largestFile = (): number => this.askNow('largestFile')
+  readonly largestFile = (): number => withWorkspaceErrors(() => this.native.largestFile())
 
-  /** `payload` may throw, which rejects the call as any other bad argument does. */
-  ask<Result>(method: JsonMethod, positional: Fields = {}, options?: unknown, payload?: () => Payload): Promise<Result> {
-    return this.#send(method, positional, options, parse<Result>, payload)
-  }
-
-  /** For a result that comes with a file's content. */
-  fetch<Result>(
-    method: ContentMethod,
-    path: string,
-    options: unknown,
-    decode: (content: Content) => Result,
-  ): Promise<Result> {
-    return this.#send(method, { path }, options, decode)
-  }
-
-  async #send<Raw, Result>(
-    method: JsonMethod | ContentMethod,
-    positional: Fields,
-    givenOptions: unknown,
-    decode: (raw: Raw) => Result,
-    payload?: () => Payload,
-  ): Promise<Result> {
+  /** `positional` has the method's arguments in their order, under the names that a refusal calls them by. */
+  async ask<Name extends AsyncMethodName<Native>>(
+    name: Name,
+    positional: Fields = {},
+    givenOptions?: unknown,
+  ): Promise<ResultOf<Native[Name]>> {
     let control: Control | undefined
     try {
       const options = givenOptions === undefined ? undefined : checkObject(givenOptions, 'options')
       checkRequestSize([positional, options], this.largestFile)
-      const request = encodeRequest(positional, options)
-      control = options && controlFor(options)
-      return decode((await this.native.send(method, this.run, request, payload?.(), control?.call)) as Raw)
+      const args = encodeArguments(positional)
+      if (options) {
+        args.push(encodeOptions(options, positional))
+        control = controlFor(options)
+      }
+      return await Reflect.apply(this.native[name] as AsyncMethod, this.native, [...args, control?.native])
     } catch (thrown) {
       throw toWorkspaceError(thrown)
     } finally {
       control?.release()
     }
-  }
-}
-
-/** A method with no result answers null. */
-function parse<Result>(json: string): Result {
-  return (JSON.parse(json) ?? undefined) as Result
-}
-
-export function bytesOf({ bytes }: Content): Buffer {
-  return bytes as Buffer
-}
-
-/** A decoder that puts the content back into the result, under `key`. */
-export function joinedAs<Result>(key: keyof Result): (content: Content) => Result {
-  return ({ json, text, bytes }) => {
-    const result = parse<Record<keyof Result, unknown>>(json)
-    result[key] = text ?? bytes
-    return result as Result
   }
 }

@@ -1,13 +1,13 @@
 import type * as Api from '../index.js'
 import { addon } from './addon.js'
 import { WorkspaceError } from './error.js'
-import type { NativeCall } from './native.js'
+import type { NativeControl } from './native.js'
 import { notify } from './notify.js'
 import { checkFunction, invalid } from './request.js'
 
 /** Ties one call's `signal` and `onProgress` to the addon, until it is released. `onOutput` goes on for a job. */
 export interface Control {
-  call: NativeCall
+  native: NativeControl
   release(): void
 }
 
@@ -25,15 +25,16 @@ export function controlFor(options: Api.Abortable & Api.Progress & Api.Streaming
   let listener = onProgress
   const report = () => {
     if (!listener) return
-    for (const { done, total } of JSON.parse(call.takeReports()) as Array<{ done: number; total: number | null }>) {
+    for (const { done, total } of JSON.parse(native.takeReports()) as Array<{ done: number; total: number | null }>) {
       notify(listener, total === null ? { done } : { done, total })
     }
   }
-  const call = new (addon().Call)(onProgress && report, onOutput && ((chunk, stream) => notify(onOutput, chunk, stream)))
-  const abort = () => call.abort()
+  const output = onOutput && ((chunk: string, stream: string) => notify(onOutput, chunk, stream as 'stdout' | 'stderr'))
+  const native = new (addon().Control)(onProgress && report, output)
+  const abort = () => native.abort()
   signal?.addEventListener('abort', abort)
   return {
-    call,
+    native,
     release() {
       report()
       listener = undefined

@@ -1,17 +1,29 @@
 import type * as Api from '../index.js'
 
+export interface ErrorDetails {
+  path?: string
+  mount?: string
+  usePath?: string
+  problems?: Api.Problem[]
+  cause?: unknown
+}
+
+/** Every failure. Branch on `code`; the message, which names the cause and the way on, is for people and models. */
 export class WorkspaceError extends Error {
   declare readonly code: Api.ErrorCode
+  /** The path that the failure is about. */
   declare readonly path?: string
   declare readonly mount?: string
+  /** The path that would work, where one is known: always with `other_mount`. */
   declare readonly usePath?: string
+  /** From `editMany` and `applyPatch`: every problem, not just the first. */
   declare readonly problems?: Api.Problem[]
 
   static {
     this.prototype.name = 'WorkspaceError'
   }
 
-  constructor(code: Api.ErrorCode, message: string, details: Api.ErrorDetails = {}) {
+  constructor(code: Api.ErrorCode, message: string, details: ErrorDetails = {}) {
     const { cause, ...fields } = details
     super(message, cause === undefined ? undefined : { cause })
     Object.assign(this, { code }, fields)
@@ -43,12 +55,13 @@ export function messageOf(thrown: unknown): string {
   }
 }
 
-/** The addon's errors carry their fields as JSON in the message. */
+/** The addon's errors have our codes. Those of Node-API itself are named like `InvalidArg`, and Node's like `ERR_X`. */
 function recognise(thrown: unknown): WorkspaceError | undefined {
   try {
     if (thrown instanceof WorkspaceError) return thrown
-    const { code, message, ...details } = JSON.parse((thrown as Error).message) as Partial<Api.WorkspaceError>
-    return code && message ? new WorkspaceError(code, message, details) : undefined
+    const { code, ...details } = thrown as ErrorDetails & { code: Api.ErrorCode }
+    const isOurs = typeof code === 'string' && /^[a-z_]+$/.test(code)
+    return isOurs ? new WorkspaceError(code, (thrown as Error).message, details) : undefined
   } catch {
     return undefined
   }

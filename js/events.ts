@@ -3,7 +3,20 @@ import type { NativeWorkspace } from './native.js'
 import { notify } from './notify.js'
 import { checkFunction, invalid } from './request.js'
 
-type EventName = keyof Api.Events
+export interface Events {
+  /** Changes found on disk; never the workspace's own writes. */
+  change: Api.ChangeEvent
+  /** Every new version, whoever made it: what an editor refreshes on. */
+  version: Api.VersionEvent
+  /** A mount or its state changed. */
+  mount: Api.MountInfo
+  /** A job of any handle has ended. */
+  job: Api.CommandResult
+  /** A trouble that fails no call. The first listener also gets up to 20 that came before it. */
+  warning: Api.Warning
+}
+
+type EventName = keyof Events
 
 interface Subscription {
   event: EventName
@@ -16,7 +29,7 @@ const EVENT_NAMES = Object.keys({ change: 0, version: 0, mount: 0, job: 0, warni
 const MAX_EARLY_WARNINGS = 20
 
 /** The addon holds `receive` for as long as it lives, so only a subscription may refer back to the workspace. */
-export class Events {
+export class Listeners {
   readonly #subscriptions = new Set<Subscription>()
   /** A host cannot listen until `open` has resolved, and warnings may come sooner. */
   #earlyWarnings: unknown[] | undefined = []
@@ -43,12 +56,12 @@ export class Events {
     const before = this.#namesHeard()
     change()
     const after = this.#namesHeard()
-    if (after !== before) native.listen(after)
+    if (after.length !== before.length) native.listen(after)
   }
 
-  #namesHeard(): string {
+  #namesHeard(): string[] {
     const heard = new Set<string>(Array.from(this.#subscriptions, ({ event }) => event))
-    return JSON.stringify(EVENT_NAMES.filter((name) => heard.has(name)))
+    return EVENT_NAMES.filter((name) => heard.has(name))
   }
 
   #releaseEarlyWarnings(): void {

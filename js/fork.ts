@@ -1,30 +1,34 @@
 import type * as Api from '../index.js'
 import { Channel } from './channel.js'
-import './dispose.js'
-import type { NativeWorkspace } from './native.js'
+import type { NativeFork } from './native.js'
 import { Recorded, unlessClosed } from './recorded.js'
 
-export type ForkInfo = Pick<Api.Fork, 'id' | 'directories'>
-
+/**
+ * A private copy of the workspace on disk, for one turn or one agent. It outlives `close` and a crash. Disposing it
+ * stops its jobs, and removes it only if nothing in it is unmerged.
+ */
 export class Fork extends Recorded {
+  /** Each mount's folder in the copy. */
   readonly directories: Record<string, string>
-  readonly #channel: Channel
+  readonly #channel: Channel<NativeFork>
 
-  constructor(native: NativeWorkspace, { id, directories }: ForkInfo) {
-    const channel = new Channel(native, id)
-    super(channel, id)
-    this.#channel = channel
-    this.directories = directories
+  constructor(native: NativeFork) {
+    super(native)
+    this.#channel = new Channel(native)
+    this.directories = native.directories
   }
 
+  /** Brings the fork's changes into the workspace as one version: three ways, and all or nothing. */
   merge(options?: Api.MergeOptions): Promise<Api.Merged> {
     return this.#channel.ask('merge', {}, options)
   }
 
+  /** The same, from the workspace into the fork. */
   update(options?: Api.MergeOptions): Promise<Api.Merged> {
     return this.#channel.ask('update', {}, options)
   }
 
+  /** Stops its jobs and removes it, unmerged work and all. */
   discard(): Promise<void> {
     return this.#channel.ask('discard')
   }

@@ -15,18 +15,20 @@ const PATH_KEYS = new Set(['path', 'from', 'to', 'only', 'cwd'])
 const CONTENT_KEYS = new Set(['content', 'newString'])
 const KEYED_BY_PATH = new Set(['ifHashes', 'resolutions'])
 
-/** One flat object of the positional arguments and the options, less those that stay in JavaScript. */
-export function encodeRequest(positional: Fields, options: Fields | undefined): string {
-  const members = encodeMembers(positional, '', 0)
-  if (options) {
-    for (const key of Object.keys(options)) {
-      const value = options[key]
-      if (value === undefined || STAYING_KEYS.has(key)) continue
-      if (Object.hasOwn(positional, key)) throw invalid(key, 'is an argument of this method, not one of its options')
-      members.push(encodeMember(key, value, 'options', 0))
-    }
+/** Leaves out the options that stay in JavaScript. */
+export function encodeOptions(options: Fields, positional: Fields): string {
+  const members = []
+  for (const key of Object.keys(options)) {
+    const value = options[key]
+    if (value === undefined || STAYING_KEYS.has(key)) continue
+    if (Object.hasOwn(positional, key)) throw invalid(key, 'is an argument of this method, not one of its options')
+    members.push(encodeMember(key, value, 'options', 0))
   }
   return `{${members.join(',')}}`
+}
+
+export function encodeJson(value: unknown, name: string): string {
+  return encode(value, name, 1)
 }
 
 export function encodeConfig(config: unknown): string {

@@ -27,6 +27,6 @@ export function checkRequestSize(request: Array<Fields | undefined>, largestFile
 /** No valid request has text deeper than a tool's list of edits, and a cycle must end. */
 function textLength(value: unknown, depth: number): number {
   if (typeof value === 'string') return value.length
-  if (typeof value !== 'object' || value === null || depth > 4 || ArrayBuffer.isView(value)) return 0
+  if (typeof value !== 'object' || value === null || depth > 5 || ArrayBuffer.isView(value)) return 0
   return Object.values(value).reduce<number>((sum, member) => sum + textLength(member, depth + 1), 0)
 }

@@ -1,44 +1,52 @@
 import type * as Api from '../index.js'
 import { addon } from './addon.js'
-import { bytesOf, Channel, joinedAs } from './channel.js'
+import { json, optional } from './argument.js'
+import { Channel } from './channel.js'
 import './dispose.js'
 import { toWorkspaceError, withWorkspaceErrors, WorkspaceError } from './error.js'
-import { Events } from './events.js'
+import { Listeners } from './events.js'
 import { Files } from './files.js'
-import { Fork, type ForkInfo } from './fork.js'
+import { Fork } from './fork.js'
 import { GeneratedFiles } from './generated.js'
+import type { NativeWorkspace } from './native.js'
 import { encodeConfig } from './request.js'
 import { Run } from './run.js'
-
-const decodeDiskFile = joinedAs<Api.DiskFile>('bytes')
 
 /** A config key private to this package: no background pass runs, so that looking at a store adds no version to it. */
 export const UNWATCHED = Symbol('unwatched')
 
-/** index.d.ts documents every member. */
+/**
+ * Named folders behind one boundary, with a history of every change. Disposing it closes it.
+ *
+ * @example
+ * await using workspace = await Workspace.open({ mounts: [{ name: 'app', path: '.', exclude: ['.env'] }] })
+ * await workspace.edit('app/README.md', 'teh', 'the')
+ */
 export class Workspace extends Files {
+  /** The bare git repository that holds the history. */
   readonly store: string
-  readonly #channel: Channel
-  readonly #events: Events
+  readonly #channel: Channel<NativeWorkspace>
+  readonly #listeners: Listeners
   readonly #generated: GeneratedFiles
 
-  private constructor(channel: Channel, events: Events, generated: GeneratedFiles) {
+  private constructor(channel: Channel<NativeWorkspace>, listeners: Listeners, generated: GeneratedFiles) {
     if (!(channel instanceof Channel)) {
       throw new WorkspaceError('invalid_argument', 'A Workspace is not made with new. Use await Workspace.open(config).')
     }
-    super(channel)
+    super(channel.native)
     this.#channel = channel
-    this.#events = events
+    this.#listeners = listeners
     this.#generated = generated
     this.store = channel.native.store
   }
 
+  /** Returns without scanning. An idle workspace does not keep Node alive. */
   static async open(config: Api.WorkspaceConfig): Promise<Api.Workspace> {
     try {
-      const events = new Events()
+      const listeners = new Listeners()
       const generated = new GeneratedFiles()
-      const native = await addon().Workspace.open(encodeConfig(config), events.receive, generated.generate)
-      const workspace = new Workspace(new Channel(native, null), events, generated)
+      const native = await addon().Workspace.open(encodeConfig(config), listeners.receive, generated.generate)
+      const workspace = new Workspace(new Channel(native), listeners, generated)
       if (!(UNWATCHED in config)) native.start()
       return workspace
     } catch (thrown) {
@@ -46,13 +54,17 @@ export class Workspace extends Files {
     }
   }
 
+  /**
+   * Stops jobs and watching, and lets go of the store. Calls that were made before it finish, unless one takes over
+   * half a second more. That one, and later calls, fail with `closed`. Closing again does nothing.
+   */
   async close(): Promise<void> {
     try {
       await this.#channel.native.close()
     } catch (thrown) {
       throw toWorkspaceError(thrown)
     } finally {
-      this.#events.clear()
+      this.#listeners.clear()
       this.#generated.clear()
     }
   }
@@ -61,48 +73,57 @@ export class Workspace extends Files {
     return this.close()
   }
 
+  /** Returns a function that removes the listener. What a listener throws or rejects with is dropped. */
   on<E extends keyof Api.Events>(event: E, listener: (payload: Api.Events[E]) => void): () => void {
-    return withWorkspaceErrors(() => this.#events.subscribe({ event, listener, native: this.#channel.native }))
+    return withWorkspaceErrors(() => this.#listeners.subscribe({ event, listener, native: this.#channel.native }))
   }
 
+  /** The branch, and each mount's drafts and conflicts. */
   status(options?: Api.Abortable): Promise<Api.Status> {
     return this.#channel.ask('status', {}, options)
   }
 
+  /** Takes the disk into history, looking at every file in its scope. It never writes to disk or drops a draft. */
   sync(options?: Api.SyncOptions): Promise<Api.Pass> {
     return this.#channel.ask('sync', {}, options)
   }
 
+  /** Writes drafts to disk. A file that changed there too is merged, or reported as a conflict. */
   materialize(options?: Api.MaterializeOptions): Promise<Api.Pass> {
     return this.#channel.ask('materialize', {}, options)
   }
 
+  /** A forced `materialize` of one whole mount. */
   materializeMount(name: string, options?: Api.Abortable): Promise<Api.Pass> {
     return this.#channel.ask('materializeMount', { name }, options)
   }
 
+  /** Settles a conflict between disk and workspace, or with 'disk' drops a draft. */
   resolve(path: string, keep: 'disk' | 'workspace' | { content: string }, options?: Api.Abortable): Promise<Api.Receipt> {
-    return this.#channel.ask('resolve', { path, keep }, options)
+    return this.#channel.ask('resolve', { path, keep: json(keep) }, options)
   }
 
+  /** Takes in the disk and returns the version that holds it. A branch made there keeps it from `gc`. */
   checkpoint(message?: string, options?: Api.Abortable): Promise<Api.Version> {
-    return this.#channel.ask('checkpoint', { message }, options)
+    return this.#channel.ask('checkpoint', { message: optional(message) }, options)
   }
 
-  log(
-    options?: Api.At & Api.Paged & Api.Abortable & { path?: string; run?: string },
-  ): Promise<{ versions: Api.Version[]; cursor?: string }> {
+  /** Versions, newest first: all, or those that changed `path` or belong to `run`. */
+  log(options?: Api.LogOptions): Promise<Api.Log> {
     return this.#channel.ask('log', {}, options)
   }
 
-  diff(from: string, options?: Api.DiffOptions & { to?: string }): Promise<Api.FileDiff[]> {
-    return this.#channel.ask('diff', { from }, options)
+  /** `from` and `to` are version ids or branch names; `to` defaults to the present. */
+  diff(from: string, options?: Api.VersionDiffOptions): Promise<Api.FileDiff[]> {
+    return this.#channel.ask('diff', { from: optional(from) }, options)
   }
 
-  restore(version: string, options?: Api.Preview & { path?: string }): Promise<Api.Receipt> {
+  /** Makes the files what they were, as a new version. It removes only files that `version` is known to have lacked. */
+  restore(version: string, options?: Api.RestoreOptions): Promise<Api.Receipt> {
     return this.#channel.ask('restore', { version }, options)
   }
 
+  /** Takes back one version and keeps the later ones. */
   revert(version: string, options?: Api.MergeOptions): Promise<Api.Merged> {
     return this.#channel.ask('revert', { version }, options)
   }
@@ -111,10 +132,12 @@ export class Workspace extends Files {
     return this.#channel.ask('branches')
   }
 
-  createBranch(name: string, options?: Api.At & Api.Abortable): Promise<void> {
+  /** Names the present version, or `at`, without switching to it. */
+  createBranch(name: string, options?: Api.BranchOptions): Promise<void> {
     return this.#channel.ask('createBranch', { name }, options)
   }
 
+  /** First takes the disk's changes into the branch that it leaves. */
   switchBranch(name: string, options?: Api.Abortable): Promise<Api.Pass> {
     return this.#channel.ask('switchBranch', { name }, options)
   }
@@ -123,73 +146,92 @@ export class Workspace extends Files {
     return this.#channel.ask('deleteBranch', { name })
   }
 
+  /** Packs the store and drops the oldest versions over its budget; never a tip, a draft or an active run's. */
   gc(options?: Api.GcOptions): Promise<Api.Collected> {
     return this.#channel.ask('gc', {}, options)
   }
 
+  /** Takes in the disk first, so that earlier changes never count as the run's. */
   async startRun(options?: Api.RunOptions): Promise<Api.Run> {
-    const summary = await this.#channel.ask<Api.RunSummary>('startRun', {}, options)
-    return new Run(this.#channel.native, summary.id)
+    return new Run(await this.#channel.ask('startRun', {}, options))
   }
 
+  /** A run of this or another process, ended or not. */
   async openRun(id: string): Promise<Api.Run> {
-    const summary = await this.#channel.ask<Api.RunSummary>('openRun', { id })
-    return new Run(this.#channel.native, summary.id)
+    return new Run(await this.#channel.ask('openRun', { id }))
   }
 
-  runs(options?: Api.Paged): Promise<{ runs: Api.RunSummary[]; cursor?: string }> {
+  /** Newest first. Forks are not among them. */
+  runs(options?: Api.Paged): Promise<Api.RunList> {
     return this.#channel.ask('runs', {}, options)
   }
 
+  /** Copies the view, drafts and untracked files too. Other changes wait until it is made. */
   async fork(options?: Api.ForkOptions): Promise<Api.Fork> {
-    const info = await this.#channel.ask<ForkInfo>('fork', {}, options)
+    const native = await this.#channel.ask('fork', {}, options)
     // An abort wins for as long as the promise is open, even once the copy is complete.
-    if (!options?.signal?.aborted) return new Fork(this.#channel.native, info)
-    await new Channel(this.#channel.native, info.id).ask('abandon')
+    if (!options?.signal?.aborted) return new Fork(native)
+    await new Channel(native).ask('abandon')
     throw new WorkspaceError('aborted', 'The call was aborted, and left no fork.', { cause: options.signal.reason })
   }
 
   async openFork(id: string): Promise<Api.Fork> {
-    return new Fork(this.#channel.native, await this.#channel.ask<ForkInfo>('openFork', { id }))
+    return new Fork(await this.#channel.ask('openFork', { id }))
   }
 
+  /** Those that have not been discarded, newest first. */
   forks(): Promise<Api.RunSummary[]> {
     return this.#channel.ask('forks')
   }
 
+  /** The store remembers the mount, and every process that has it open sees it. One in `mounts` outranks it. */
   addMount(mount: Api.MountConfig): Promise<Api.MountInfo> {
-    return this.#channel.ask('addMount', { mount })
+    return this.#channel.ask('addMount', { mount: json(mount) })
   }
 
-  updateMount(name: string, change: { label?: string; position?: number }): Promise<Api.MountInfo> {
+  /** `position` is the mount's index in `getMounts()`. */
+  updateMount(name: string, change: Api.MountChange): Promise<Api.MountInfo> {
     return this.#channel.ask('updateMount', { name }, change)
   }
 
+  /** Leaves its files alone. A mount that is in `mounts`, or has drafts, cannot be removed. */
   removeMount(name: string): Promise<void> {
     return this.#channel.ask('removeMount', { name })
   }
 
-  readFileFromDisk(path: string, options?: { offset?: number; maxBytes?: number }): Promise<Api.DiskFile> {
-    return this.#channel.fetch('readFileFromDisk', path, options, decodeDiskFile)
+  /** Disk's copy, whatever history holds: at most `maxBytes` (default: the mount's `maxFileSize`) from `offset`. */
+  readFileFromDisk(path: string, options?: Api.DiskRangeOptions): Promise<Api.DiskFile> {
+    return this.#channel.ask('readFileFromDisk', { path }, options)
   }
 
-  readBinaryFromDisk(path: string, options?: { maxBytes?: number }): Promise<Buffer> {
-    return this.#channel.fetch('readBinaryFromDisk', path, options, bytesOf)
+  /** Disk's whole copy, or `too_large`. */
+  readBinaryFromDisk(path: string, options?: Api.DiskFileOptions): Promise<Buffer> {
+    return this.#channel.ask('readBinaryFromDisk', { path }, options)
   }
 
+  /**
+   * Where a workspace path lies on disk, or null if the mount does not hold it. It judges the spelling alone and
+   * follows no link, so opening the result is outside the boundary's guarantee.
+   */
   resolveAbsolutePath(path: string): string | null {
     if (typeof path !== 'string' || !path.isWellFormed()) return null
     return withWorkspaceErrors(() => this.#channel.native.resolveAbsolutePath(path))
   }
 
+  /** Where a host can keep files of its own: the first writable mount with no `include`. */
   hostFilesMount(): string | null {
     return withWorkspaceErrors(() => this.#channel.native.hostFilesMount())
   }
 
+  /**
+   * Serves `read()` as a read-only text at `path`; it is never stored or written. Registering the path again replaces
+   * it. Returns a function that removes this registration.
+   */
   registerGeneratedTextFile(path: string, read: () => string): () => void {
     return withWorkspaceErrors(() => this.#generated.register(this.#channel.native, path, read))
   }
 
+  /** What this machine enforces, and why not more. */
   capabilities(): Promise<Api.Capabilities> {
     return this.#channel.ask('capabilities')
   }

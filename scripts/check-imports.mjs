@@ -5,7 +5,7 @@ import { readdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 
-/** @typedef {{ file: string, paths: string[][], passedOn: Map<string, string[]> }} Module */
+/** @typedef {{ file: string, paths: string[][], passedOn: Map<string, string[]>, defined: Set<string>, globs: string[][] }} Module */
 
 const SOURCE = fileURLToPath(new URL('../src', import.meta.url))
 
@@ -31,7 +31,13 @@ function readModule(file) {
   const code = readFileSync(join(SOURCE, file), 'utf8').split(/#\[cfg\(test\)\]\s*mod \w+ \{/)[0]?.replace(/^\s*\/\/.*/gm, '') ?? ''
   const children = [...code.matchAll(/\bmod (\w+);/g)].map(([, child = '']) => child)
   /** @type {Module} */
-  const module = { file, paths: [], passedOn: new Map(children.map((child) => [child, [...name, child]])) }
+  const module = {
+    file,
+    paths: [],
+    passedOn: new Map(children.map((child) => [child, [...name, child]])),
+    defined: new Set([...code.matchAll(/^pub\S* (?:async )?\w+ (\w+)/gm)].map(([, item = '']) => item)),
+    globs: [],
+  }
   const starts = new Map([['crate', []], ['self', name], ['super', name.slice(0, -1)]])
   /** @param {string} path */
   const fromRoot = (path) => {
@@ -44,7 +50,8 @@ function readModule(file) {
     for (const spelled of expand(tree).map((path) => path.replace(/::self$/, ''))) {
       const path = fromRoot(spelled)
       const known = spelled.split(/::| as /).at(-1) ?? ''
-      if (path && !children.includes(known)) module.passedOn.set(known, path)
+      if (path && known === '*') module.globs.push(path.slice(0, -1))
+      else if (path && !children.includes(known)) module.passedOn.set(known, path)
       if (path && !isPublic && !onlyPassesOn) module.paths.push(path)
     }
     return ''
@@ -63,7 +70,9 @@ const modules = new Map(files.filter((file) => file.endsWith('.rs') && !/\btest(
 function definingFile(path) {
   const length = path.findLastIndex((_, at) => modules.has(path.slice(0, at + 1).join('::'))) + 1
   const module = length > 0 ? modules.get(path.slice(0, length).join('::')) : undefined
-  const origin = module?.passedOn.get(path[length] ?? '')
+  const item = path[length] ?? ''
+  const globbed = module?.globs.find((glob) => modules.get(glob.join('::'))?.defined.has(item))
+  const origin = globbed ? [...globbed, item] : module?.passedOn.get(item)
   const isElsewhere = origin && origin.join() !== path.slice(0, length + 1).join()
   return isElsewhere ? definingFile([...origin, ...path.slice(length + 1)]) : module?.file
 }

@@ -17,7 +17,7 @@ const isBuilt = existsSync(join(root, LICENSES_FILE))
 
 if (isAskedFor || (isNpmsClone && !isBuilt)) {
   const triple = rustHost()
-  node('node_modules/@napi-rs/cli/dist/cli.js', 'build', '--release', '--platform', '--no-js', '--dts', 'js/native-classes.d.ts')
+  node('node_modules/@napi-rs/cli/dist/cli.js', 'build', '--release', '--platform', '--no-js', '--dts', 'target/native-classes.d.ts')
   // Unchecked, so that the build does not depend on the agent frameworks whose types the adapters mention.
   for (const project of ['js', 'js/adapters']) node('node_modules/typescript/bin/tsc', '--project', project, '--noCheck')
   writeFileSync(join(root, LICENSES_FILE), thirdPartyLicenses(triple))

@@ -3,12 +3,14 @@
 use std::{fmt, io};
 
 use serde::Serialize;
+use ts_rs::TS;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Part of the public API: a code is never renamed or removed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+/// A code is never renamed or removed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, TS)]
 #[serde(rename_all = "snake_case")]
+#[ts(export, rename = "ErrorCode")]
 pub enum Code {
     UnknownMount,
     Traversal,
@@ -97,8 +99,9 @@ pub struct Details {
     pub problems: Vec<Problem>,
 }
 
-/// What is wrong with one edit of a batch, or one hunk of a patch.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+/// What is wrong with one edit of a batch or one hunk of a patch.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, TS)]
+#[ts(export)]
 pub struct Problem {
     pub index: usize,
     pub code: Code,

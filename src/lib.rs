@@ -2,6 +2,9 @@
 //!
 //! A module imports only from those listed before it.
 
+#[macro_use]
+mod declare;
+
 pub mod error;
 
 pub mod task;
@@ -12,6 +15,11 @@ pub mod path;
 
 pub mod text;
 
+pub mod arguments;
+
+pub mod options;
+
+#[allow(unsafe_code, reason = "it makes system calls that no library wraps")]
 pub mod disk;
 
 pub mod boundary;
@@ -20,16 +28,27 @@ pub mod store;
 
 pub mod checkout;
 
+pub mod files;
+
 pub mod search;
+
+pub mod mounts;
+
+pub mod history;
+
+pub mod runs;
+
+pub mod forks;
 
 pub mod command;
 
-pub mod workspace;
+pub mod api;
 
 pub mod tools;
 
 #[cfg(feature = "node")]
 #[cfg_attr(test, allow(dead_code, reason = "only Node calls it"))]
+#[allow(unsafe_code, reason = "napi's conversions take raw handles")]
 mod binding;
 
 #[cfg(test)]

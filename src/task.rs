@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
+use tokio::sync::Notify;
 
 use crate::error::{Code, Result};
 
@@ -41,6 +42,7 @@ pub struct Task {
     /// What later calls wait for.
     turn: Mutex<Option<Box<dyn Send>>>,
     aborted: AtomicBool,
+    on_abort: Notify,
     /// With when the call began its work.
     closing: OnceLock<(Closing, Instant)>,
     outlives_closing: AtomicBool,
@@ -57,6 +59,7 @@ impl Default for Task {
             on_output: None,
             turn: Mutex::new(None),
             aborted: AtomicBool::new(false),
+            on_abort: Notify::new(),
             closing: OnceLock::new(),
             outlives_closing: AtomicBool::new(false),
             listener: None,
@@ -83,7 +86,16 @@ impl Task {
     }
 
     pub fn abort(&self) {
-        self.aborted.store(true, Ordering::Relaxed);
+        self.aborted.store(true, Ordering::SeqCst);
+        self.on_abort.notify_waiters();
+    }
+
+    /// Ends once the caller has aborted the call.
+    pub async fn aborted(&self) {
+        let notified = self.on_abort.notified();
+        if !self.aborted.load(Ordering::SeqCst) {
+            notified.await;
+        }
     }
 
     /// To be called as the work begins, so that a call is not ended for the time that it waited in line.

@@ -58,7 +58,6 @@ jobs:
           node-version: 22
           package-manager-cache: false
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --component clippy,rustfmt
-      - run: npm run build
       - run: npm run lint
       - name: Test
         # Without CI, a test skips where it lacks root, a test disk or Linux. The job `linux` has those.

@@ -3,7 +3,6 @@
 import type * as Api from '../../index.js'
 import { addon } from '../addon.js'
 import { withWorkspaceErrors, WorkspaceError } from '../error.js'
-import type { Holder } from '../native.js'
 import { UNWATCHED, Workspace } from '../workspace.js'
 import { Refusal } from './failure.js'
 import { hint } from './printer.js'
@@ -23,7 +22,7 @@ export async function openStore(store = storeHolding(process.cwd())): Promise<Ap
 }
 
 function storeHolding(folder: string): string {
-  const [best, ...others] = JSON.parse(withWorkspaceErrors(() => addon().storesHolding(folder))) as Holder[]
+  const [best, ...others] = withWorkspaceErrors(() => addon().storesHolding(folder))
   if (!best) {
     throw new Refusal(
       `No workspace holds ${folder}.\n` +
@@ -31,7 +30,7 @@ function storeHolding(folder: string): string {
         'Go to such a folder, or name the store with --store if the host chose its own.',
     )
   }
-  const depth = ({ path }: Holder) => path.split('/').length
+  const depth = ({ path }: { path: string }) => path.split('/').length
   const rivals = others.filter((other) => depth(other) === depth(best) && other.store !== best.store)
   if (rivals.length > 0) hint(`Several workspaces hold this folder. Using the one last changed: ${best.store}`)
   for (const { store } of rivals) hint(`For another, add --store ${shellWord(store)}`)

@@ -9,9 +9,9 @@ use napi::threadsafe_function::ThreadsafeFunction;
 use napi::threadsafe_function::ThreadsafeFunctionCallMode::NonBlocking;
 use serde_json::{Value, json};
 
+use crate::checkout::Host;
 use crate::error::{Code, Result};
 use crate::path::WorkPath;
-use crate::workspace::Host;
 
 const TERMINATION_POLL: Duration = Duration::from_millis(100);
 

@@ -1,38 +1,84 @@
 //! Results and errors on their way to JavaScript.
 
-use napi::bindgen_prelude::{Buffer, Either};
-use napi_derive::napi;
+use std::marker::PhantomData;
+
+use napi::bindgen_prelude::{Buffer, Either, Env, Function, JsObjectValue, Object, ToNapiValue, Unknown};
+use napi::{JsValue, sys};
 use serde::Serialize;
 
-use crate::error::{Code, Error, Result};
+use crate::error::Error;
+use crate::files::{DiskFile, Image, Text};
 
-/// One JSON string crosses faster than many small objects. Content goes beside it, to be spared the escaping.
-pub type Reply = Either<String, WithContent>;
+/// Arrives as the value itself. It crosses as one JSON text, which is quicker than building many small objects.
+pub struct Reply<T>(String, PhantomData<fn() -> T>);
 
-#[napi(object, object_from_js = false)]
-pub struct WithContent {
-    pub json: String,
-    pub text: Option<String>,
-    pub bytes: Option<Buffer>,
+/// The same for a result with a file's content, which is set under its key so that it is spared the escaping.
+pub struct WithContent<T>(Reply<T>, &'static str, Either<String, Buffer>);
+
+impl<T> Reply<T> {
+    fn of(value: &impl Serialize) -> Reply<T> {
+        Reply(serde_json::to_string(value).expect("every result has only strings for keys"), PhantomData)
+    }
+
+    fn parsed<'env>(self, env: &'env Env) -> napi::Result<Unknown<'env>> {
+        let json: Object = env.get_global()?.get_named_property("JSON")?;
+        let parse: Function<'env, String, Unknown<'env>> = json.get_named_property("parse")?;
+        parse.call(self.0)
+    }
 }
 
-pub fn plain(value: &impl Serialize) -> Result<Reply> {
-    json(value).map(Either::A)
+impl<T: Serialize> From<T> for Reply<T> {
+    fn from(value: T) -> Reply<T> {
+        Reply::of(&value)
+    }
 }
 
-pub fn with_text(json: String, text: String) -> Reply {
-    Either::B(WithContent { json, text: Some(text), bytes: None })
+impl From<Text> for WithContent<Text> {
+    fn from(text: Text) -> Self {
+        WithContent(Reply::of(&text), "content", Either::A(text.content))
+    }
 }
 
-pub fn with_bytes(json: String, bytes: Vec<u8>) -> Reply {
-    Either::B(WithContent { json, text: None, bytes: Some(bytes.into()) })
+impl From<Image> for WithContent<Image> {
+    fn from(image: Image) -> Self {
+        WithContent(Reply::of(&image), "data", Either::B(image.data.into()))
+    }
 }
 
-pub fn json(value: &impl Serialize) -> Result<String> {
-    serde_json::to_string(value).map_err(|error| Code::Internal.error(error.to_string()))
+impl From<DiskFile> for WithContent<DiskFile> {
+    fn from(file: DiskFile) -> Self {
+        WithContent(Reply::of(&file), "bytes", Either::B(file.bytes.into()))
+    }
 }
 
-/// The wrapper parses the message, and throws a `WorkspaceError` with the caller's stack.
-pub fn throw(error: Error) -> napi::Error {
-    napi::Error::from_reason(json(&error).unwrap_or_default())
+impl<T> ToNapiValue for Reply<T> {
+    unsafe fn to_napi_value(env: sys::napi_env, reply: Self) -> napi::Result<sys::napi_value> {
+        reply.parsed(&Env::from_raw(env)).map(|value| value.raw())
+    }
+}
+
+impl<T> ToNapiValue for WithContent<T> {
+    unsafe fn to_napi_value(
+        env: sys::napi_env,
+        WithContent(reply, key, content): Self,
+    ) -> napi::Result<sys::napi_value> {
+        let env = Env::from_raw(env);
+        let mut object = reply.parsed(&env)?.coerce_to_object()?;
+        object.set_named_property(key, content).map(|()| object.raw())
+    }
+}
+
+/// An `Error` with `code`, and with `path`, `mount`, `usePath` and `problems` where they are known.
+pub fn throw(env: &Env, error: Error) -> napi::Error {
+    let build = || {
+        let global = env.get_global()?;
+        let class: Function<&str, Unknown> = global.get_named_property("Error")?;
+        let mut thrown = class.new_instance(&error.message)?.coerce_to_object()?;
+        let fields = Reply::<Error>::of(&error).parsed(env)?.coerce_to_object()?;
+        for key in Object::keys(&fields)?.iter().filter(|key| *key != "message") {
+            thrown.set_named_property(key, fields.get_named_property::<Unknown>(key)?)?;
+        }
+        Ok(napi::Error::from(thrown.to_unknown()))
+    };
+    build().unwrap_or_else(|failure| failure)
 }

@@ -6,7 +6,7 @@ use std::sync::{Arc, Weak};
 use napi::bindgen_prelude::Env;
 use parking_lot::Mutex;
 
-use crate::workspace::Workspace;
+use crate::api::Workspace;
 
 type Opened = Arc<Mutex<Vec<Weak<Workspace>>>>;
 

@@ -84,7 +84,7 @@ impl Gate {
         for name in path.rel().segments() {
             let Found::Dir(dir) = &here.found else { return None };
             here = locate(&here.path.join(name)).or_else(|| {
-                let on_disk = dir.iter().flat_map(|dir| dir.names().unwrap_or_default());
+                let on_disk = dir.iter().flat_map(|dir| dir.0.names().unwrap_or_default());
                 let drafts =
                     overlay.beneath(&here.path).filter_map(|(draft, _)| draft.within(&here.path)?.split('/').next());
                 let key = loosely_folded(name);

@@ -1,5 +1,6 @@
 //! The mounts as they are at one moment: their roots open, and where one lies in another.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::mount::Mount;
@@ -26,6 +27,7 @@ pub enum Fence {
 }
 
 /// Made for each call, so a root that went or came back is noticed at once.
+#[derive(Clone)]
 pub struct Gate {
     table: Arc<Table>,
     roots: Vec<Root>,
@@ -71,6 +73,16 @@ impl Gate {
         Gate { table, roots, by_identity, by_place }
     }
 
+    /// For finishing a dead process's change, whose mounts this process need not have. `roots` are real paths by name,
+    /// and one that now leads elsewhere is left out.
+    pub fn on_roots(roots: &BTreeMap<String, String>) -> Gate {
+        let mount = |(name, real): (&String, &String)| {
+            let anchor = Anchor::at(&disk::host_form(real)).ok().filter(|anchor| anchor.real == *real)?;
+            Some((Arc::new(Mount::bare(name, real).ok()?), anchor))
+        };
+        Gate::open(Arc::new(Table { mounts: roots.iter().filter_map(mount).collect(), ..Table::default() }), |_| false)
+    }
+
     pub fn mounts(&self) -> impl Iterator<Item = &Arc<Mount>> {
         self.table.mounts.iter().map(|(mount, _)| mount)
     }
@@ -102,8 +114,12 @@ impl Gate {
         Ok(root.now.as_ref().filter(|_| root.dir.is_some()).unwrap_or(&self.table.mounts[index].1))
     }
 
-    /// For code that goes on to judge each name it uses: the trace, the walk and the transaction's swap.
-    pub(crate) fn root(&self, name: &str) -> Result<&Dir> {
+    pub fn require_available(&self, name: &str) -> Result<()> {
+        self.root(name).map(drop)
+    }
+
+    /// It never leaves this folder's code: the trace and the walk judge each name that they open beneath it.
+    pub(super) fn root(&self, name: &str) -> Result<&Dir> {
         let index = self.index(name).ok_or_else(|| self.unknown_mount(name))?;
         self.roots[index].dir.as_ref().ok_or_else(|| unavailable(name, self.roots[index].state))
     }
@@ -118,7 +134,7 @@ impl Gate {
     }
 
     /// Whether `dir`, met at `path`, belongs to something else than the mount that the path names.
-    pub fn fence(&self, path: &WorkPath, dir: &Dir) -> std::io::Result<Option<Fence>> {
+    pub(super) fn fence(&self, path: &WorkPath, dir: &Dir) -> std::io::Result<Option<Fence>> {
         if self.roots.len() == 1 && self.by_place.is_empty() {
             return Ok(None);
         }

@@ -1,5 +1,8 @@
 //! The boundary's decisions: a traced path becomes a [`Place`], or a refusal that names nothing it should not.
 
+use std::io;
+
+use super::folder::Folder;
 use super::gate::{Fence, Gate};
 use super::mount::Mount;
 use super::overlay::{NoDrafts, Overlay};
@@ -67,6 +70,17 @@ impl Gate {
             Found::Leaf(_) if !self.holds(path) => Probe::Inert,
             _ => Probe::At(place),
         })
+    }
+
+    /// The folder at `path`, to make a change in. It is `NotFound` if a link or another mount is on the way.
+    pub fn folder(&self, path: &WorkPath) -> io::Result<Folder> {
+        let trace = self.trace(path, false, &NoDrafts).map_err(|_| io::ErrorKind::NotFound)?;
+        let is_own = trace.links.is_empty() && trace.named.path().is_some_and(|named| named.mount() == path.mount());
+        match trace.found {
+            Ok(Found::Dir(Some(folder))) if is_own => Ok(folder),
+            Err(error) if is_own => Err(error),
+            _ => Err(io::ErrorKind::NotFound.into()),
+        }
     }
 
     /// Whether the link at `path` lands on a file that a mount leaves out. Its text would name that file.

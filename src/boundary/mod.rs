@@ -5,6 +5,7 @@
 //! happens to the names afterwards can redirect its use.
 
 mod advice;
+mod folder;
 mod gate;
 mod interpret;
 mod judge;
@@ -18,6 +19,7 @@ pub mod rules;
 mod trace;
 mod walk;
 
+pub use self::folder::Folder;
 pub use self::gate::{Fence, Gate, Table};
 pub use self::judge::{Probe, Want};
 pub use self::mount::{Mode, Mount, MountConfig, Original, SCRATCH, Watch, absolute};
@@ -26,4 +28,6 @@ pub use self::place::{Found, Place};
 pub use self::repositories::RepositoriesMet;
 pub use self::root::{Anchor, RootState};
 pub use self::rules::{IncludeEntry, LeftOut, Patterns, Rules, SyntaxError};
-pub use self::walk::{Hindsight, Ignoring, Incomplete, Opener, PassedOver, Reason, Survey, Walk, WalkEntry, Walked};
+pub use self::walk::{
+    Footprint, Hindsight, Ignoring, Incomplete, Opener, PassedOver, Reason, Survey, Walk, WalkEntry, Walked,
+};

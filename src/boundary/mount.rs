@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use ts_rs::TS;
 
 use super::repository::Repositories;
 use super::rules::{IncludeEntry, Rules};
@@ -19,28 +20,51 @@ const LONGEST_LABEL: usize = 4 << 10;
 /// The name under which a run reaches its own scratch folder.
 pub const SCRATCH: &str = "_scratch";
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[ts(export, optional_fields)]
 pub struct MountConfig {
+    /// The first segment of the mount's paths: letters, digits, `_`, `-` and `.`, with no leading dot.
     pub name: String,
-    /// Absolute once checked.
+    /// The folder on disk. It must exist when the mount is first opened.
     pub path: String,
+    /// Default 'read-write'.
+    #[ts(inline)]
     pub mode: Option<Mode>,
-    /// Left as JSON, so that a wrong entry is refused with advice.
+    /// The only files that the mount holds; any other is `outside_include`.
+    /// - `'a.json'`: a file of that name, at any depth
+    /// - `'*.md'`: a file whose name ends so, at any depth
+    /// - `'docs/**'`: all beneath that folder, from the root
+    /// - `{ glob: 'src/*.ts' }`: what the glob matches, from the root
+    #[ts(as = "Option<Vec<IncludeEntry>>", inline)]
     pub include: Option<Vec<Value>>,
+    /// Files that the mount never holds, such as secrets, in gitignore syntax. It outranks `include` and matches in any
+    /// letter case. It removes nothing that history already holds.
     pub exclude: Option<Vec<String>>,
+    /// What scans and searches pass over, in gitignore syntax. This is no boundary: naming such a file reaches it.
     pub ignore: Option<Vec<String>>,
+    /// Also passes over what git does: the repository's .gitignore files and `info/exclude`, but no file that it tracks.
+    /// Default: true, unless there is an `include`.
     pub gitignore: Option<bool>,
+    /// Follows links that land on something this mount holds. One that leaves it is still refused. Default false.
     pub follow_symlinks: Option<bool>,
+    /// When changes on disk enter history without a `sync`: as they happen (default), after each tool call, or never.
+    /// Reads see the live disk in every mode.
+    #[ts(inline)]
     pub watch: Option<Watch>,
+    /// How long the watcher lets events settle before a pass. Default 300.
     pub watch_debounce_ms: Option<u64>,
+    /// True (default): a change is on disk when its promise resolves. False: it is a draft until `materialize`.
     pub auto_materialize: Option<bool>,
+    /// False: changes go to disk alone, so nothing is stored and nothing can be undone. Default true.
     pub history: Option<bool>,
+    /// The largest file, in bytes, that history takes or a write may make. Default 10 MiB.
     pub max_file_size: Option<u64>,
+    /// A name for people.
     pub label: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "kebab-case")]
 pub enum Mode {
     #[default]
@@ -48,7 +72,7 @@ pub enum Mode {
     ReadOnly,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "kebab-case")]
 pub enum Watch {
     #[default]
@@ -106,11 +130,18 @@ impl Mount {
         Ok(Mount { rules: rules.map_err(refuse)?, include, config, repositories: Arc::default(), original: None })
     }
 
-    /// A run's lab.
+    /// With no rules and no history, under any name.
+    pub(super) fn bare(name: &str, path: &str) -> Result<Mount> {
+        let config = MountConfig { name: "bare".into(), path: path.into(), history: Some(false), ..Default::default() };
+        let mut mount = Mount::new(config)?;
+        mount.config.name = name.into();
+        Ok(mount)
+    }
+
+    /// A run's scratch folder.
     pub fn scratch(path: &str) -> Result<Mount> {
-        let config = MountConfig { name: "lab".into(), path: path.into(), history: Some(false), ..Default::default() };
-        let mut mount = Mount::new(MountConfig { label: Some("your commands' $TMPDIR".into()), ..config })?;
-        mount.config.name = SCRATCH.into();
+        let mut mount = Mount::bare(SCRATCH, path)?;
+        mount.config.label = Some("your commands' $TMPDIR".into());
         Ok(mount)
     }
 

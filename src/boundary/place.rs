@@ -2,6 +2,7 @@
 
 use std::io;
 
+use super::folder::Folder;
 use crate::disk::{self, Dir, Kind, Meta, Reader};
 use crate::error::{Code, Error, Result};
 use crate::path::WorkPath;
@@ -15,7 +16,7 @@ pub enum Found {
     /// A file, a link or a special file.
     Leaf(Meta),
     /// With no handle, a directory that only drafts imply.
-    Dir(Option<Dir>),
+    Dir(Option<Folder>),
     DraftFile,
     DraftLink,
 }
@@ -88,18 +89,6 @@ impl Place {
 
     pub fn may_write(&self) -> bool {
         self.parent().is_ok_and(|dir| dir.may_write(self.path.name()))
-    }
-
-    /// Makes the directory and its missing parents.
-    pub fn create_dirs(&self) -> Result<()> {
-        let missing = self.path.within(&self.staging_dir.1).unwrap_or_default();
-        let made = missing.split_terminator('/').try_fold(self.staging_dir.0.clone(), |dir, name| {
-            match dir.create_dir(name) {
-                Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(error),
-                _ => dir.open_beneath(name),
-            }
-        });
-        made.map(drop).map_err(|error| self.io(&error))
     }
 
     /// Refuses all but a regular file, or a free name with no file on the way to it.

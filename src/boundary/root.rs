@@ -3,6 +3,7 @@
 use std::io;
 
 use serde::{Deserialize, Serialize};
+use ts_rs::TS;
 
 use crate::disk::{self, Dir, Identity};
 
@@ -14,7 +15,7 @@ pub struct Anchor {
     pub identity: Identity,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, TS)]
 #[serde(rename_all = "lowercase")]
 pub enum RootState {
     Available,
@@ -24,6 +25,7 @@ pub enum RootState {
 }
 
 /// A root as it is now.
+#[derive(Clone)]
 pub(super) struct Root {
     pub state: RootState,
     /// Only when available.

@@ -6,6 +6,7 @@
 use std::collections::VecDeque;
 use std::io;
 
+use super::folder::Folder;
 use super::gate::{Fence, Gate};
 use super::overlay::{Drafted, Overlay};
 use super::place::Found;
@@ -118,7 +119,7 @@ impl Gate {
 
 impl Frame {
     fn of_dir(dir: Dir, at: Position) -> Frame {
-        Frame { name: String::new(), found: Found::Dir(Some(dir.clone())), dir: Some(dir), at }
+        Frame { name: String::new(), found: Found::Dir(Some(Folder(dir.clone()))), dir: Some(dir), at }
     }
 
     fn is_link(&self) -> bool {
@@ -182,7 +183,7 @@ impl Tracer<'_> {
         let (dir, found) = match (&here.found, &here.dir, entry) {
             (_, Some(parent), Some((_, meta))) if meta.kind == Kind::Dir => {
                 let dir = parent.open_beneath(&name)?;
-                (Some(dir.clone()), Found::Dir(Some(dir)))
+                (Some(dir.clone()), Found::Dir(Some(Folder(dir))))
             }
             (_, _, Some((_, meta))) => (None, Found::Leaf(meta)),
             (Found::Missing | Found::Dir(_), ..) => (None, Found::Missing),

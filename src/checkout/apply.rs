@@ -7,14 +7,14 @@ use super::change::{Change, ChangeKind};
 use super::compare::{self, Comparison};
 use super::held::Held;
 use super::plan::{Fill, Folders, Mark, Plan, Write};
-use super::preview::Preview;
 use super::report::Receipt;
 use super::txn::{News, Txn};
 use crate::error::{Code, Error, Result};
+use crate::options::Hashes;
 use crate::path::{MAX_DEPTH, WorkPath};
 use crate::store::{Blob, ConflictKind, Draft, Glimpse, Id, Label, Source};
 
-/// `before` comes from a look, in the same transaction.
+/// `before` comes from `store_disk_copy`, in the same transaction.
 #[derive(Clone)]
 pub struct FileChange {
     pub path: WorkPath,
@@ -32,7 +32,7 @@ pub enum New {
         link: bool,
     },
     Stored(Blob),
-    /// What a look found at another path. A move also lists that path, as deleted.
+    /// What is held at another path. A move also lists that path, as deleted.
     Copy {
         from: WorkPath,
         held: Held,
@@ -45,7 +45,6 @@ type Then<'h> = &'h dyn Fn(&mut Txn, Option<Id>) -> Result<()>;
 
 pub struct How<'h> {
     pub label: Label,
-    pub guard: &'h Preview,
     pub folders: Folders,
     /// Replace a file even if another program has just saved it. That save is still kept in history.
     pub insist: bool,
@@ -76,10 +75,9 @@ impl From<Option<Blob>> for New {
 }
 
 impl<'h> How<'h> {
-    pub fn new(label: Label, guard: &'h Preview) -> How<'h> {
+    pub fn new(label: Label) -> How<'h> {
         How {
             label,
-            guard,
             folders: Folders::default(),
             insist: false,
             is_rewrite: false,
@@ -90,12 +88,13 @@ impl<'h> How<'h> {
     }
 
     /// For a change that brings back a version, and with it the absence of folders.
-    pub fn of_history(label: Label, guard: &'h Preview) -> How<'h> {
-        How { folders: Folders { prune_parents: true, ..Folders::default() }, ..How::new(label, guard) }
+    pub fn of_history(label: Label) -> How<'h> {
+        How { folders: Folders { prune_parents: true, ..Folders::default() }, ..How::new(label) }
     }
 }
 
 impl Txn<'_> {
+    /// Works the changes out and stages them. It is the last thing that a transaction does before its `commit`.
     pub fn apply(&mut self, edits: Vec<FileChange>, how: How) -> Result<Receipt> {
         let stays_draft = |path: &WorkPath| self.view.gate.find(path.mount()).is_some_and(|mount| mount.keeps_drafts());
         let mut resolved = edits.into_iter().map(|edit| self.resolve_edit(edit)).collect::<Result<Vec<_>>>()?;
@@ -104,36 +103,34 @@ impl Txn<'_> {
             .any(|edit| stays_draft(&edit.path) && (edit.is_change() || self.view.draft(&edit.path).is_some()));
         resolved.retain(|edit| edit.is_change() || (!stays_draft(&edit.path) && self.view.draft(&edit.path).is_some()));
         resolved.sort_by(|a, b| a.path.cmp(&b.path));
-        self.check_all_listed(how.guard, resolved.iter().filter(|edit| edit.is_change()).map(|edit| &edit.path))?;
+        let changes: Vec<Change> = resolved.iter().filter(|edit| edit.is_change()).map(Resolved::change).collect();
+        self.guard(&changes, &[])?;
 
-        let (mut plan, obstructed) = self.lay_out(&resolved, &how.folders)?;
+        let (plan, obstructed) = self.lay_out(&resolved, &how.folders)?;
         if let Some((path, kind)) = obstructed.first() {
             return Err(obstruction(path, *kind));
         }
-        let changes: Vec<Change> = resolved.iter().filter(|edit| edit.is_change()).map(Resolved::change).collect();
         let mut receipt = Receipt { changes, on_disk, incomplete: self.incomplete.clone(), ..Receipt::default() };
-        if how.guard.dry_run {
-            self.preview(&resolved, &mut receipt)?;
+        if self.preview.is_dry_run() {
+            self.show(&resolved, &mut receipt)?;
             return Ok(receipt);
         }
-        // The looks stand whatever happens next, so a rollback never takes a person's bytes out of history.
-        self.flush()?;
         let fills: BTreeMap<&WorkPath, &Fill> = resolved.iter().map(|edit| (&edit.path, &edit.fill)).collect();
-        self.view.restore_owners(&mut plan, |_| how.label.source == Source::History);
-        receipt.version = self.carry_out(
-            Plan { insists: how.insist, moved_from: how.moved_from.clone(), ..plan },
-            &fills,
-            |txn, modes| {
-                let version = txn.record(&resolved, modes, &how)?;
-                txn.attribute(how.label.source, version, &receipt.changes)?;
-                if let Some(actor) = txn.run {
-                    txn.tell(News::Own(actor.number, glimpses(&resolved, &how)));
-                }
-                how.then.map_or(Ok(()), |then| then(txn, version))?;
-                Ok(version)
-            },
-        )?;
+        let plan = Plan { insists: how.insist, moved_from: how.moved_from.clone(), ..plan };
+        let modes = self.stage(plan, &fills, how.label.source == Source::History)?;
+        receipt.version = self.record(&resolved, &modes, &how)?;
+        self.attribute(how.label.source, receipt.version, &receipt.changes)?;
+        if let Some(run) = self.run.filter(|_| !resolved.is_empty()) {
+            self.tell(News::Own(run.number, glimpses(&resolved, &how)));
+        }
+        how.then.map_or(Ok(()), |then| then(self, receipt.version))?;
         Ok(receipt)
+    }
+
+    /// Makes folders with their missing parents. History does not keep a folder, so this is no version.
+    pub fn make_folders(&mut self, paths: Vec<WorkPath>) -> Result<()> {
+        let folders = Folders { make: paths.into_iter().map(|path| (path, None)).collect(), ..Folders::default() };
+        self.apply(Vec::new(), How { folders, ..How::new(Label::new(Source::Tool, "make folders")) }).map(drop)
     }
 
     fn resolve_edit(&self, FileChange { path, before, after }: FileChange) -> Result<Resolved> {
@@ -267,12 +264,13 @@ impl Txn<'_> {
         (tree.root() != self.tree.root()).then(|| self.version(tree, &label)).transpose()
     }
 
-    fn preview(&self, edits: &[Resolved], receipt: &mut Receipt) -> Result<()> {
+    /// What a dry run tells.
+    fn show(&self, edits: &[Resolved], receipt: &mut Receipt) -> Result<()> {
         receipt.diffs = Some(Vec::new());
         let changes = edits.iter().filter(|edit| edit.is_change());
         receipt.to_preview =
             compare::gather(changes.map(|edit| self.task.check().and_then(|()| self.comparison(edit))))?;
-        let before = receipt.before.insert(BTreeMap::new());
+        let before = &mut receipt.before.insert(Hashes::default()).0;
         for edit in edits {
             self.task.check()?;
             for (path, held) in

@@ -1,12 +1,14 @@
 //! What happened to one file.
 
 use serde::Serialize;
+use ts_rs::TS;
 
 use crate::path::WorkPath;
 use crate::store::{Blob, ConflictKind, Delta, Id};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, TS)]
 #[serde(rename_all = "lowercase")]
+#[ts(export)]
 pub enum ChangeKind {
     Created,
     Modified,
@@ -23,7 +25,8 @@ impl ChangeKind {
     }
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, TS)]
+#[ts(export)]
 pub struct Change {
     pub path: WorkPath,
     pub kind: ChangeKind,
@@ -41,22 +44,31 @@ impl From<&Delta> for Change {
     }
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, TS)]
 #[serde(rename_all = "camelCase")]
+#[ts(export, optional_fields)]
 pub struct Conflict {
     pub path: WorkPath,
+    #[ts(inline)]
     pub kind: ConflictKind,
+    /// The hash of what is there now; null if nothing is.
+    #[ts(optional = false)]
     pub current_hash: Option<Id>,
+    /// For text: both sides between git's conflict markers. It is never written to disk.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub marked: Option<String>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, TS)]
+#[ts(export)]
 pub struct FileDiff {
     pub path: WorkPath,
     pub kind: ChangeKind,
+    /// Lines added.
     pub added: usize,
+    /// Lines removed.
     pub removed: usize,
     pub binary: bool,
+    /// A unified diff. For UTF-8 text, `git apply` accepts it.
     pub patch: String,
 }

@@ -2,19 +2,23 @@
 
 use std::collections::BTreeSet;
 
+use super::change::{Change, Conflict};
 use super::held::{Held, changed};
-use super::preview::Preview;
 use super::txn::Txn;
 use crate::boundary::{Probe, Want};
 use crate::error::{Code, Result};
+use crate::options::Hashes;
 use crate::path::{WorkPath, quoted};
 use crate::store::Id;
 
 impl Txn<'_> {
     /// Comes before the change is worked out, so that a stale file is reported as that and not as a failed edit.
-    pub fn check(&mut self, guard: &Preview) -> Result<()> {
+    pub fn check_hashes(&mut self) -> Result<()> {
+        if std::mem::replace(&mut self.has_checked_hashes, true) {
+            return Ok(());
+        }
         let mut listed = Vec::new();
-        for (given, expected) in guard.if_hashes.iter().flatten() {
+        for (given, expected) in self.preview.if_hashes.iter().flat_map(|hashes| &hashes.0) {
             listed.push((self.view.locate(given, Want::Entry)?, expected));
         }
         let files = listed.iter().filter(|(place, _)| !place.is_dir()).map(|(place, _)| place.path().clone());
@@ -38,11 +42,22 @@ impl Txn<'_> {
         Err(path.error(Code::Stale, &format!("{why}. Nothing was changed. Read it again, then redo the change.")))
     }
 
-    pub fn check_all_listed<'p>(&self, guard: &Preview, mut paths: impl Iterator<Item = &'p WorkPath>) -> Result<()> {
-        let Some(hashes) = guard.if_hashes.as_ref().filter(|_| guard.lists_all) else { return Ok(()) };
+    /// What every change goes through once it is worked out. `conflicts` are the files that it had to leave.
+    pub fn guard(&mut self, changes: &[Change], conflicts: &[Conflict]) -> Result<()> {
+        let Some(Hashes(hashes)) = &self.preview.if_hashes else { return Ok(()) };
+        // Such a file keeps its hash, but would no longer be carried over as the preview showed.
+        if let Some(Conflict { path, .. }) = conflicts.iter().find(|it| hashes.contains_key(it.path.as_str())) {
+            return Err(
+                path.error(Code::Stale, "is now in conflict with the disk. Nothing was changed. Preview again.")
+            );
+        }
+        self.check_hashes()?;
+        if !self.needs_all_listed {
+            return Ok(());
+        }
         let listed = hashes.keys().map(|given| Ok(self.view.locate(given, Want::Entry)?.path().clone()));
         let listed: BTreeSet<WorkPath> = listed.collect::<Result<_>>()?;
-        match paths.find(|path| !listed.contains(*path)) {
+        match changes.iter().map(|change| &change.path).find(|path| !listed.contains(*path)) {
             Some(path) => Err(path.error(
                 Code::Stale,
                 "would change too, but is not in `ifHashes`. Nothing was changed. Preview the change again.",

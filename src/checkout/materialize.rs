@@ -4,10 +4,9 @@ use std::collections::BTreeMap;
 
 use super::apply::{FileChange, How};
 use super::change::{Change, ChangeKind};
+use super::disk_copy::OnDisk;
 use super::held::Held;
-use super::look::OnDisk;
 use super::plan::{Folders, Mark, Write};
-use super::preview::Preview;
 use super::report::{Pass, Receipt};
 use super::txn::Txn;
 use crate::boundary::{Found, Incomplete, Probe, WalkEntry};
@@ -32,7 +31,7 @@ pub enum Keep<'a> {
 }
 
 impl Txn<'_> {
-    pub fn materialize(&mut self, scopes: &[WorkPath], overrule: Overrule, dry_run: bool) -> Result<Pass> {
+    pub fn materialize(&mut self, scopes: &[WorkPath], overrule: Overrule) -> Result<Pass> {
         let mut paths: Vec<WorkPath> =
             scopes.iter().flat_map(|scope| self.view.drafts_within(scope)).map(|(path, _)| path).collect();
         let seen = self.view.read_all_from_disk(paths.clone())?;
@@ -60,7 +59,7 @@ impl Txn<'_> {
         }
         let folders = Folders { prune_parents: true, ..Folders::default() };
         let mut obstructed = Vec::new();
-        let mut plan = self.view.plan(writes.into_values().collect(), &folders, self.task, &mut obstructed)?;
+        let plan = self.view.plan(writes.into_values().collect(), &folders, self.task, &mut obstructed)?;
         for (path, kind) in obstructed {
             let draft =
                 self.view.draft(&path).map(|draft| Draft { conflict: Some(Clash { kind, disk: None }), ..draft });
@@ -80,25 +79,25 @@ impl Txn<'_> {
         pass.adjacent.extend(written.filter(|path| self.view.draft(path).is_some_and(|it| it.is_adjacent)).cloned());
         pass.adjacent.sort();
         pass.adjacent.dedup();
-        if dry_run {
+        self.guard(&pass.changes, &pass.conflicts)?;
+        if self.preview.is_dry_run() {
             return Ok(Pass { version: None, ..pass });
         }
 
-        self.flush()?;
-        self.view.restore_owners(&mut plan, |_| true);
-        let amended = self.carry_out(plan, &BTreeMap::new(), |txn, modes| {
-            let mut entries = Vec::new();
-            for Change { path, .. } in &pass.changes {
-                let work = txn.view.draft(path).and_then(|draft| draft.work).zip(modes.get(path));
-                entries.extend(
-                    work.filter(|(blob, mode)| blob.mode != **mode)
-                        .map(|(blob, &mode)| (path, Some(Blob { mode, ..blob }))),
-                );
-                txn.set_draft(path, None);
+        let modes = self.stage(plan, &BTreeMap::new(), true)?;
+        let mut with_other_modes = Vec::new();
+        for Change { path, .. } in &pass.changes {
+            if let Some((blob, &mode)) = self.view.draft(path).and_then(|draft| draft.work).zip(modes.get(path))
+                && blob.mode != mode
+            {
+                with_other_modes.push((path, Some(Blob { mode, ..blob })));
             }
-            let label = Label::new(Source::Disk, "take the modes that the disk gives");
-            (!entries.is_empty()).then(|| txn.version(txn.tree.with(entries)?, &label)).transpose()
-        })?;
+            self.set_draft(path, None);
+        }
+        let label = Label::new(Source::Disk, "take the modes that the disk gives");
+        let amended = (!with_other_modes.is_empty())
+            .then(|| self.version(self.tree.with(with_other_modes)?, &label))
+            .transpose()?;
         Ok(Pass { version: amended.or(pass.version), ..pass })
     }
 
@@ -181,7 +180,7 @@ impl Txn<'_> {
             })),
         }
         let label = Label { about: vec![path.clone()], ..Label::new(Source::History, "resolve") };
-        let mut receipt = self.apply(edits, How::new(label, &Preview::default()))?;
+        let mut receipt = self.apply(edits, How::new(label))?;
         receipt.on_disk = self.view.draft(path).is_none();
         if receipt.changes.is_empty() && disk != work {
             receipt.changes.push(Change::between(path, disk, work));

@@ -9,15 +9,15 @@ use super::carry::{Carried, Step, carry};
 use super::change::Conflict;
 use super::decide::pick;
 use super::held::Held;
-use super::preview::Preview;
 use super::report::{Merged, Receipt};
 use super::txn::Txn;
 use crate::boundary::Want;
 use crate::error::{Code, Result};
+use crate::options::MergeOptions;
 use crate::path::WorkPath;
 use crate::store::{Blob, Objects};
 use crate::task::Task;
-use crate::text::{self, MergeRules, Prefer};
+use crate::text::{self, MergeRules, Prefer, Sides};
 
 /// Merging the lines of more than this would keep others waiting for the lock.
 const MOST_BYTES_UNDER_LOCK: usize = 256 << 10;
@@ -36,8 +36,9 @@ struct Ahead {
 }
 
 impl Settlement {
-    pub fn new(rules: MergeRules, resolutions: Option<BTreeMap<String, Option<String>>>) -> Settlement {
-        Settlement { rules, resolutions, ahead: Mutex::default() }
+    pub fn new(sides: Sides, options: &MergeOptions) -> Settlement {
+        let rules = MergeRules { sides, prefer: options.prefer };
+        Settlement { rules, resolutions: options.resolutions.clone(), ahead: Mutex::default() }
     }
 
     /// `attempt` takes the lock and calls [`Txn::merge`]. If that finds much to merge, it gives the lock back, the
@@ -63,8 +64,8 @@ impl Txn<'_> {
         settlement: &Settlement,
         how: How,
     ) -> Result<Merged> {
-        let guard = Preview { lists_all: how.guard.lists_all && settlement.resolutions.is_none(), ..how.guard.clone() };
-        self.check(&guard)?;
+        self.needs_all_listed = settlement.resolutions.is_none();
+        self.check_hashes()?;
         // A conflict with the disk is no obstacle at a path that this leaves as it is.
         let mut steps: BTreeMap<&WorkPath, &Vec<Step>> = steps.iter().collect();
         steps.retain(|path, steps| {
@@ -124,14 +125,11 @@ impl Txn<'_> {
             }
         }
         if conflicts.is_empty() {
-            return Ok(Merged { receipt: self.apply(edits, How { guard: &guard, ..how })?, conflicts, adjacent });
+            return Ok(Merged { receipt: self.apply(edits, how)?, conflicts, adjacent });
         }
         conflicts.sort_by(|a, b| a.path.cmp(&b.path));
-        let diffs = guard.dry_run.then(Vec::new);
-        let before = guard.dry_run.then(Default::default);
-        if !guard.dry_run {
-            self.flush()?;
-        }
+        let diffs = self.preview.is_dry_run().then(Vec::new);
+        let before = self.preview.is_dry_run().then(Default::default);
         Ok(Merged { receipt: Receipt { diffs, before, ..Receipt::default() }, conflicts, adjacent: Vec::new() })
     }
 
@@ -166,7 +164,7 @@ impl Txn<'_> {
             return Ok(());
         }
         // What was just taken in has to be readable without the lock.
-        self.flush()?;
+        self.record_so_far()?;
         *ahead = to_merge;
         Err(Code::Internal.error("The merge was put off until the lock is released."))
     }

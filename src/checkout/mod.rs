@@ -1,42 +1,70 @@
-//! Keeps history and the disk in step: the view, the three-way table, and the one transaction.
+//! One set of folders on disk, kept in step with history: its view, its watcher, and the one transaction.
 //!
-//! Every change, from a write to a branch switch, builds a list of [`FileChange`]s in a [`Txn`] and hands it to
-//! [`Txn::apply`]. Guards, previews, attribution and crash recovery are written once, there.
+//! A feature gets a [`Context`]. To read it asks for a [`View`], and to change anything it works in a [`Txn`]. Guards,
+//! dry runs, attribution and crash recovery are written once, there.
 
+mod access;
+mod actor;
 mod apply;
 mod carry;
 mod change;
 mod clean_scan;
+mod commit;
 pub mod compare;
+mod context;
 mod decide;
+mod disk_copy;
+mod events;
+mod fork_mounts;
 mod guard;
 mod held;
-mod look;
+mod lifetime;
+mod lock;
 mod materialize;
 mod merge;
+mod mounts;
 mod owners;
 mod pass;
+mod passes;
 mod plan;
-mod preview;
+mod reading;
 mod recover;
 mod report;
+mod scratch;
+mod shared;
+mod store_found;
 mod swap;
-mod take_in;
+#[cfg(all(test, unix))]
+mod tests;
 mod txn;
+mod version;
 mod view;
 mod watch;
+mod working_copy;
 
+pub use self::access::OpenRun;
+pub use self::actor::Actor;
 pub use self::apply::{FileChange, How, New};
 pub use self::carry::{Carried, Step, carry};
 pub use self::change::{Change, ChangeKind, Conflict, FileDiff};
 pub use self::compare::{Comparison, MAX_DIFF_BYTES};
+pub use self::context::{ATTEMPTS, Context};
+pub use self::events::{Host, Listeners};
 pub use self::held::{Held, changed};
+pub use self::lifetime::Permit;
+pub use self::lock::Lock;
 pub use self::materialize::{Keep, Overrule};
 pub use self::merge::Settlement;
-pub use self::pass::{PassScope, ScanCaches, Watching};
+pub use self::mounts::{MountInfo, Mounts};
+pub use self::pass::ScanCaches;
+pub use self::passes::{background_pass, from_disk};
 pub use self::plan::Folders;
-pub use self::preview::{Hashes, Preview};
+pub use self::reading::Delivered;
 pub use self::report::{Merged, Pass, Receipt};
-pub use self::txn::{News, OpenRun, Txn};
+pub use self::scratch::ScratchFolders;
+pub use self::shared::Shared;
+pub use self::txn::{News, Txn};
+pub use self::version::Version;
 pub use self::view::View;
-pub use self::watch::{Proven, Thoroughness, Watcher};
+pub use self::watch::{Proven, Thoroughness};
+pub use self::working_copy::Checkout;

@@ -14,12 +14,12 @@ use crate::store::{Owner, Update};
 impl View<'_> {
     /// None where owners are not kept.
     pub(super) fn usual_owner(&self, mount: &str) -> Option<Owner> {
-        let root = self.gate.root(mount).ok().filter(|_| disk::may_give_away())?;
+        let root = disk::may_give_away().then(|| self.gate.folder(&WorkPath::root(mount)))?.ok()?;
         root.meta().ok().map(|meta| meta.owner)
     }
 
     pub(super) fn known_owner(&self, path: &WorkPath, usual: Owner) -> Owner {
-        self.checkout().owners.get(path).copied().unwrap_or(usual)
+        self.record().owners.get(path).copied().unwrap_or(usual)
     }
 
     fn owner_on_disk(&self, path: &WorkPath) -> Option<Owner> {
@@ -37,10 +37,10 @@ impl View<'_> {
     }
 
     /// For each file that history brings back, and the folders made for it.
-    pub(super) fn restore_owners(&self, plan: &mut Plan, is_from_history: impl Fn(&WorkPath) -> bool) {
+    pub(super) fn restore_owners(&self, plan: &mut Plan) {
         let created = plan.ops.iter().map(|op| &op.write).filter(|write| write.old.is_none());
-        for file in created.map(|write| &write.path).filter(|path| is_from_history(path)) {
-            plan.attributes.extend(self.checkout().attributes.get(file).map(|known| (file.clone(), known.clone())));
+        for file in created.map(|write| &write.path) {
+            plan.attributes.extend(self.record().attributes.get(file).map(|known| (file.clone(), known.clone())));
             let Some(usual) = self.usual_owner(file.mount()) else { continue };
             for path in file.ancestors().filter(|dir| plan.new_dirs.contains_key(dir)).chain([file.clone()]) {
                 let owner = self.known_owner(&path, usual);
@@ -65,7 +65,7 @@ impl Txn<'_> {
         let files = plan.ops.iter().filter(|op| op.write.new.is_none()).map(|op| &op.write.path);
         for path in files.clone() {
             let attributes = self.view.attributes_on_disk(path).unwrap_or_default();
-            if self.view.checkout().attributes.get(path).map_or(!attributes.is_empty(), |known| *known != attributes) {
+            if self.view.record().attributes.get(path).map_or(!attributes.is_empty(), |known| *known != attributes) {
                 let checkout = self.view.checkout_name.to_owned();
                 self.update(Update::Attributes { checkout, path: path.clone(), attributes });
             }

@@ -8,15 +8,15 @@ use parking_lot::Mutex;
 use rayon::prelude::*;
 
 use super::clean_scan::CleanScanCache;
-use super::look::{OnDisk, live_database};
+use super::disk_copy::{OnDisk, live_database};
 use super::report::Pass;
 use super::txn::Txn;
 use super::view::View;
 use crate::boundary::{
-    Ignoring, Incomplete, Mount, NoDrafts, Opener, PassedOver, Probe, Reason, RepositoriesMet, Survey, Walk, WalkEntry,
-    Walked,
+    Folder, Footprint, Ignoring, Incomplete, Mount, NoDrafts, Opener, PassedOver, Probe, Reason, RepositoriesMet,
+    Survey, Walk, WalkEntry, Walked,
 };
-use crate::disk::{self, Dir, Kind, Meta};
+use crate::disk::{self, Kind, Meta};
 use crate::error::{Code, Result};
 use crate::path::WorkPath;
 use crate::pool;
@@ -33,7 +33,7 @@ pub struct PassScope {
 /// What a pass tells the watcher.
 pub trait Watching: Sync {
     /// Called before the directory is listed.
-    fn entering(&self, path: &WorkPath, dir: &Dir);
+    fn entering(&self, path: &WorkPath, dir: &Folder);
     /// A tracked file that the walk did not meet, so no event may come for it.
     fn stray(&self, path: &WorkPath);
     /// A file that could not be read, which no event need tell of when it can be.
@@ -66,8 +66,8 @@ pub struct ScanCaches {
 impl ScanCaches {
     /// What a pass over the whole mount would report, if it is sure to find no change.
     pub fn unchanged(&mut self, view: &View, mount: &str, task: &Task) -> Option<PassedOver> {
-        let clean_scan = self.clean_scans.remove(mount).filter(|clean_scan| clean_scan.still_holds(view))?;
-        task.progress(clean_scan.file_count(), Some(clean_scan.file_count()));
+        let clean_scan = self.clean_scans.remove(mount).filter(|clean_scan| clean_scan.still_holds(view, mount))?;
+        task.progress(clean_scan.footprint.file_count(), Some(clean_scan.footprint.file_count()));
         Some(self.clean_scans.entry(mount.to_owned()).or_insert(clean_scan).passed_over.clone())
     }
 }
@@ -135,7 +135,7 @@ impl Txn<'_> {
             scan.hashed.drain(..).for_each(|(path, meta, blob)| stats.put(path, &meta, blob.id));
             let mount = self.view.gate.mount(scope.path.mount())?;
             let survey = surveys.entry(mount.name().to_owned()).or_insert_with(|| {
-                self.view.checkout().roots.get(mount.name()).and_then(|root| root.survey.as_deref().cloned())
+                self.view.record().roots.get(mount.name()).and_then(|root| root.survey.as_deref().cloned())
             });
             match survey {
                 _ if scope.path.is_root() => {
@@ -203,7 +203,7 @@ impl Txn<'_> {
 impl Scanner<'_> {
     /// Notes in `entered` the stat data of each folder whose disk keeps it faithfully.
     fn walk(&self, scope: &PassScope, entered: &Mutex<Vec<(WorkPath, Option<Meta>)>>) -> Result<Walked> {
-        let entering = |path: &WorkPath, dir: &Dir| {
+        let entering = |path: &WorkPath, dir: &Folder| {
             self.watching.inspect(|watching| watching.entering(path, dir));
             let meta = dir.meta().ok().filter(|_| dir.is_local());
             entered.lock().push((path.clone(), meta));
@@ -233,9 +233,12 @@ impl Scanner<'_> {
         let clean_scan = scope
             .path
             .is_root()
-            .then(|| CleanScanCache::new(self.view, mount, &walked, entered.into_inner(), began_at_ms));
-        let mut scanned =
-            Scanned { clean_scan: clean_scan.flatten(), tracked_count: tracked.len(), ..Scanned::default() };
+            .then(|| Footprint::new(&self.view.gate, mount, &walked, entered.into_inner(), began_at_ms));
+        let mut scanned = Scanned {
+            clean_scan: clean_scan.flatten().map(CleanScanCache::new),
+            tracked_count: tracked.len(),
+            ..Scanned::default()
+        };
         if let Some(usual) = self.view.usual_owner(mount.name()) {
             let owners = walked.entries.iter().filter_map(|entry| Some((entry.path(), entry.meta?.owner)));
             let news = owners.filter(|(path, owner)| *owner != self.view.known_owner(path, usual));
@@ -253,7 +256,7 @@ impl Scanner<'_> {
                 .extend(std::iter::from_fn(|| tracked.next_if(|(path, _)| path < entry.path())).map(|(path, _)| path));
             let work = tracked.next_if(|(path, _)| path == entry.path()).map(|(_, blob)| blob);
             let has_draft = drafted.remove(entry.path())
-                || (!mount.may_differ() && self.view.checkout().drafts.contains_key(entry.path()));
+                || (!mount.may_differ() && self.view.record().drafts.contains_key(entry.path()));
             let meta = entry.meta.filter(|meta| meta.kind == Kind::File);
 
             match meta.and_then(|meta| {

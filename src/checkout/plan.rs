@@ -50,8 +50,8 @@ pub struct Op {
 /// Work on folders. They exist on disk only, so it is done at once where changes to files are drafts too.
 #[derive(Clone, Default)]
 pub struct Folders {
-    /// With their modes.
-    pub make: Vec<(WorkPath, u32)>,
+    /// With their modes, where those are not to be the default.
+    pub make: Vec<(WorkPath, Option<u32>)>,
     /// Removed afterwards, if they are empty.
     pub prune: Vec<WorkPath>,
     /// Also remove the folders that deleting a file leaves empty, as git does.
@@ -155,13 +155,13 @@ impl View<'_> {
                 && !place.is_dir()
             {
                 plan.need_dirs(place.staging_dir(), dir);
-                plan.new_dirs.insert(dir.clone(), Some(*mode));
+                plan.new_dirs.insert(dir.clone(), *mode);
             }
         }
         plan.prune.extend(folders.prune.iter().cloned());
         let paths = plan.ops.iter().map(|op| &op.write.path).chain(plan.new_dirs.keys()).chain(&plan.prune);
         for mount in paths.map(WorkPath::mount).collect::<BTreeSet<_>>() {
-            self.gate.root(mount)?;
+            self.gate.require_available(mount)?;
             plan.roots.insert(mount.to_owned(), self.gate.anchor(mount)?.real.clone());
         }
         Ok(plan)

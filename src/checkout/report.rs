@@ -1,28 +1,38 @@
 //! What a change or a pass tells its caller.
 
 use serde::Serialize;
+use ts_rs::TS;
 
 use super::change::{Change, Conflict, FileDiff};
 use super::compare::{self, Comparison};
-use super::preview::Hashes;
 use crate::boundary::{Incomplete, PassedOver};
 use crate::error::Result;
+use crate::options::Hashes;
 use crate::path::WorkPath;
 use crate::store::Id;
 use crate::task::Task;
 
-#[derive(Debug, Default, Serialize)]
+/// What a change did or, in a dry run, would do.
+#[derive(Debug, Default, Serialize, TS)]
 #[serde(rename_all = "camelCase")]
+#[ts(export, optional_fields)]
 pub struct Receipt {
     pub changes: Vec<Change>,
+    /// The new version. Absent where history did not move.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub version: Option<Id>,
+    /// False while the change is a draft.
     pub on_disk: bool,
+    #[ts(type = "PassedOver[]")]
     pub passed_over: PassedOver,
+    /// From a restore, undo or merge: what could not be looked at, such as a database in use. It was left as it is.
     #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[ts(as = "Option<Vec<Incomplete>>")]
     pub incomplete: Vec<Incomplete>,
+    /// From a dry run: what to show a person.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub diffs: Option<Vec<FileDiff>>,
+    /// From a dry run: what to pass back as `ifHashes`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub before: Option<Hashes>,
     /// What `diffs` is yet to be made from.
@@ -30,26 +40,34 @@ pub struct Receipt {
     pub to_preview: Vec<Comparison>,
 }
 
-#[derive(Debug, Default, Serialize)]
+/// With any conflict, nothing changed.
+#[derive(Debug, Default, Serialize, TS)]
+#[ts(export, optional_fields)]
 pub struct Merged {
     #[serde(flatten)]
     pub receipt: Receipt,
     pub conflicts: Vec<Conflict>,
-    /// Files where the two sides' changes touch, which git would have left to a person.
+    /// Files that merged although the two sides' changes touch, which git would have left to a person.
     #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[ts(as = "Option<Vec<WorkPath>>")]
     pub adjacent: Vec<WorkPath>,
 }
 
-#[derive(Debug, Default, Serialize)]
+/// The outcome of one comparison of disk and history.
+#[derive(Debug, Default, Serialize, TS)]
 #[serde(rename_all = "camelCase")]
+#[ts(export, optional_fields)]
 pub struct Pass {
     pub changes: Vec<Change>,
     pub conflicts: Vec<Conflict>,
-    /// Files where the two sides' changes touch, which git would have left to a person.
+    /// As in `Merged`: drafts that merged with a change on disk that touches them.
     #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[ts(as = "Option<Vec<WorkPath>>")]
     pub adjacent: Vec<WorkPath>,
+    #[ts(type = "PassedOver[]")]
     pub passed_over: PassedOver,
     pub incomplete: Vec<Incomplete>,
+    /// The new version. Absent where history did not move.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub version: Option<Id>,
 }

@@ -7,10 +7,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write as _};
+use std::sync::Arc;
 
 use super::held::changed;
-use super::plan::{Fill, Mark, Op, Plan};
-use crate::disk::{self, Dir, Kind};
+use super::plan::{Fill, Mark, Op, Plan, Write};
+use crate::boundary::{Folder, Gate};
+use crate::disk::{self, Kind};
 use crate::error::{Error, Result};
 use crate::path::WorkPath;
 use crate::store::{Id, Objects, Owner};
@@ -20,42 +22,43 @@ const MAX_HELD_DIRS: usize = 200;
 /// A copy on another file system may have its time rounded.
 const TIME_SLACK_NS: u64 = 2_000_000_000;
 
-pub(super) struct Swap<'a> {
-    pub plan: &'a Plan,
-    roots: BTreeMap<String, Dir>,
-    held: BTreeMap<WorkPath, Dir>,
+pub(super) struct Swap {
+    pub plan: Arc<Plan>,
+    gate: Gate,
+    /// Each as the gate judged it.
+    held: BTreeMap<WorkPath, Folder>,
 }
 
 /// A temporary file that holds something which neither history nor the plan knows.
 pub(super) struct Leftover {
     pub path: WorkPath,
-    pub dir: Dir,
+    pub dir: Folder,
     pub name: String,
 }
 
-impl<'a> Swap<'a> {
-    pub fn new(plan: &'a Plan, roots: BTreeMap<String, Dir>) -> Swap<'a> {
-        Swap { plan, roots, held: BTreeMap::new() }
+impl Swap {
+    pub fn new(plan: Plan, gate: Gate) -> Swap {
+        Swap { plan: Arc::new(plan), gate, held: BTreeMap::new() }
     }
 
-    fn dir(&mut self, path: &WorkPath) -> io::Result<Dir> {
+    fn dir(&mut self, path: &WorkPath) -> io::Result<Folder> {
         if let Some(dir) = self.held.get(path) {
             return Ok(dir.clone());
         }
-        let dir = self.roots.get(path.mount()).ok_or(io::ErrorKind::NotFound)?.open_beneath(&path.rel())?;
+        let dir = self.gate.folder(path)?;
         if self.held.len() < MAX_HELD_DIRS {
             self.held.insert(path.clone(), dir.clone());
         }
         Ok(dir)
     }
 
-    fn parent(&mut self, path: &WorkPath) -> io::Result<Dir> {
+    fn parent(&mut self, path: &WorkPath) -> io::Result<Folder> {
         self.dir(&path.parent().ok_or(io::ErrorKind::InvalidInput)?)
     }
 
     /// Writes an op's new file under its temporary name. Returns the mode that the disk gave it.
     pub fn stage(&mut self, index: usize, fill: &Fill, objects: &Objects, sync: bool) -> Result<Option<u32>> {
-        let plan = self.plan;
+        let plan = self.plan.clone();
         let op = &plan.ops[index];
         let stored = match (op.write.new.as_ref().and_then(Mark::blob), fill) {
             (Some(blob), Fill::Stored) => objects.blob(blob.id)?,
@@ -100,7 +103,7 @@ impl<'a> Swap<'a> {
 
     /// Gives a new file the ACL and extended attributes of the one that it succeeds, and returns that one's owner.
     fn hand_on_attributes(&mut self, op: &Op, file: &std::fs::File) -> io::Result<Option<Owner>> {
-        let plan = self.plan;
+        let plan = self.plan.clone();
         let path = &op.write.path;
         plan.attributes.get(path).inspect(|attributes| disk::restore_attributes(file, attributes));
         let Some(old_path) = op.write.old.map(|_| path).or(plan.moved_from.get(path)) else { return Ok(None) };
@@ -113,7 +116,7 @@ impl<'a> Swap<'a> {
     }
 
     pub fn swap(&mut self) -> Result<()> {
-        let plan = self.plan;
+        let plan = self.plan.clone();
         let first_put = plan.ops.partition_point(|op| op.write.new.is_none());
         (0..first_put).try_for_each(|index| self.swap_one(index))?;
         for path in plan.old_dirs.iter().rev() {
@@ -135,7 +138,8 @@ impl<'a> Swap<'a> {
     }
 
     fn swap_one(&mut self, index: usize) -> Result<()> {
-        let Op { write, staging_dir } = &self.plan.ops[index];
+        let plan = self.plan.clone();
+        let Op { write, staging_dir } = &plan.ops[index];
         let [staged, aside] = self.plan.temp_names(index);
         let name = write.path.name();
         let insists = self.plan.insists;
@@ -162,7 +166,7 @@ impl<'a> Swap<'a> {
     }
 
     pub fn sync_dirs(&mut self) -> Result<()> {
-        let plan = self.plan;
+        let plan = self.plan.clone();
         let entries = plan.ops.iter().map(|op| &op.write.path).chain(plan.new_dirs.keys());
         let dirs: BTreeSet<WorkPath> =
             entries.filter_map(WorkPath::parent).chain(plan.ops.iter().map(|op| op.staging_dir.clone())).collect();
@@ -175,13 +179,13 @@ impl<'a> Swap<'a> {
         Ok(())
     }
 
-    /// Returns the ops whose new file somebody has changed since. Those stay as they are.
-    pub fn roll_back(&mut self) -> Vec<&'a Op> {
-        let plan = self.plan;
+    /// Returns the writes whose new file somebody has changed since. Those stay as they are.
+    pub fn roll_back(&mut self) -> Vec<Write> {
+        let plan = self.plan.clone();
         let mut diverged = Vec::new();
         let first_put = plan.ops.partition_point(|op| op.write.new.is_none());
         for index in (first_put..plan.ops.len()).rev() {
-            diverged.extend(matches!(self.roll_back_one(index), Ok(false)).then_some(&plan.ops[index]));
+            diverged.extend(matches!(self.roll_back_one(index), Ok(false)).then(|| plan.ops[index].write.clone()));
         }
         self.remove_empty(plan.new_dirs.keys());
         plan.old_dirs.iter().for_each(|path| _ = self.make_dir(path));
@@ -190,7 +194,8 @@ impl<'a> Swap<'a> {
     }
 
     fn roll_back_one(&mut self, index: usize) -> io::Result<bool> {
-        let Op { write, staging_dir } = &self.plan.ops[index];
+        let plan = self.plan.clone();
+        let Op { write, staging_dir } = &plan.ops[index];
         let [staged, aside] = self.plan.temp_names(index);
         let staging_dir = self.dir(staging_dir)?;
         let name = write.path.name();
@@ -239,7 +244,7 @@ impl<'a> Swap<'a> {
 
     /// For a plan that never got as far as swapping.
     pub fn remove_staged(&mut self) {
-        for (index, op) in self.plan.ops.iter().enumerate() {
+        for (index, op) in self.plan.clone().ops.iter().enumerate() {
             let [staged, _] = self.plan.temp_names(index);
             _ = self.dir(&op.staging_dir).and_then(|staging_dir| staging_dir.clear(&staged));
         }
@@ -248,7 +253,7 @@ impl<'a> Swap<'a> {
     /// Unlinks the temporary files whose content is accounted for, and returns the others.
     pub fn sweep(&mut self, is_committed: bool) -> Vec<Leftover> {
         let mut leftovers = Vec::new();
-        for (index, Op { write, staging_dir }) in self.plan.ops.iter().enumerate() {
+        for (index, Op { write, staging_dir }) in self.plan.clone().ops.iter().enumerate() {
             let Ok(dir) = self.dir(staging_dir) else { continue };
             let old = write.old.filter(|old| is_committed || matches!(old, Mark::Kept(_)));
             let [staged, aside] = self.plan.temp_names(index);
@@ -267,7 +272,7 @@ impl<'a> Swap<'a> {
 
     /// The last step of a committed plan.
     pub fn finish_dirs(&mut self) {
-        let plan = self.plan;
+        let plan = self.plan.clone();
         self.remove_empty(plan.prune.iter().filter(|path| !plan.new_dirs.contains_key(*path)));
         for (path, mode) in plan.new_dirs.iter().rev() {
             _ = mode.map(|mode| self.dir(path).and_then(|dir| dir.set_mode(mode)));
@@ -284,9 +289,9 @@ impl<'a> Swap<'a> {
 
 /// A move keeps the very file where it can, by a second name for it. None where nothing was written.
 fn stage_copy(
-    source: &Dir,
+    source: &Folder,
     name: &str,
-    staging_dir: &Dir,
+    staging_dir: &Folder,
     staged: &str,
     moving: bool,
     mark: Mark,
@@ -315,7 +320,7 @@ fn stage_copy(
     Ok(Some(file))
 }
 
-fn matches(dir: &Dir, name: &str, mark: &Mark) -> io::Result<bool> {
+fn matches(dir: &Folder, name: &str, mark: &Mark) -> io::Result<bool> {
     let Some(meta) = dir.find(name)? else { return Ok(false) };
     Ok(match (mark.blob(), meta.kind) {
         (Some(blob), Kind::Link) => blob.link && Id::of_blob(&dir.read_link(name)?).is_ok_and(|id| id == blob.id),

@@ -1,28 +1,23 @@
-//! A transaction: a private copy of the state, changed under the lock and then made real in one record.
+//! A transaction: a private copy of the state, changed under the lock and then made real by `commit`.
 //!
-//! Dropping one that was not flushed changes nothing, which is all that a dry run or a refusal has to do.
+//! Dropping one changes no file, which is all that a refusal has to do.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::access::OpenRun;
 use super::change::{Change, ChangeKind, Conflict};
 use super::held::Held;
+use super::swap::Swap;
 use super::view::View;
 use crate::boundary::{Incomplete, SCRATCH};
-use crate::error::{Code, Error, Result};
-use crate::path::{WorkPath, quoted};
+use crate::error::{Error, Result};
+use crate::options::Preview;
+use crate::path::WorkPath;
 use crate::store::{
-    Access, Draft, Fact, FactKind, Glimpse, Id, Label, Objects, RootRecord, Runs, Source, Tree, Update, Writer, now_ms,
+    Draft, Fact, FactKind, Glimpse, Id, Label, Objects, RootRecord, Runs, Source, Tree, Update, Writer, now_ms,
 };
 use crate::task::Task;
-
-/// The run that a transaction works for.
-#[derive(Clone, Debug)]
-pub struct OpenRun {
-    pub id: String,
-    pub number: u64,
-    pub access: Access,
-}
 
 /// What listeners should hear once it is real.
 pub enum News {
@@ -42,6 +37,9 @@ pub struct Txn<'a> {
     pub task: &'a Task,
     pub run: Option<&'a OpenRun>,
     pub writer: &'a Writer<'a>,
+    pub preview: &'a Preview,
+    /// From 1. The work starts again if another program changes a file under it.
+    pub attempt: u32,
     /// Lets it change read-only mounts, for a fork's own copies of them.
     pub ignores_modes: bool,
     /// What its last pass could not look at, so that a result can say what it knows nothing of.
@@ -51,42 +49,50 @@ pub struct Txn<'a> {
     pub(super) stored_copies: BTreeMap<WorkPath, Held>,
     /// Temporary files that a pass met, although no change of this store's was under way.
     pub(super) stale_temps: Vec<WorkPath>,
+    pub(super) has_checked_hashes: bool,
+    /// Whether a change to a path that `ifHashes` does not list is stale too.
+    pub(super) needs_all_listed: bool,
+    /// New files that wait under temporary names for `commit` to put them in place.
+    pub(super) staged: Option<Swap>,
     time: u64,
     updates: Vec<Update>,
     runs: Option<Runs<'a>>,
-    unflushed_news: Vec<News>,
+    unrecorded_news: Vec<News>,
     news: &'a mut Vec<News>,
 }
 
 impl<'a> Txn<'a> {
-    pub fn new(
+    pub(super) fn new(
         writer: &'a Writer<'a>,
         view: View<'a>,
         run: Option<&'a OpenRun>,
+        preview: &'a Preview,
         task: &'a Task,
         news: &'a mut Vec<News>,
     ) -> Result<Txn<'a>> {
         let tree = view.tree()?;
-        let stored_copies = Default::default();
-        let updates = Default::default();
-        let unflushed_news = Default::default();
         let mut txn = Txn {
             view,
             task,
             run,
             writer,
+            preview,
+            attempt: 1,
+            has_checked_hashes: false,
+            needs_all_listed: true,
+            staged: None,
             ignores_modes: false,
             incomplete: Vec::new(),
             tree,
-            stored_copies,
+            stored_copies: Default::default(),
             stale_temps: Vec::new(),
             time: now_ms(),
-            updates,
+            updates: Default::default(),
             runs: None,
-            unflushed_news,
+            unrecorded_news: Default::default(),
             news,
         };
-        for name in txn.view.checkout().roots.keys().cloned().collect::<Vec<_>>() {
+        for name in txn.view.record().roots.keys().cloned().collect::<Vec<_>>() {
             let is_seen = txn.view.gate.available().any(|mount| mount.name() == name && mount.has_history());
             let anchor = txn.view.gate.anchor(&name).ok().cloned();
             txn.update_root(&name, |record| {
@@ -113,7 +119,7 @@ impl<'a> Txn<'a> {
     }
 
     pub fn update_root(&mut self, mount: &str, change: impl FnOnce(&mut RootRecord)) {
-        let Some(before) = self.view.checkout().roots.get(mount) else { return };
+        let Some(before) = self.view.record().roots.get(mount) else { return };
         let mut record = before.clone();
         change(&mut record);
         if record != *before {
@@ -126,7 +132,7 @@ impl<'a> Txn<'a> {
     }
 
     pub fn set_draft(&mut self, path: &WorkPath, draft: Option<Draft>) {
-        let before = self.view.checkout().drafts.get(path);
+        let before = self.view.record().drafts.get(path);
         if before != draft.as_ref() {
             let since = |draft: Draft| {
                 before.filter(|before| before.work == draft.work).map_or(self.time, |before| before.since)
@@ -144,7 +150,7 @@ impl<'a> Txn<'a> {
     /// Makes `tree` the next version, even if it holds what the last one does.
     pub fn version(&mut self, tree: Tree<'a>, label: &Label) -> Result<Id> {
         let id = self.objects().write_commit(tree.root(), self.view.head(), label, self.time)?;
-        self.update(Update::Ref { name: self.view.checkout().head.clone(), id: Some(id) });
+        self.update(Update::Ref { name: self.view.record().head.clone(), id: Some(id) });
         self.tree = tree;
         Ok(id)
     }
@@ -190,7 +196,7 @@ impl<'a> Txn<'a> {
     }
 
     pub fn tell(&mut self, news: News) {
-        self.unflushed_news.push(news);
+        self.unrecorded_news.push(news);
     }
 
     pub(super) fn warn_now(&mut self, warning: Error) {
@@ -206,14 +212,14 @@ impl<'a> Txn<'a> {
     }
 
     pub(super) fn release_news(&mut self) {
-        self.news.append(&mut self.unflushed_news);
+        self.news.append(&mut self.unrecorded_news);
     }
 
     /// Goes back to what the store holds, after a change was rolled back.
     pub(super) fn reset(&mut self) -> Result<()> {
         self.writer.discard_staged();
         self.updates = Default::default();
-        self.unflushed_news = Default::default();
+        self.unrecorded_news = Default::default();
         self.stored_copies = Default::default();
         self.runs = Default::default();
         self.view.state = self.writer.state();
@@ -221,39 +227,12 @@ impl<'a> Txn<'a> {
         Ok(())
     }
 
-    /// Records what has been done so far. The disk is not involved.
-    pub fn flush(&mut self) -> Result<()> {
+    /// Records what was found on the disk, which stays true whatever becomes of the rest of the transaction.
+    pub(super) fn record_so_far(&mut self) -> Result<()> {
         self.task.check()?;
         let updates = self.take_updates()?;
         self.writer.record(updates)?;
         self.release_news();
         Ok(())
-    }
-}
-
-impl View<'_> {
-    /// Refuses a path that its mount or the run may not change.
-    pub fn authorize(&self, path: &WorkPath, run: Option<&OpenRun>) -> Result<()> {
-        if !self.gate.mount(path.mount())?.is_writable() {
-            return Err(path.error(
-                Code::ReadOnly,
-                "is in a read-only mount, so it can be read but not changed. Work in a writable one.",
-            ));
-        }
-        if self.checkout().fork.as_ref().is_some_and(|fork| fork.shared.iter().any(|shared| path.is_within(shared))) {
-            return Err(path
-                .error(Code::ReadOnly, "is in a folder that this fork shares with the workspace, and can only read."));
-        }
-        match run.filter(|run| !run.access.allows(path)).and_then(|run| run.access.0.as_deref()) {
-            None => Ok(()),
-            Some([]) => Err(path.error(Code::ReadOnly, "cannot be changed: this run is read-only.")),
-            Some(dirs) => {
-                let dirs: Vec<String> = dirs.iter().map(|dir| quoted(dir.as_str())).collect();
-                Err(path.error(
-                    Code::ReadOnly,
-                    &format!("cannot be changed: this run may write only in {}.", dirs.join(", ")),
-                ))
-            }
-        }
     }
 }

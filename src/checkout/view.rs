@@ -6,8 +6,8 @@ use super::carry::marked_against_disk;
 use super::change::Conflict;
 use crate::boundary::{Drafted, Gate, Overlay, Place, Table, Want};
 use crate::error::{Code, Result};
-use crate::path::WorkPath;
-use crate::store::{CheckoutRecord, Delta, Draft, Id, State, Store, Tree};
+use crate::path::{WorkPath, quoted};
+use crate::store::{BRANCHES, CheckoutRecord, Commit, Delta, Draft, Id, RunRecord, Runs, State, Store, Tree};
 use crate::task::Task;
 
 pub struct View<'a> {
@@ -29,7 +29,8 @@ impl<'a> View<'a> {
         View { store, gate, state, checkout_name }
     }
 
-    pub fn checkout(&self) -> &CheckoutRecord {
+    /// What the store records of this checkout.
+    pub fn record(&self) -> &CheckoutRecord {
         self.state.checkout(self.checkout_name)
     }
 
@@ -41,16 +42,40 @@ impl<'a> View<'a> {
         self.store.objects.tree_at(self.head())
     }
 
+    /// A version by its id, the start of its id, or a branch's name.
+    pub fn version(&self, name: &str) -> Result<Commit> {
+        let commit = match self.state.refs.get(&format!("{BRANCHES}{name}")) {
+            Some(id) => Some(self.store.objects.commit(*id)?),
+            None => self.store.objects.find_commit_by_prefix(name)?,
+        };
+        commit.ok_or_else(|| {
+            Code::UnknownId.error(format!(
+                "{} is no version or branch here, or was dropped to keep the store small. `log` lists the versions.",
+                quoted(name)
+            ))
+        })
+    }
+
+    pub fn runs(&self) -> Result<Runs<'a>> {
+        Runs::at(&self.store.objects, &self.state)
+    }
+
+    /// A run or a fork.
+    pub fn run(&self, id: &str) -> Result<RunRecord> {
+        let unknown = || Code::UnknownId.error(format!("There is no run {}. `runs` lists them.", quoted(id)));
+        self.runs()?.find(id)?.ok_or_else(unknown)
+    }
+
     fn may_differ(&self, path: &WorkPath) -> bool {
         self.gate.find(path.mount()).is_some_and(|mount| mount.may_differ())
     }
 
     pub fn draft(&self, path: &WorkPath) -> Option<Draft> {
-        self.checkout().drafts.get(path).filter(|_| self.may_differ(path)).copied()
+        self.record().drafts.get(path).filter(|_| self.may_differ(path)).copied()
     }
 
     fn drafts_beneath(&self, dir: &WorkPath) -> impl Iterator<Item = (&WorkPath, &Draft)> + use<'_> {
-        let drafts = &self.checkout().drafts;
+        let drafts = &self.record().drafts;
         (!drafts.is_empty() && self.may_differ(dir)).then(|| drafts.range(dir.beneath())).into_iter().flatten()
     }
 

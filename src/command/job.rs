@@ -4,8 +4,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use parking_lot::{Condvar, Mutex};
+use parking_lot::Mutex;
 use serde::Serialize;
+use tokio::sync::{Semaphore, mpsc};
+use ts_rs::TS;
 
 use super::output::{Cursor, Decoder, Output, OutputExcerpt};
 use super::process::{self, Exit, Launch, Stopper, Tree};
@@ -13,11 +15,13 @@ use crate::error::{Code, Error, Result};
 use crate::task::{Chunk, OutputListener, Stream};
 
 /// Chunks that the listener may have waiting. Past this the program waits, as it would on any full pipe.
-const MAX_UNHEARD: usize = 16;
+const MAX_UNHEARD: u32 = 16;
+/// A stopped program waits for no listener: all that is left of its output is what its pipes hold.
+const ROOM_ONCE_STOPPED: u32 = 1 << 20;
 /// How long the end waits for the listener to catch up.
 const LAST_CHUNKS: Duration = Duration::from_secs(1);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, TS)]
 #[serde(rename_all = "snake_case")]
 pub enum JobState {
     Running,
@@ -26,10 +30,12 @@ pub enum JobState {
     TimedOut,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, TS)]
 #[serde(rename_all = "camelCase")]
 pub struct Outcome {
+    #[ts(inline)]
     pub state: JobState,
+    /// The last stage's. Under bubblewrap, death by signal n shows as 128 + n.
     pub exit_code: Option<i32>,
     pub signal: Option<String>,
 }
@@ -37,8 +43,6 @@ pub struct Outcome {
 impl Outcome {
     pub const RUNNING: Outcome = Outcome { state: JobState::Running, exit_code: None, signal: None };
 }
-
-struct Receipt(Arc<Job>);
 
 pub struct Supervision {
     pub timeout: Option<Duration>,
@@ -50,37 +54,31 @@ pub struct Supervision {
 pub struct Job {
     output: Mutex<Output>,
     progress: Mutex<Progress>,
-    changed: Condvar,
+    /// A permit for each chunk that the listener may have waiting.
+    room: Arc<Semaphore>,
 }
 
 struct Progress {
     /// None once the processes are gone.
     stopper: Option<Stopper>,
     stopped_as: Option<JobState>,
-    unheard: usize,
 }
 
 impl Job {
-    /// Returns once the programs run. The closure follows them to their end, and needs a thread to itself.
-    /// Dropping it uncalled ends them.
+    /// Returns once the programs run. The future follows them to their end, and dropping it ends them.
     pub fn start(
         launch: Launch,
         supervision: Supervision,
-    ) -> Result<(Arc<Job>, impl FnOnce() -> Outcome + Send + use<>)> {
+    ) -> Result<(Arc<Job>, impl Future<Output = Outcome> + use<>)> {
         let Supervision { timeout, listener, spill_at } = supervision;
         let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
         let (tree, stopper) = process::spawn(launch).map_err(|error| not_started(&error))?;
         let job = Arc::new(Job {
             output: Mutex::new(Output::new(spill_at)),
-            progress: Mutex::new(Progress { stopper: Some(stopper), stopped_as: None, unheard: 0 }),
-            changed: Condvar::new(),
+            progress: Mutex::new(Progress { stopper: Some(stopper), stopped_as: None }),
+            room: Arc::new(Semaphore::new(MAX_UNHEARD as usize)),
         });
-        if let Some(deadline) = deadline {
-            let job = job.clone();
-            let timer = std::thread::Builder::new().name("mountkeep-timer".into());
-            timer.spawn(move || job.stop_at(deadline)).map_err(|error| not_started(&error))?;
-        }
-        Ok((job.clone(), move || job.follow(tree, listener)))
+        Ok((job.clone(), job.follow(tree, listener, deadline)))
     }
 
     /// Ends the whole process tree, without waiting for it.
@@ -97,59 +95,70 @@ impl Job {
     }
 
     fn stop_as(&self, state: JobState) {
-        let mut progress = self.progress.lock();
-        if let Some(stopper) = &progress.stopper {
+        let Progress { stopper, stopped_as } = &mut *self.progress.lock();
+        if let Some(stopper) = stopper.as_ref().filter(|_| stopped_as.is_none()) {
             stopper.stop();
-            progress.stopped_as.get_or_insert(state);
-            self.changed.notify_all();
+            *stopped_as = Some(state);
+            self.room.add_permits(ROOM_ONCE_STOPPED as usize);
         }
     }
 
-    fn stop_at(&self, deadline: Instant) {
-        self.changed.wait_while_until(&mut self.progress.lock(), |progress| progress.stopper.is_some(), deadline);
-        self.stop_as(JobState::TimedOut);
-    }
-
-    fn follow(self: Arc<Job>, tree: Tree, listener: Option<OutputListener>) -> Outcome {
-        let mut decoders: [Decoder; 2] = Default::default();
-        let mut receive = |stream: Stream, bytes: &[u8], is_last: bool| {
-            let (text, is_lossy) = decoders[stream as usize].decode(bytes, is_last);
-            let mut output = self.output.lock();
-            output.lossy |= is_lossy;
-            output.push(stream, &text);
-            drop(output);
-            if let Some(listener) = listener.as_ref().filter(|_| !text.is_empty()) {
-                listener(Chunk { text, stream, receipt: Box::new(self.await_turn()) });
-            }
+    async fn follow(
+        self: Arc<Job>,
+        tree: Tree,
+        listener: Option<OutputListener>,
+        deadline: Option<Instant>,
+    ) -> Outcome {
+        let (sink, chunks) = mpsc::channel(1);
+        let to_the_end = async { tokio::join!(tree.follow(sink), self.receive(chunks, listener)).0 };
+        let exit = tokio::select! {
+            exit = to_the_end => exit,
+            never = self.time_out_at(deadline) => never,
         };
-        let exit = tree.follow(&mut |stream, bytes| receive(stream, bytes, false));
-        [Stream::Stdout, Stream::Stderr].into_iter().for_each(|stream| receive(stream, &[], true));
-
-        let mut progress = self.progress.lock();
-        progress.stopper = None;
-        self.changed.notify_all();
-        self.changed.wait_while_for(&mut progress, |progress| progress.unheard > 0, LAST_CHUNKS);
+        let stopped_as = {
+            let mut progress = self.progress.lock();
+            progress.stopper = None;
+            progress.stopped_as
+        };
+        let all_room = MAX_UNHEARD + stopped_as.map_or(0, |_| ROOM_ONCE_STOPPED);
+        _ = tokio::time::timeout(LAST_CHUNKS, self.room.acquire_many(all_room)).await;
         let (state, exit_code, signal) = match exit {
             Exit::Code(code) => (JobState::Exited, Some(code), None),
             Exit::Signal(name) => (JobState::Exited, None, Some(name)),
-            Exit::Stopped => (progress.stopped_as.unwrap_or(JobState::Stopped), None, Some("SIGKILL".to_owned())),
+            Exit::Stopped => (stopped_as.unwrap_or(JobState::Stopped), None, Some("SIGKILL".to_owned())),
         };
         Outcome { state, exit_code, signal }
     }
 
-    /// A stopped program waits for no listener: all that is left of its output is what its pipes hold.
-    fn await_turn(self: &Arc<Job>) -> Receipt {
-        let mut progress = self.progress.lock();
-        self.changed.wait_while(&mut progress, |now| now.unheard >= MAX_UNHEARD && now.stopped_as.is_none());
-        progress.unheard += 1;
-        Receipt(self.clone())
+    /// Never ends: the tree's own end follows from the stop.
+    async fn time_out_at<T>(&self, deadline: Option<Instant>) -> T {
+        if let Some(deadline) = deadline {
+            tokio::time::sleep_until(deadline.into()).await;
+            self.stop_as(JobState::TimedOut);
+        }
+        std::future::pending().await
     }
-}
 
-impl Drop for Receipt {
-    fn drop(&mut self) {
-        self.0.progress.lock().unheard -= 1;
-        self.0.changed.notify_all();
+    async fn receive(&self, mut chunks: mpsc::Receiver<(Stream, Vec<u8>)>, listener: Option<OutputListener>) {
+        let mut decoders: [Decoder; 2] = Default::default();
+        while let Some((stream, bytes)) = chunks.recv().await {
+            self.add_output(stream, decoders[stream as usize].decode(&bytes, false), listener.as_ref()).await;
+        }
+        for stream in [Stream::Stdout, Stream::Stderr] {
+            self.add_output(stream, decoders[stream as usize].decode(&[], true), listener.as_ref()).await;
+        }
+    }
+
+    async fn add_output(&self, stream: Stream, (text, is_lossy): (String, bool), listener: Option<&OutputListener>) {
+        {
+            let mut output = self.output.lock();
+            output.lossy |= is_lossy;
+            output.push(stream, &text);
+        }
+        if let Some(listener) = listener.filter(|_| !text.is_empty()) {
+            let receipt = Box::new(self.room.clone().acquire_owned().await);
+            listener(Chunk { text, stream, receipt });
+        }
     }
 }
 

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 use serde_json::Value;
+use ts_rs::TS;
 
 use super::environment::is_name;
 use super::program::replacement;
@@ -15,18 +16,32 @@ use crate::path::quoted;
 
 const DEFAULT_DETACH_MS: u64 = 300_000;
 
-/// The unions are left as JSON, so that a wrong one is refused with advice.
-#[derive(Deserialize)]
+/// The allowlist is a vocabulary: an allowed program may run others. The sandbox is the boundary.
+#[derive(Deserialize, TS)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct PolicyConfig {
+#[ts(export, optional_fields)]
+pub struct CommandPolicy {
+    /// Allowed argv prefixes, matched by whole tokens, such as `['git', 'status']`.
+    #[ts(type = "string[][] | 'any'")]
     allow: Value,
+    /// Refused prefixes. They outrank `allow`.
+    #[ts(type = "string[][]", optional)]
     deny: Option<Value>,
+    /// The back ends that may confine a command, best first. Default: bubblewrap, seatbelt, landlock.
+    #[ts(type = "Sandbox[] | 'none'", optional)]
     sandbox: Option<Value>,
+    /// Lets commands change a `.git` in a writable mount, which history cannot undo. Default false.
     writable_git: Option<bool>,
+    /// Default false.
     network: Option<bool>,
+    /// Default 'all', less what the workspace hides. A list: those folders, the mounts and the system's own.
+    #[ts(type = "'all' | string[]", optional)]
     readable: Option<Value>,
+    /// Folders outside the mounts that commands may write, such as a package cache. A read-only run only reads them.
     writable: Option<Vec<String>>,
+    /// Variables passed on from the host, beside PATH, HOME, USER, LANG, LC_*, TZ and TERM.
     pass_env: Option<Vec<String>>,
+    /// When the model's `exec` tool turns a running command into a job. Default 300,000.
     detach_after_ms: Option<u64>,
 }
 
@@ -47,7 +62,7 @@ pub struct Policy {
 }
 
 impl Policy {
-    pub fn new(config: PolicyConfig) -> Result<Policy> {
+    pub fn new(config: CommandPolicy) -> Result<Policy> {
         let allow = (config.allow != "any").then(|| prefixes("allow", "'any' or a list", &config.allow)).transpose()?;
         let sandboxes = match &config.sandbox {
             None => SANDBOXES.to_vec(),

@@ -24,6 +24,8 @@ pub const MAX_DEPTH: usize = 256;
 #[serde(transparent)]
 pub struct WorkPath(String);
 
+as_string!(WorkPath);
+
 /// The part of a [`WorkPath`] inside its mount. Empty for the root.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct MountPath<'a>(&'a str);

@@ -1,5 +1,12 @@
 //! Finding files by name or by content.
 
+mod candidates;
+mod grep;
+mod index;
+mod list;
 mod matching;
+mod query;
 
-pub use self::matching::{BloomFilter, Glob, Grep, GrepWorker, LineMatch, MatchOptions, Need, Window};
+pub use self::grep::*;
+pub use self::index::*;
+pub use self::list::*;

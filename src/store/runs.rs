@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use gix::objs::tree::EntryKind;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use ts_rs::TS;
 
 use super::access::Access;
 use super::errors::corrupt;
@@ -37,8 +38,9 @@ pub struct RunRecord {
 }
 
 /// In order of spelling, which breaks ties in a tally.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, TS)]
 #[serde(rename_all = "lowercase")]
+#[ts(export)]
 pub enum FactKind {
     Command,
     Created,

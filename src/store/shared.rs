@@ -6,13 +6,14 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use serde::Deserialize;
+use ts_rs::TS;
 
 use super::git::Objects;
 use super::layout::Layout;
 use super::local::{Journal, LockFile, Presence, State};
 use crate::error::Result;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, TS)]
 #[serde(rename_all = "lowercase")]
 pub enum Durability {
     #[default]

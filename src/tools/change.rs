@@ -8,41 +8,43 @@ use super::describe::size_limits;
 use super::elide::refuse_marks;
 use super::paths::{Keys, namesake_note};
 use super::reach::{Needs, Reach};
-use super::tool::{Call, Tool, ToolResult};
+use super::tool::{Tool, ToolResult, ToolUse};
 use super::words;
 use crate::checkout::Receipt;
 use crate::error::Result;
-use crate::workspace::{Edited, request};
+use crate::files::{self, DeleteOptions, EditOptions, Edited, PatchOptions, TransferOptions, WriteOptions};
+use crate::options::Encoded;
+use crate::store::Id;
 
 /// `details` are sentences on what the tool did, beyond which files changed.
-fn report(call: &Call, receipt: &Receipt, details: &str, data: &impl Serialize) -> Result<ToolResult> {
+fn report(call: &ToolUse, receipt: &Receipt, details: &str, data: &impl Serialize) -> Result<ToolResult> {
     let outcome = match (call.is_dry_run(), receipt.changes.is_empty(), receipt.on_disk) {
         (true, ..) => "Dry run: nothing was changed.",
         (_, true, _) => "Done, and no file differs.",
         (_, _, true) => "Done.",
         (_, _, false) => "Done as a draft: `materialize` writes it to disk.",
     };
-    let doubt = call.handle.view().ok().and_then(|view| namesake_note(&view, &receipt.changes)).unwrap_or_default();
+    let doubt = call.view().ok().and_then(|view| namesake_note(&view, &receipt.changes)).unwrap_or_default();
     let heading = stack([format!("{outcome} {details}").trim_end(), &doubt, &words::passed_over(&receipt.passed_over)]);
     let lines: Vec<String> = receipt.changes.iter().map(words::change).collect();
     let result = ToolResult::new(call.budget.summary(&heading, &lines), data)?;
     Ok(ToolResult { diffs: receipt.diffs.clone(), before: receipt.before.clone(), ..result })
 }
 
-fn report_edits(call: &Call, edited: &Edited) -> Result<ToolResult> {
-    let hash = edited.file.as_ref().map(|file| format!(", hash {}", file.hash)).unwrap_or_default();
+fn report_edits(call: &ToolUse, edited: &Edited, hash: Option<Id>, data: &impl Serialize) -> Result<ToolResult> {
+    let hash = hash.map(|hash| format!(", hash {hash}")).unwrap_or_default();
     let count =
         (edited.replacements > 0).then(|| format!("{}{hash}.", words::count(edited.replacements, "replacement")));
     let is_idle = edited.replacements > 0 && edited.receipt.changes.is_empty();
     let idle =
         is_idle.then(|| "An edit keeps line endings. To change those, use `write` with `exactEndings`.".to_owned());
     let details: Vec<&str> = [&count, &edited.note, &idle].into_iter().flatten().map(String::as_str).collect();
-    report(call, &edited.receipt, &details.join(" "), edited)
+    report(call, &edited.receipt, &details.join(" "), data)
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct Write {
+pub struct WriteTool {
     /// The file.
     path: String,
     /// Its whole new text.
@@ -57,7 +59,7 @@ pub struct Write {
     if_hash: Option<String>,
 }
 
-impl Tool for Write {
+impl Tool for WriteTool {
     const NAME: &'static str = "write";
     const NEEDS: Needs = Needs::Writing;
 
@@ -70,20 +72,16 @@ impl Tool for Write {
         )
     }
 
-    fn run(self, call: &Call) -> Result<ToolResult> {
+    fn run(self, call: &ToolUse) -> Result<ToolResult> {
         refuse_marks(&self.content)?;
-        let request = request::Write {
-            path: self.path,
+        let options = WriteOptions {
             append: self.append,
-            encoding: self.encoding,
+            guard: call.guard(self.if_hash),
+            encoded: Encoded { encoding: self.encoding },
+            mode: None,
             adopts_endings: self.exact_endings != Some(true),
-            spares_unseen: true,
-            if_hash: self.if_hash.map(Some),
-            dry_run: call.dry_run,
-            if_hashes: call.if_hashes.clone(),
-            ..Default::default()
         };
-        let written = call.handle.write(request, &self.content, call.task)?;
+        let written = files::write(call, &self.path, &self.content, options)?;
         let endings = if written.has_adopted_endings { " Its CRLF line endings were kept." } else { "" };
         let details = format!("{}, hash {}.{endings}", words::size(written.size as u64), written.hash);
         report(call, &written.receipt, &details, &written)
@@ -92,7 +90,7 @@ impl Tool for Write {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct Edit {
+pub struct EditTool {
     /// The file.
     path: String,
     /// The exact text to replace, without the line numbers that `read` adds.
@@ -107,7 +105,7 @@ pub struct Edit {
     if_hash: Option<String>,
 }
 
-impl Tool for Edit {
+impl Tool for EditTool {
     const NAME: &'static str = "edit";
     const NEEDS: Needs = Needs::Writing;
 
@@ -119,26 +117,21 @@ impl Tool for Edit {
         )
     }
 
-    fn run(self, call: &Call) -> Result<ToolResult> {
+    fn run(self, call: &ToolUse) -> Result<ToolResult> {
         refuse_marks(&self.new_string)?;
-        let request = request::Edit {
-            path: self.path,
-            old_string: self.old_string,
-            new_string: self.new_string,
+        let options = EditOptions {
             replace_all: self.replace_all,
-            encoding: self.encoding,
-            if_hash: self.if_hash.map(Some),
-            dry_run: call.dry_run,
-            if_hashes: call.if_hashes.clone(),
-            force: None,
+            guard: call.guard(self.if_hash),
+            encoded: Encoded { encoding: self.encoding },
         };
-        report_edits(call, &call.handle.edit(request, call.task)?)
+        let file = files::edit(call, &self.path, &self.old_string, &self.new_string, options)?;
+        report_edits(call, &file.edited, Some(file.hash), &file)
     }
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct EditMany {
+pub struct EditManyTool {
     /// The edits, in any files.
     edits: Vec<OneEdit>,
 }
@@ -156,7 +149,7 @@ struct OneEdit {
     occurrences: Option<usize>,
 }
 
-impl Tool for EditMany {
+impl Tool for EditManyTool {
     const NAME: &'static str = "edit_many";
     const NEEDS: Needs = Needs::Writing;
 
@@ -166,27 +159,29 @@ impl Tool for EditMany {
             .into()
     }
 
-    fn run(self, call: &Call) -> Result<ToolResult> {
+    fn run(self, call: &ToolUse) -> Result<ToolResult> {
         self.edits.iter().try_for_each(|edit| refuse_marks(&edit.new_string))?;
-        let edits = self.edits.into_iter().map(|OneEdit { path, old_string, new_string, occurrences }| {
-            request::OneEdit { path, old_string, new_string, occurrences }
+        let edits = self.edits.into_iter().map(|OneEdit { path, old_string, new_string, occurrences }| files::Edit {
+            path,
+            old_string,
+            new_string,
+            occurrences,
         });
-        let request =
-            request::EditMany { edits: edits.collect(), dry_run: call.dry_run, if_hashes: call.if_hashes.clone() };
-        report_edits(call, &call.handle.edit_many(request, call.task)?)
+        let edited = files::edit_many(call, &edits.collect::<Vec<_>>(), call.preview.clone())?;
+        report_edits(call, &edited, None, &edited)
     }
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct ApplyPatch {
+pub struct ApplyPatchTool {
     /// The text of the patch.
     patch: String,
     /// The folder that the patch's paths are relative to. Without it, they are as for the other tools.
     path: Option<String>,
 }
 
-impl Tool for ApplyPatch {
+impl Tool for ApplyPatchTool {
     const NAME: &'static str = "apply_patch";
     const NEEDS: Needs = Needs::Writing;
 
@@ -196,23 +191,17 @@ impl Tool for ApplyPatch {
             .into()
     }
 
-    fn run(self, call: &Call) -> Result<ToolResult> {
-        let ApplyPatch { patch, path } = self;
+    fn run(self, call: &ToolUse) -> Result<ToolResult> {
+        let ApplyPatchTool { patch, path } = self;
         refuse_marks(&patch)?;
-        let request = request::ApplyPatch {
-            patch,
-            path,
-            dry_run: call.dry_run,
-            if_hashes: call.if_hashes.clone(),
-            is_from_model: true,
-        };
-        report_edits(call, &call.handle.apply_patch(request, call.task)?)
+        let edited = files::apply_patch(call, &patch, PatchOptions { path, preview: call.preview.clone() })?;
+        report_edits(call, &edited, None, &edited)
     }
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct Delete {
+pub struct DeleteTool {
     /// The file or folder.
     path: String,
     /// Needed for a folder that is not empty.
@@ -221,7 +210,7 @@ pub struct Delete {
     if_hash: Option<String>,
 }
 
-impl Tool for Delete {
+impl Tool for DeleteTool {
     const NAME: &'static str = "delete";
     const NEEDS: Needs = Needs::Writing;
 
@@ -233,24 +222,16 @@ impl Tool for Delete {
         }
     }
 
-    fn run(self, call: &Call) -> Result<ToolResult> {
-        let request = request::Delete {
-            path: self.path,
-            recursive: self.recursive,
-            spares_unseen: true,
-            if_hash: self.if_hash.map(Some),
-            dry_run: call.dry_run,
-            if_hashes: call.if_hashes.clone(),
-            force: None,
-        };
-        let receipt = call.handle.delete(request, call.task)?;
+    fn run(self, call: &ToolUse) -> Result<ToolResult> {
+        let options = DeleteOptions { recursive: self.recursive, guard: call.guard(self.if_hash) };
+        let receipt = files::delete(call, &self.path, options)?;
         report(call, &receipt, "", &receipt)
     }
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Move {
+pub struct MoveTool {
     /// The file or folder.
     from: String,
     /// Its whole new path.
@@ -259,7 +240,7 @@ pub struct Move {
     overwrite: Option<bool>,
 }
 
-impl Tool for Move {
+impl Tool for MoveTool {
     const NAME: &'static str = "move";
     const NEEDS: Needs = Needs::Writing;
     const PLACES: Keys = Keys::paths(&["from", "to"]);
@@ -268,17 +249,10 @@ impl Tool for Move {
         "Move or rename a file or a folder. Missing folders are made.".into()
     }
 
-    fn run(self, call: &Call) -> Result<ToolResult> {
-        let Move { from, to, overwrite } = self;
-        let request = request::Transfer {
-            from,
-            to,
-            overwrite,
-            spares_unseen: true,
-            dry_run: call.dry_run,
-            if_hashes: call.if_hashes.clone(),
-        };
-        let receipt = call.handle.move_entry(request, call.task)?;
+    fn run(self, call: &ToolUse) -> Result<ToolResult> {
+        let MoveTool { from, to, overwrite } = self;
+        let receipt =
+            files::move_entry(call, &from, &to, TransferOptions { overwrite, preview: call.preview.clone() })?;
         report(call, &receipt, "", &receipt)
     }
 }

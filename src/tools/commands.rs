@@ -7,23 +7,22 @@ use serde_json::{Value, json};
 use super::budget::{Budget, stack};
 use super::paths::Keys;
 use super::reach::{Needs, Reach};
-use super::tool::{Call, Tool, ToolResult};
+use super::tool::{Answer, Tool, ToolResult, ToolUse};
 use super::words;
-use crate::command::JobState;
+use crate::command::{Command, CommandResult, ExecOptions, JobOutputOptions, JobState, check_command, exec};
 use crate::error::{Result, printable};
 use crate::text::count_units;
-use crate::workspace::{CommandResult, request};
 
 /// For the status, a note and the call that continues.
 const FRAME_CHARS: usize = 600;
 const MAX_CHANGES_CHARS: usize = 2000;
 
 /// A text has no more UTF-16 units than UTF-8 bytes.
-fn output_bytes(call: &Call) -> Option<usize> {
+fn output_bytes(call: &ToolUse) -> Option<usize> {
     Some(call.budget.0.saturating_sub(FRAME_CHARS + MAX_CHANGES_CHARS.min(call.budget.0 / 8)))
 }
 
-fn report(call: &Call, result: &CommandResult) -> Result<ToolResult> {
+fn report(call: &ToolUse, result: &CommandResult, cursor: Option<&str>) -> Result<ToolResult> {
     let CommandResult { id, outcome, stdout, stderr, .. } = result;
     let status = match (outcome.state, outcome.exit_code, &outcome.signal) {
         (JobState::Running, ..) => format!("Still running, as job {id}."),
@@ -41,9 +40,9 @@ fn report(call: &Call, result: &CommandResult) -> Result<ToolResult> {
     let body = stack([&status, &section("stdout", stdout), &section("stderr", stderr), lossy, note]);
 
     let mut next = json!({ "id": id });
-    result.cursor.iter().for_each(|cursor| next["cursor"] = json!(cursor));
+    cursor.inspect(|cursor| next["cursor"] = json!(cursor));
     let has_more = result.truncated || outcome.state == JobState::Running;
-    let ending = if has_more { format!("Continue with: {} {next}", JobOutput::NAME) } else { String::new() };
+    let ending = if has_more { format!("Continue with: {} {next}", JobOutputTool::NAME) } else { String::new() };
 
     let room =
         Budget(call.budget.0.saturating_sub(count_units(&body) + count_units(&ending) + 2).min(MAX_CHANGES_CHARS));
@@ -51,12 +50,14 @@ fn report(call: &Call, result: &CommandResult) -> Result<ToolResult> {
         lines if lines.is_empty() => String::new(),
         lines => room.summary(&format!("It changed {}:", words::count(lines.len(), "file")), &lines),
     };
-    ToolResult::new(call.budget.squeeze(stack([body, changes]), &ending), result)
+    let mut answer = ToolResult::new(call.budget.squeeze(stack([body, changes]), &ending), result)?;
+    cursor.inspect(|cursor| answer.data["cursor"] = json!(cursor));
+    Ok(answer)
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct Exec {
+pub struct ExecTool {
     /// The program and its arguments, quoted as in a POSIX shell.
     #[schemars(with = "String")]
     command: Value,
@@ -68,7 +69,7 @@ pub struct Exec {
     timeout_ms: Option<u64>,
 }
 
-impl Tool for Exec {
+impl Tool for ExecTool {
     const NAME: &'static str = "exec";
     const NEEDS: Needs = Needs::Commands;
     const PLACES: Keys = Keys::paths(&["cwd"]);
@@ -83,31 +84,34 @@ impl Tool for Exec {
         )
     }
 
-    fn run(self, call: &Call) -> Result<ToolResult> {
-        let Exec { command, cwd, background, timeout_ms } = self;
+    fn run(self, call: &ToolUse) -> Result<Answer> {
+        let ExecTool { command, cwd, background, timeout_ms } = self;
         // Models also send an argv, and an argv written out as a string.
         let listed = command.as_str().and_then(|text| serde_json::from_str(text).ok()).filter(Value::is_array);
-        let request = request::Exec {
-            command: listed.unwrap_or(command),
+        let command = Command(listed.unwrap_or(command));
+        let options = ExecOptions {
             cwd: cwd.filter(|cwd| !cwd.is_empty()),
             background,
             timeout_ms,
             detach_after_ms: call.reach.commands.as_ref().map(|commands| commands.detach_after_ms),
             max_bytes: output_bytes(call),
-            env: None,
+            ..Default::default()
         };
         if call.is_dry_run() {
-            let pipeline = call.handle.check_command(&request)?;
+            let pipeline = check_command(call, &call.workspace.commands, &command, &options)?;
             let text = format!("Dry run: nothing was run. It would run: {}", printable(&pipeline.to_string()));
-            return ToolResult::new(text, &json!({ "argv": pipeline }));
+            return ToolResult::new(text, &json!({ "argv": pipeline })).map(Answer::from);
         }
-        report(call, &call.handle.exec(request, Vec::new(), call.task)?)
+        let call = call.clone();
+        Ok(Answer::Later(Box::pin(async move {
+            report(&call, &exec(&call, &call.workspace.commands, command, Vec::new(), options).await?, None)
+        })))
     }
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct JobOutput {
+pub struct JobOutputTool {
     /// The id that `exec` gave.
     id: String,
     /// Where the last call left off. Default: the start.
@@ -116,7 +120,7 @@ pub struct JobOutput {
     wait_ms: Option<u64>,
 }
 
-impl Tool for JobOutput {
+impl Tool for JobOutputTool {
     const NAME: &'static str = "job_output";
     const NEEDS: Needs = Needs::Jobs;
 
@@ -124,21 +128,25 @@ impl Tool for JobOutput {
         "Read the output and state of a job, or page through the output of a command that was cut.".into()
     }
 
-    fn run(self, call: &Call) -> Result<ToolResult> {
-        let JobOutput { id, cursor, wait_ms } = self;
-        let request = request::JobOutput { id, cursor, wait_ms, max_bytes: output_bytes(call) };
-        report(call, &call.handle.job_output(request, call.task)?)
+    fn run(self, call: &ToolUse) -> Result<Answer> {
+        let JobOutputTool { id, cursor, wait_ms } = self;
+        let options = JobOutputOptions { cursor, wait_ms, max_bytes: output_bytes(call), ..Default::default() };
+        let call = call.clone();
+        Ok(Answer::Later(Box::pin(async move {
+            let page = call.workspace.commands.jobs.output(&call, &id, options).await?;
+            report(&call, &page.result, Some(&page.cursor))
+        })))
     }
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct JobStop {
+pub struct JobStopTool {
     /// The id that `exec` gave.
     id: String,
 }
 
-impl Tool for JobStop {
+impl Tool for JobStopTool {
     const NAME: &'static str = "job_stop";
     const NEEDS: Needs = Needs::Commands;
 
@@ -146,12 +154,14 @@ impl Tool for JobStop {
         "Stop a job and every process that it started.".into()
     }
 
-    fn run(self, call: &Call) -> Result<ToolResult> {
+    fn run(self, call: &ToolUse) -> Result<Answer> {
         if call.is_dry_run() {
-            let request = request::JobOutput { id: self.id, ..Default::default() };
-            let id = call.handle.job_output(request, call.task)?.id;
-            return ToolResult::new(format!("Dry run: job {id} was not stopped."), &());
+            let job = call.workspace.commands.jobs.find(&call.actor, &self.id)?;
+            return ToolResult::new(format!("Dry run: job {} was not stopped.", job.id), &()).map(Answer::from);
         }
-        report(call, &call.handle.job_stop(request::JobStop { id: self.id, max_bytes: output_bytes(call) }, call.task)?)
+        let call = call.clone();
+        Ok(Answer::Later(Box::pin(async move {
+            report(&call, &call.workspace.commands.jobs.stop(&call, &self.id, output_bytes(&call)).await?, None)
+        })))
     }
 }

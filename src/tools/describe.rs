@@ -2,14 +2,14 @@
 
 use super::reach::{CommandTerms, Granted, Reach};
 use super::words;
+use crate::api::Call;
 use crate::boundary::RootState;
 use crate::command::Policy;
 use crate::error::{Result, printable};
 use crate::path::WorkPath;
-use crate::workspace::Handle;
 
-pub fn describe(handle: &Handle) -> Result<String> {
-    let reach = Reach::of(handle)?;
+pub fn describe(call: &Call) -> Result<String> {
+    let reach = Reach::of(call)?;
     if reach.mounts.is_empty() {
         return Ok("The workspace has no mounts yet, so no file can be reached.".into());
     }

@@ -6,22 +6,26 @@ use serde_json::json;
 
 use super::budget::stack;
 use super::reach::{Needs, Reach};
-use super::tool::{Call, Tool, ToolResult};
+use super::tool::{Tool, ToolResult, ToolUse};
 use super::words;
-use crate::checkout::{FileDiff, Hashes};
+use crate::api;
+use crate::checkout::{Actor, FileDiff, Version};
 use crate::error::{Result, printable};
+use crate::forks::diff_of_fork;
+use crate::history::{self, DiffOptions, LogOptions, VersionDiffOptions, check_hashes};
+use crate::options::{At, Hashes, Paged};
 use crate::path::quoted;
+use crate::runs::{self, RunSummary, diff_of_run};
 use crate::text::count_units;
-use crate::workspace::{RunSummary, Version, request};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct Status {
+pub struct StatusTool {
     /// From a cut result, to continue it.
     offset_chars: Option<usize>,
 }
 
-impl Tool for Status {
+impl Tool for StatusTool {
     const NAME: &'static str = "status";
     const NEEDS: Needs = Needs::Nothing;
 
@@ -31,8 +35,8 @@ impl Tool for Status {
             .into()
     }
 
-    fn run(self, call: &Call) -> Result<ToolResult> {
-        let status = call.handle.status(request::Nothing {}, call.task)?;
+    fn run(self, call: &ToolUse) -> Result<ToolResult> {
+        let status = api::status(call)?;
         let own = call.reach.run.as_ref();
         let latest = status.last_run.as_ref().filter(|latest| own.is_none_or(|own| own.id != latest.id));
         let mut lines = Vec::from_iter(own.map(|run| run_line("This run", run)));
@@ -64,7 +68,7 @@ fn run_line(title: &str, run: &RunSummary) -> String {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Log {
+pub struct LogTool {
     /// Only the versions that changed this file or folder.
     path: Option<String>,
     /// Only the versions of the run with this id.
@@ -77,7 +81,7 @@ pub struct Log {
     cursor: Option<String>,
 }
 
-impl Tool for Log {
+impl Tool for LogTool {
     const NAME: &'static str = "log";
     const NEEDS: Needs = Needs::History;
 
@@ -87,9 +91,10 @@ impl Tool for Log {
             .into()
     }
 
-    fn run(self, call: &Call) -> Result<ToolResult> {
-        let Log { path, run, at, limit, cursor } = self;
-        let log = call.handle.log(request::Log { at, path, run, limit, cursor }, call.task)?;
+    fn run(self, call: &ToolUse) -> Result<ToolResult> {
+        let LogTool { path, run, at, limit, cursor } = self;
+        let options = LogOptions { path, run, past: At { at }, page: Paged { limit, cursor }, ..Default::default() };
+        let log = history::log(call, options)?;
         let lines: Vec<String> = log.versions.iter().map(version_line).collect();
         let body = |shown| if shown == 0 { "No versions.".to_owned() } else { stack(&lines[..shown]) };
         let way_on = |shown: usize| {
@@ -107,7 +112,7 @@ fn version_line(Version { id, time, source, message, run, .. }: &Version) -> Str
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct Diff {
+pub struct DiffTool {
     /// The earlier version, from `log`.
     from: Option<String>,
     /// The later one. Default: the present.
@@ -122,7 +127,7 @@ pub struct Diff {
     offset_chars: Option<usize>,
 }
 
-impl Tool for Diff {
+impl Tool for DiffTool {
     const NAME: &'static str = "diff";
     const NEEDS: Needs = Needs::History;
 
@@ -131,9 +136,9 @@ impl Tool for Diff {
         format!("Show what changed since a version, or between two, as a unified diff. `log` lists the versions.{own}")
     }
 
-    fn run(self, call: &Call) -> Result<ToolResult> {
+    fn run(self, call: &ToolUse) -> Result<ToolResult> {
         const MOST_BYTES_PER_UNIT: usize = 3;
-        let Diff { from, to, path, stat, cursor, offset_chars } = self;
+        let DiffTool { from, to, path, stat, cursor, offset_chars } = self;
         let mut offset = offset_chars.unwrap_or(0);
         // A run's own diff is of no two fixed versions, so its cursor tells what the file's part was.
         let (shown_part, cursor) = match cursor.as_deref().and_then(|cursor| cursor.split_once(':')) {
@@ -142,20 +147,24 @@ impl Tool for Diff {
         };
         let enough_bytes = Some(offset.saturating_add(call.budget.0).saturating_mul(MOST_BYTES_PER_UNIT));
         let is_own = from.is_none() && to.is_none() && call.reach.run.is_some();
-        let request = request::Diff { from, to, path, stat, first_file: cursor, enough_bytes };
-        let mut diffs = match is_own {
-            true => call.handle.run_diff(request.clone(), call.task)?,
-            false => call.handle.diff(request.clone(), call.task)?,
+        let options = DiffOptions { path, stat, first_file: cursor, enough_bytes, ..Default::default() };
+        let between = |from: &Option<String>, to: &Option<String>| {
+            history::diff(call, from.as_deref(), VersionDiffOptions { to: to.clone(), diff: options.clone() })
+        };
+        let mut diffs = match call.actor {
+            Actor::Run(_) if is_own => diff_of_run(call, options.clone())?,
+            Actor::Fork(_) if is_own => diff_of_fork(call, options.clone())?,
+            _ => between(&from, &to)?,
         };
         let mut way_on = json!({});
         let mut texts = texts_of(&diffs);
         if !is_own && (offset > 0 || !call.budget.fits(&texts.concat())) {
             // Pages are cut from the diff of two fixed versions, so a change between two calls shifts nothing.
-            let from = Some(pinned(call, request.from.as_ref())?);
-            let to = Some(pinned(call, request.to.as_ref())?);
-            way_on = json!({ "from": from, "to": to });
-            if from != request.from || to != request.to {
-                diffs = call.handle.diff(request::Diff { from, to, ..request }, call.task)?;
+            let fixed_from = Some(pinned(call, from.as_ref())?);
+            let fixed_to = Some(pinned(call, to.as_ref())?);
+            way_on = json!({ "from": fixed_from, "to": fixed_to });
+            if fixed_from != from || fixed_to != to {
+                diffs = between(&fixed_from, &fixed_to)?;
                 texts = texts_of(&diffs);
             }
         }
@@ -185,8 +194,9 @@ fn fingerprint(diff: &FileDiff) -> String {
 }
 
 /// The id that a name, or the present, stands for now.
-fn pinned(call: &Call, name: Option<&String>) -> Result<String> {
-    let log = call.handle.log(request::Log { at: name.cloned(), limit: Some(1), ..Default::default() }, call.task)?;
+fn pinned(call: &ToolUse, name: Option<&String>) -> Result<String> {
+    let page = Paged { limit: Some(1), cursor: None };
+    let log = history::log(call, LogOptions { past: At { at: name.cloned() }, page, ..Default::default() })?;
     Ok(log.versions.first().map(|version| words::version(version.id)).unwrap_or_default())
 }
 
@@ -204,7 +214,7 @@ fn texts_of(diffs: &[FileDiff]) -> Vec<String> {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Record {
+pub struct RecordTool {
     /// A choice that you made, or anything else worth keeping.
     kind: Kind,
     /// What to keep.
@@ -218,7 +228,7 @@ enum Kind {
     Note,
 }
 
-impl Tool for Record {
+impl Tool for RecordTool {
     const NAME: &'static str = "record";
     const NEEDS: Needs = Needs::Run;
 
@@ -226,22 +236,22 @@ impl Tool for Record {
         "Keep a decision or a note with this run, for whoever reviews or resumes it. It changes no file.".into()
     }
 
-    fn run(self, call: &Call) -> Result<ToolResult> {
+    fn run(self, call: &ToolUse) -> Result<ToolResult> {
         let kind = words::name(&self.kind);
-        if call.if_hashes.is_some() {
-            call.handle.check_hashes(&call.guard(), call.task)?;
+        if call.preview.if_hashes.is_some() {
+            check_hashes(call, &call.preview)?;
         }
         if call.is_dry_run() {
             let text = format!("Dry run: the {kind} was not recorded.");
             return Ok(ToolResult {
                 text,
                 diffs: Some(Vec::new()),
-                before: Some(Hashes::new()),
+                before: Some(Hashes::default()),
                 ..ToolResult::default()
             });
         }
         let text = format!("Recorded the {kind}.");
-        call.handle.record(request::Record { kind, text: self.text }, call.task)?;
+        runs::record(call, &kind, &self.text)?;
         Ok(ToolResult { text, ..ToolResult::default() })
     }
 }

@@ -5,13 +5,13 @@ use serde::Deserialize;
 
 use super::budget::stack;
 use super::reach::{Needs, Reach};
-use super::tool::{Call, Tool, ToolResult};
+use super::tool::{Tool, ToolResult, ToolUse};
 use super::words;
 use crate::error::Result;
-use crate::workspace::GuardedPass;
+use crate::history::{ToolPass, materialize_for_tool, sync_for_tool};
 
 /// `done` says what became of the files that changed.
-fn report(call: &Call, done: &str, GuardedPass { pass, diffs, before, .. }: GuardedPass) -> Result<ToolResult> {
+fn report(call: &ToolUse, done: &str, ToolPass { pass, diffs, before }: ToolPass) -> Result<ToolResult> {
     let files = words::count(pass.changes.len(), "file");
     let outcome = match call.is_dry_run() {
         true => format!("Dry run: nothing was changed. {files} would be {done}."),
@@ -34,12 +34,12 @@ fn report(call: &Call, done: &str, GuardedPass { pass, diffs, before, .. }: Guar
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Sync {
+pub struct SyncTool {
     /// Only this file or folder.
     path: Option<String>,
 }
 
-impl Tool for Sync {
+impl Tool for SyncTool {
     const NAME: &'static str = "sync";
     const NEEDS: Needs = Needs::Drafts;
 
@@ -49,20 +49,20 @@ impl Tool for Sync {
             .into()
     }
 
-    fn run(self, call: &Call) -> Result<ToolResult> {
-        let pass = call.handle.sync_guarded(self.path.as_deref(), &call.guard(), call.task)?;
+    fn run(self, call: &ToolUse) -> Result<ToolResult> {
+        let pass = sync_for_tool(call, self.path.as_deref(), &call.preview)?;
         report(call, "taken in from disk", pass)
     }
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Materialize {
+pub struct MaterializeTool {
     /// Only this file or folder.
     path: Option<String>,
 }
 
-impl Tool for Materialize {
+impl Tool for MaterializeTool {
     const NAME: &'static str = "materialize";
     const NEEDS: Needs = Needs::Drafts;
 
@@ -73,8 +73,8 @@ impl Tool for Materialize {
         )
     }
 
-    fn run(self, call: &Call) -> Result<ToolResult> {
-        let pass = call.handle.materialize_guarded(self.path.as_deref(), &call.guard(), call.task)?;
+    fn run(self, call: &ToolUse) -> Result<ToolResult> {
+        let pass = materialize_for_tool(call, self.path.as_deref(), &call.preview)?;
         report(call, "written to disk", pass)
     }
 }

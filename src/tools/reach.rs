@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use super::paths::has_namesake;
+use crate::api::Call;
 use crate::boundary::{Mount, RootState};
+use crate::command::writable_folders;
 use crate::error::{Code, Result};
 use crate::path::WorkPath;
-use crate::task::Task;
-use crate::workspace::{Handle, RunSummary, request};
+use crate::runs::RunSummary;
 
 /// What a handle must have to be offered a tool.
 #[derive(Clone, Copy)]
@@ -51,10 +52,11 @@ pub struct Granted {
 }
 
 impl Reach {
-    pub fn of(handle: &Handle) -> Result<Reach> {
-        let view = handle.view()?;
-        let run = handle.run_id().map(|_| handle.summary(request::Nothing {}, &Task::default())).transpose()?;
-        let access = handle.access(&view)?.unwrap_or_default();
+    pub fn of(call: &Call) -> Result<Reach> {
+        let view = call.view()?;
+        let record = call.run(&view)?;
+        let access = record.as_ref().map(|run| run.access.clone()).unwrap_or_default();
+        let run = record.clone().map(RunSummary::from);
         let has_ended = has_ended(run.as_ref());
         let grant = |mount: &Arc<Mount>| {
             let is_open = mount.is_writable() && !has_ended;
@@ -66,9 +68,8 @@ impl Reach {
                 has_namesake: has_namesake(&view, mount.name()),
             }
         };
-        let policy = handle.command_policy().filter(|policy| policy.allows_some());
-        let commands =
-            policy.map(|policy| Ok(CommandTerms::new(policy, &handle.command_folders(&view)?))).transpose()?;
+        let policy = call.workspace.commands.policy.as_ref().filter(|policy| policy.allows_some());
+        let commands = policy.map(|policy| CommandTerms::new(policy, &writable_folders(&view.gate, record.as_ref())));
         Ok(Reach { mounts: view.gate.mounts().map(grant).collect(), run, commands })
     }
 

@@ -8,20 +8,21 @@ use serde_json::json;
 use super::budget::stack;
 use super::elide::{Elided, ends_in_run};
 use super::reach::{Needs, Reach};
-use super::tool::{Call, Picture, Tool, ToolResult};
+use super::tool::{Picture, Tool, ToolResult, ToolUse};
 use super::words;
 use crate::error::{Code, Result};
+use crate::files::{self, EntryState, ReadBytesOptions, ReadOptions, Text, note_shown};
+use crate::options::{At, Encoded};
 use crate::path::WorkPath;
 use crate::store::Glimpse;
 use crate::text::{count_units, picture_for_model};
-use crate::workspace::{EntryState, Text, request};
 
 /// How far a large file is read in search of the end of a run of base64.
 const MAX_CHARS_PAST_RUN: usize = 16 << 20;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct Read {
+pub struct ReadTool {
     /// The file.
     path: String,
     /// The first line to read, from 1.
@@ -38,7 +39,7 @@ pub struct Read {
     at: Option<String>,
 }
 
-impl Tool for Read {
+impl Tool for ReadTool {
     const NAME: &'static str = "read";
     const NEEDS: Needs = Needs::Nothing;
 
@@ -50,17 +51,24 @@ impl Tool for Read {
         )
     }
 
-    fn run(self, call: &Call) -> Result<ToolResult> {
-        let Read { path, offset, limit, offset_chars, limit_chars, encoding, at } = self;
+    fn run(self, call: &ToolUse) -> Result<ToolResult> {
+        let ReadTool { path, offset, limit, offset_chars, limit_chars, encoding, at } = self;
         let is_past = at.is_some();
-        let request = request::Read { path, at, offset, limit, offset_chars, limit_chars, encoding, max_chars: None };
-        let read =
-            |max_chars| call.handle.read(request::Read { max_chars: Some(max_chars), ..request.clone() }, call.task);
+        let options = ReadOptions {
+            offset,
+            limit,
+            offset_chars,
+            limit_chars,
+            past: At { at },
+            encoded: Encoded { encoding },
+            ..Default::default()
+        };
+        let read = |max_chars| files::read(call, &path, ReadOptions { max_chars: Some(max_chars), ..options.clone() });
         let may_elide = limit_chars.is_none();
         let is_shown = !is_past && !call.is_dry_run();
         let mut text = read(call.budget.0.max(1)).inspect_err(|error| {
             let absent = error.path.as_deref().filter(|_| is_shown && error.code == Code::NotFound);
-            _ = absent.map(|path| call.handle.note(Glimpse::Whole(WorkPath::root(path), None)));
+            _ = absent.map(|path| note_shown(call, Glimpse::Whole(WorkPath::root(path), None)));
         })?;
         if may_elide && text.hash.is_none() && text.next.is_some() && ends_in_run(&text.content) {
             text = read(MAX_CHARS_PAST_RUN)?;
@@ -72,7 +80,7 @@ impl Tool for Read {
         if let Some(hash) = text.hash.filter(|_| is_shown) {
             let is_all = whole.is_some() && text.from_char == 0 && text.next.is_none();
             let path = text.path.clone();
-            call.handle.note(if is_all { Glimpse::Whole(path, Some(hash)) } else { Glimpse::Part(path, hash) })?;
+            note_shown(call, if is_all { Glimpse::Whole(path, Some(hash)) } else { Glimpse::Part(path, hash) })?;
         }
         let page = whole.unwrap_or_else(|| if may_elide { plain.without_base64().cut() } else { plain.cut() });
 
@@ -84,7 +92,7 @@ impl Tool for Read {
 
 /// What was read, on its way to fitting the budget. Each `shown` is a start of `content`.
 struct Page<'a> {
-    call: &'a Call<'a>,
+    call: &'a ToolUse,
     text: &'a Text,
     content: Elided,
 }
@@ -156,14 +164,14 @@ impl Page<'_> {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct ReadImage {
+pub struct ReadImageTool {
     /// The image file.
     path: String,
     /// A version or a branch, to see the image as it was there.
     at: Option<String>,
 }
 
-impl Tool for ReadImage {
+impl Tool for ReadImageTool {
     const NAME: &'static str = "read_image";
     const NEEDS: Needs = Needs::Nothing;
 
@@ -171,8 +179,9 @@ impl Tool for ReadImage {
         "Look at a PNG, JPEG, GIF or WebP image. A large one is scaled down.".into()
     }
 
-    fn run(self, call: &Call) -> Result<ToolResult> {
-        let mut image = call.handle.read_image(request::ReadBytes { path: self.path, at: self.at }, call.task)?;
+    fn run(self, call: &ToolUse) -> Result<ToolResult> {
+        let mut image =
+            files::read_image(call, &self.path, ReadBytesOptions { past: At { at: self.at }, ..Default::default() })?;
         let sent = picture_for_model(std::mem::take(&mut image.data)).map_err(|error| error.about(&image.path))?;
         let mut traits = vec![image.mime_type.to_owned(), format!("{}x{}", image.width, image.height)];
         let is_scaled = (sent.width.max(sent.height) as usize) < image.width.max(image.height);

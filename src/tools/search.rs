@@ -9,30 +9,30 @@ use serde_json::json;
 use super::budget::stack;
 use super::paths::Keys;
 use super::reach::{Needs, Reach};
-use super::tool::{Call, Tool, ToolResult};
+use super::tool::{Tool, ToolResult, ToolUse};
 use super::words;
-use crate::boundary::Incomplete;
 use crate::error::{Result, printable};
+use crate::files::{Entry, EntryState, EntryType};
+use crate::options::{Abortable, At, Encoded, Paged};
 use crate::path::WorkPath;
-use crate::workspace::{Entry, EntryState, EntryType, Match, Matches, Paths, request};
+use crate::search::{self, GlobOptions, GrepOptions, LsOptions, Match, Matches, PageEnd, Paths};
 
 /// What a search returned, which may be more than the budget can show.
 struct Found<'a, T> {
     items: &'a [T],
-    has_more: bool,
-    incomplete: &'a [Incomplete],
+    end: &'a PageEnd,
     cursor_after: fn(&T) -> String,
 }
 
 impl<T> Found<'_, T> {
     /// What follows the first `shown` items.
-    fn ending(&self, call: &Call, shown: usize) -> String {
-        let last = self.items[..shown].last().filter(|_| self.has_more || shown < self.items.len());
+    fn ending(&self, call: &ToolUse, shown: usize) -> String {
+        let last = self.items[..shown].last().filter(|_| self.end.cursor.is_some() || shown < self.items.len());
         let way_on = last.map(|last| call.continuation(json!({ "cursor": (self.cursor_after)(last) })));
-        stack([words::incomplete(self.incomplete), way_on.unwrap_or_default()])
+        stack([words::incomplete(&self.end.incomplete), way_on.unwrap_or_default()])
     }
 
-    fn page(&self, call: &Call, if_none: &str, line: impl Fn(&T) -> String) -> String {
+    fn page(&self, call: &ToolUse, if_none: &str, line: impl Fn(&T) -> String) -> String {
         let body = |shown| if shown == 0 { if_none.to_owned() } else { stack(self.items[..shown].iter().map(&line)) };
         call.budget.page_of_list(self.items.len(), body, |shown| self.ending(call, shown))
     }
@@ -40,7 +40,7 @@ impl<T> Found<'_, T> {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Ls {
+pub struct LsTool {
     /// The folder. Leave it out to list the mounts.
     path: Option<String>,
     /// List everything beneath it too.
@@ -55,7 +55,7 @@ pub struct Ls {
     cursor: Option<String>,
 }
 
-impl Tool for Ls {
+impl Tool for LsTool {
     const NAME: &'static str = "ls";
     const NEEDS: Needs = Needs::Nothing;
 
@@ -67,13 +67,14 @@ impl Tool for Ls {
         )
     }
 
-    fn run(self, call: &Call) -> Result<ToolResult> {
-        let Ls { path, recursive, stat, at, limit, cursor } = self;
-        let listing = call.handle.ls(request::Ls { path, at, limit, cursor, recursive, stat }, call.task)?;
+    fn run(self, call: &ToolUse) -> Result<ToolResult> {
+        let LsTool { path, recursive, stat, at, limit, cursor } = self;
+        let options =
+            LsOptions { recursive, stat, past: At { at }, page: Paged { limit, cursor }, ..Default::default() };
+        let listing = search::ls(call, path.as_deref(), options)?;
         let found = Found {
             items: &listing.entries,
-            has_more: listing.cursor.is_some(),
-            incomplete: &listing.incomplete,
+            end: &listing.end,
             cursor_after: |entry| Paths::cursor_after(&entry.path),
         };
         ToolResult::new(found.page(call, "No entries.", |entry| entry_line(entry, &call.reach)), &listing)
@@ -101,7 +102,7 @@ fn entry_line(entry: &Entry, reach: &Reach) -> String {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Glob {
+pub struct GlobTool {
     /// Such as "src/**/*.ts", relative to `path`.
     pattern: String,
     /// The folder to search. Default: every mount.
@@ -114,7 +115,7 @@ pub struct Glob {
     cursor: Option<String>,
 }
 
-impl Tool for Glob {
+impl Tool for GlobTool {
     const NAME: &'static str = "glob";
     const NEEDS: Needs = Needs::Nothing;
     const PLACES: Keys = Keys::with_glob("pattern");
@@ -125,22 +126,18 @@ impl Tool for Glob {
             .into()
     }
 
-    fn run(self, call: &Call) -> Result<ToolResult> {
-        let Glob { pattern, path, at, limit, cursor } = self;
-        let paths = call.handle.glob(request::Glob { pattern, path, at, limit, cursor }, call.task)?;
-        let found = Found {
-            items: &paths.paths,
-            has_more: paths.cursor.is_some(),
-            incomplete: &paths.incomplete,
-            cursor_after: Paths::cursor_after,
-        };
+    fn run(self, call: &ToolUse) -> Result<ToolResult> {
+        let GlobTool { pattern, path, at, limit, cursor } = self;
+        let options = GlobOptions { path, past: At { at }, page: Paged { limit, cursor }, ..Default::default() };
+        let paths = search::glob(call, &pattern, options)?;
+        let found = Found { items: &paths.paths, end: &paths.end, cursor_after: Paths::cursor_after };
         ToolResult::new(found.page(call, "No files match.", words::path), &paths)
     }
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct Grep {
+pub struct GrepTool {
     /// A regular expression, as ripgrep takes it.
     pattern: String,
     /// The file or folder to search. Default: every mount.
@@ -169,7 +166,7 @@ pub struct Grep {
     cursor: Option<String>,
 }
 
-impl Tool for Grep {
+impl Tool for GrepTool {
     const NAME: &'static str = "grep";
     const NEEDS: Needs = Needs::Nothing;
     const PLACES: Keys = Keys::with_glob("glob");
@@ -180,13 +177,12 @@ impl Tool for Grep {
             .into()
     }
 
-    fn run(self, call: &Call) -> Result<ToolResult> {
-        let request = request::Grep {
-            pattern: self.pattern,
+    fn run(self, call: &ToolUse) -> Result<ToolResult> {
+        let options = GrepOptions {
             path: self.path,
-            at: self.at,
-            limit: self.limit,
-            cursor: self.cursor,
+            past: At { at: self.at },
+            page: Paged { limit: self.limit, cursor: self.cursor },
+            abortable: Abortable::default(),
             glob: self.glob,
             literal: self.literal,
             ignore_case: self.ignore_case,
@@ -194,16 +190,16 @@ impl Tool for Grep {
             context_before: self.context_before,
             context_after: self.context_after,
             max_per_file: self.max_per_file,
-            encoding: self.encoding,
+            encoded: Encoded { encoding: self.encoding },
             // Neighbouring matches repeat each other's context, which the page shows once.
             max_weight: Some(call.budget.0.saturating_mul(16).max(1 << 20)),
         };
-        let result = call.handle.grep(request, call.task)?;
+        let result = search::grep(call, &call.workspace.index, &self.pattern, options)?;
         if let Some(why) = &result.skipped {
             return ToolResult::new(format!("Skipped, so nothing was searched. {why}"), &result);
         }
-        let Matches { matches: items, incomplete, .. } = &result;
-        let found = Found { items, has_more: result.cursor.is_some(), incomplete, cursor_after: Match::cursor };
+        let Matches { matches: items, end, .. } = &result;
+        let found = Found { items, end, cursor_after: Match::cursor };
         let page = |shown| stack([with_context(&items[..shown]), found.ending(call, shown)]);
         let text = (!items.is_empty()).then(|| call.budget.most(items.len(), page)).flatten();
         let if_none = match result.glob_matches_nothing {

@@ -1,17 +1,21 @@
 //! What a tool is, what it is given, and what it gives back.
 
+use std::pin::Pin;
+use std::sync::Arc;
+
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
+use ts_rs::TS;
 
 use super::budget::Budget;
 use super::paths::Keys;
 use super::reach::{Needs, Reach};
-use crate::checkout::{FileDiff, Hashes, Preview};
+use crate::api::Call;
+use crate::checkout::FileDiff;
 use crate::error::{Code, Error, Result};
-use crate::task::Task;
-use crate::workspace::{Handle, request};
+use crate::options::{Guard, Hashes, Preview};
 
 /// Implemented by a tool's input. The doc comments of its fields are read by the model.
 pub trait Tool: DeserializeOwned + JsonSchema {
@@ -22,31 +26,57 @@ pub trait Tool: DeserializeOwned + JsonSchema {
     /// Each claim in it comes from `reach`, or is pinned by a test.
     fn description(reach: &Reach) -> String;
 
-    fn run(self, call: &Call) -> Result<ToolResult>;
+    fn run(self, call: &ToolUse) -> Result<impl Into<Answer>>;
 }
 
-pub struct Call<'a> {
-    pub handle: &'a Handle,
-    pub task: &'a Task,
-    pub reach: Reach,
+/// A tool that waits for a command answers later, and holds no thread meanwhile.
+pub enum Answer {
+    Now(Box<ToolResult>),
+    Later(Pin<Box<dyn Future<Output = Result<ToolResult>> + Send>>),
+}
+
+impl From<ToolResult> for Answer {
+    fn from(result: ToolResult) -> Answer {
+        Answer::Now(Box::new(result))
+    }
+}
+
+/// One call of a tool by a model.
+#[derive(Clone)]
+pub struct ToolUse {
+    pub call: Call,
+    pub reach: Arc<Reach>,
     pub budget: Budget,
     pub name: &'static str,
     /// As tidied.
     pub input: Map<String, Value>,
-    pub dry_run: Option<bool>,
-    pub if_hashes: Option<Hashes>,
+    pub preview: Preview,
 }
 
-#[derive(Default, Serialize)]
+impl std::ops::Deref for ToolUse {
+    type Target = Call;
+
+    fn deref(&self) -> &Call {
+        &self.call
+    }
+}
+
+#[derive(Default, Serialize, TS)]
 #[serde(rename_all = "camelCase")]
+#[ts(export, optional_fields)]
 pub struct ToolResult {
     pub is_error: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub code: Option<Code>,
+    /// For the model, within `maxChars`. A cut text ends with the call that continues it.
     pub text: String,
+    /// For the model too; `data` is base64.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[ts(inline)]
     pub image: Option<Picture>,
+    /// For the host: the method's own result.
     #[serde(skip_serializing_if = "Value::is_null")]
+    #[ts(type = "unknown", optional)]
     pub data: Value,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub diffs: Option<Vec<FileDiff>>,
@@ -54,7 +84,7 @@ pub struct ToolResult {
     pub before: Option<Hashes>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, TS)]
 #[serde(rename_all = "camelCase")]
 pub struct Picture {
     /// Base64.
@@ -62,13 +92,13 @@ pub struct Picture {
     pub mime_type: &'static str,
 }
 
-impl Call<'_> {
+impl ToolUse {
     pub fn is_dry_run(&self) -> bool {
-        self.dry_run == Some(true)
+        self.preview.is_dry_run()
     }
 
-    pub fn guard(&self) -> Preview {
-        request::guard(self.dry_run, &self.if_hashes)
+    pub fn guard(&self, if_hash: Option<String>) -> Guard {
+        Guard { if_hash: if_hash.map(Some), force: None, preview: self.preview.clone() }
     }
 
     /// The last line of a cut result: this call again, with `changes` to its input. A null drops its key.

@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use ts_rs::TS;
 
 use super::pattern::{Patterns, has_only_named_segments};
 use crate::error::Result;
@@ -12,14 +13,12 @@ const FORMS: &str =
     r#"a name such as "a.json", an ending such as "*.md", a folder such as "docs/**", or { glob: "src/**/*.ts" }"#;
 
 /// One entry of `include`, as the host wrote it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
 #[serde(untagged)]
 pub enum IncludeEntry {
-    /// `name`, `*.ending` or `dir/**`. Apart from those stars it is literal text.
+    // `name`, `*.ending` or `dir/**`. Apart from those stars it is literal text.
     Name(String),
-    Glob {
-        glob: String,
-    },
+    Glob { glob: String },
 }
 
 impl IncludeEntry {

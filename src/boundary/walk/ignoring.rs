@@ -22,10 +22,11 @@ const UNLISTED: RuleFiles = RuleFiles { dot_git: true, gitignore: true };
 impl Walk<'_> {
     /// Whether a bare walk would pass over this directory, or all in it that git does not track.
     pub fn is_ignored_dir(&self, place: &Place) -> Result<bool> {
-        let Found::Dir(dir) = place.found() else { return Ok(false) };
+        let Found::Dir(folder) = place.found() else { return Ok(false) };
+        let dir = folder.as_ref().map(|folder| &folder.0);
         let mount = self.gate.mount(place.path().mount())?;
         let (above, ignored) = self.ignores_at(mount, place.path(), true, &mut Walked::default())?;
-        Ok(ignored.is_some() || self.ignores_all_in(mount, place.path(), dir.as_ref(), &above))
+        Ok(ignored.is_some() || self.ignores_all_in(mount, place.path(), dir, &above))
     }
 
     /// The rules in force in the directory that holds `path`, and whether they ignore it or a directory above it.

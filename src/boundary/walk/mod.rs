@@ -1,5 +1,6 @@
 //! The parallel walk: what a mount holds beneath a directory, by the gate's rules and on its handles.
 
+mod footprint;
 mod ignoring;
 mod opener;
 mod settings;
@@ -7,6 +8,7 @@ mod survey;
 mod walked;
 mod walker;
 
+pub use self::footprint::Footprint;
 pub use self::opener::Opener;
 pub use self::settings::{Ignoring, Walk};
 pub use self::survey::{Hindsight, Survey};

@@ -1,8 +1,8 @@
 //! How a walk is to go.
 
+use crate::boundary::folder::Folder;
 use crate::boundary::gate::Gate;
 use crate::boundary::overlay::Overlay;
-use crate::disk::Dir;
 use crate::path::WorkPath;
 use crate::task::Task;
 
@@ -14,6 +14,8 @@ pub enum Ignoring {
     Everywhere,
     /// Skips nothing, and marks what is ignored.
     Mark,
+    /// Skips nothing, and reads no rules.
+    Nothing,
 }
 
 #[derive(Clone, Copy)]
@@ -27,14 +29,14 @@ pub struct Walk<'a> {
     /// Whether to enter a directory.
     pub wanted: &'a (dyn Fn(&WorkPath) -> bool + Sync),
     /// Called before a directory is listed, so that a watch set here misses nothing.
-    pub entering: &'a (dyn Fn(&WorkPath, &Dir) + Sync),
+    pub entering: &'a (dyn Fn(&WorkPath, &Folder) + Sync),
 }
 
 impl<'a> Walk<'a> {
     pub fn new(gate: &'a Gate, overlay: &'a dyn Overlay, task: &'a Task) -> Walk<'a> {
         let ignoring = Ignoring::BeneathStart;
         let wanted = &|_: &WorkPath| true;
-        let entering = &|_: &WorkPath, _: &Dir| {};
+        let entering = &|_: &WorkPath, _: &Folder| {};
         Walk { gate, overlay, task, ignoring, recursive: true, stat: false, wanted, entering }
     }
 }

@@ -1,8 +1,10 @@
 //! What a walk found, and what it passed over.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use serde::Serialize;
+use ts_rs::TS;
 
 use crate::boundary::repositories::RepositoriesMet;
 use crate::disk::{Kind, Meta};
@@ -22,7 +24,7 @@ pub struct WalkEntry {
 }
 
 /// Why something was passed over.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, TS)]
 #[serde(rename_all = "snake_case")]
 pub enum Reason {
     OutsideInclude,
@@ -34,8 +36,9 @@ pub enum Reason {
     NoHistory,
 }
 
-/// A place that could not be looked at, so nothing beneath it is decided.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+/// A place that could not be looked at, so nothing beneath it was decided.
+#[derive(Clone, Debug, PartialEq, Serialize, TS)]
+#[ts(export)]
 pub struct Incomplete {
     pub path: WorkPath,
     pub code: Code,
@@ -63,6 +66,8 @@ pub struct Walked {
     /// The `.gitignore` files that applied, by their directory.
     pub gitignores: Vec<(WorkPath, Vec<u8>)>,
     pub repositories: RepositoriesMet,
+    /// By host path, and only from `find_left_out`.
+    pub left_out: Vec<(PathBuf, Kind)>,
 }
 
 impl WalkEntry {
@@ -81,6 +86,12 @@ impl WalkEntry {
 }
 
 impl Walked {
+    /// A folder that cannot be listed may hold anything, so it counts as left out too.
+    pub(super) fn could_not_list(&mut self, path: WorkPath, code: Code, host_path: Option<PathBuf>) {
+        self.incomplete.push(Incomplete { path, code });
+        self.left_out.extend(host_path.filter(|_| code != Code::NotFound).map(|path| (path, Kind::Dir)));
+    }
+
     pub fn absorb(&mut self, mut other: Walked) {
         self.entries.append(&mut other.entries);
         self.passed_over.absorb(other.passed_over);
@@ -89,6 +100,7 @@ impl Walked {
         self.met_fence |= other.met_fence;
         self.met_hidden_link |= other.met_hidden_link;
         self.met_unignored_outsider |= other.met_unignored_outsider;
+        self.left_out.append(&mut other.left_out);
         self.temps.append(&mut other.temps);
         self.gitignores.append(&mut other.gitignores);
         self.repositories.absorb(other.repositories);
@@ -113,9 +125,19 @@ impl PassedOver {
     }
 }
 
+/// Files that a call left alone: counted, never named.
+#[derive(Serialize, TS)]
+#[ts(export, rename = "PassedOver")]
+struct Skipped<'a> {
+    mount: &'a str,
+    #[ts(inline)]
+    reason: Reason,
+    count: usize,
+}
+
 impl Serialize for PassedOver {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let row = |(mount, reason, count)| serde_json::json!({ "mount": mount, "reason": reason, "count": count });
+        let row = |(mount, reason, count)| Skipped { mount, reason, count };
         serializer.collect_seq(self.iter().map(row))
     }
 }

@@ -1,17 +1,20 @@
 //! Descends handle by handle, on every core, and never through a link.
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::PathBuf;
 
 use rayon::prelude::*;
 
 use super::ignoring::{RuleFiles, reason};
 use super::settings::{Ignoring, Walk};
 use super::walked::{Incomplete, Reason, WalkEntry, Walked};
+use crate::boundary::folder::Folder;
 use crate::boundary::mount::Mount;
 use crate::boundary::overlay::Drafted;
 use crate::boundary::place::{Found, Place};
-use crate::boundary::rules::{GITIGNORE, Ignores};
-use crate::disk::{self, Dir, Kind};
+use crate::boundary::rules::{GITIGNORE, Ignores, LeftOut};
+use crate::disk::{self, Dir, DirEntry, Kind};
 use crate::error::{Code, Result};
 use crate::path::{MAX_DEPTH, MAX_PATH_BYTES, TEMP_PREFIX, WorkPath, is_reserved, is_spellable};
 
@@ -22,12 +25,22 @@ struct Visit {
     dir: Option<Dir>,
     ignores: Ignores,
     ignored: Option<Reason>,
+    /// Only in a search for what is left out, which goes into folders that no workspace path can spell.
+    host_path: Option<PathBuf>,
 }
 
 struct Child {
     name: String,
     kind: Kind,
     drafted: bool,
+    /// The disk's own name, where that is not Unicode.
+    odd_name: Option<OsString>,
+}
+
+impl Visit {
+    fn host_path_of(&self, child: &Child) -> Option<PathBuf> {
+        Some(self.host_path.as_ref()?.join(child.odd_name.as_deref().unwrap_or(child.name.as_ref())))
+    }
 }
 
 impl<'a> Walk<'a> {
@@ -42,11 +55,12 @@ impl<'a> Walk<'a> {
         }
         let (kind, meta) = match start.found() {
             Found::Missing | Found::Blocked(_) => return Ok(walked),
-            Found::Dir(dir) => {
+            Found::Dir(folder) => {
+                let dir = folder.clone().map(|folder| folder.0);
                 let is_lifted = self.ignoring == Ignoring::BeneathStart
                     && (ignored.is_some() || self.ignores_all_in(mount, path, dir.as_ref(), &above));
                 let (ignores, ignored) = if is_lifted { (Ignores::lifted(), None) } else { (above, ignored) };
-                walked.absorb(self.list(mount, Visit { path: path.clone(), dir: dir.clone(), ignores, ignored }));
+                walked.absorb(self.list(mount, Visit { path: path.clone(), dir, ignores, ignored, host_path: None }));
                 self.task.check()?;
                 walked.entries.sort_by(|a, b| a.path.cmp(&b.path));
                 walked.incomplete.sort_by(|a, b| a.path.cmp(&b.path));
@@ -63,26 +77,43 @@ impl<'a> Walk<'a> {
         Ok(walked)
     }
 
+    /// Fills only `left_out`. No other walk names such a place: this one is for the sandbox, which has to hide it.
+    pub fn find_left_out(&self, mount: &Mount) -> Result<Walked> {
+        let path = WorkPath::root(mount.name());
+        let root = Visit {
+            dir: Some(self.gate.root(mount.name())?.clone()),
+            ignores: Ignores::lifted(),
+            ignored: None,
+            host_path: Some(self.gate.real_path(&path)?.into()),
+            path,
+        };
+        let walked = Walk { ignoring: Ignoring::Nothing, ..*self }.list(mount, root);
+        self.task.check().map(|()| walked)
+    }
+
     fn list(&self, mount: &Mount, mut folder: Visit) -> Walked {
         let mut walked = Walked::default();
         if self.task.is_aborted() {
             return walked;
         }
         let children = self.children(&folder, &mut walked);
-        // So far only this folder has been listed, so a fence can only be one of its own entries.
-        let may_have =
-            RuleFiles { dot_git: walked.met_fence, gitignore: children.iter().any(|child| child.name == GITIGNORE) };
-        let here = (&folder.path, folder.dir.as_ref());
-        folder.ignores = self.rules_inside(mount, here, may_have, &folder.ignores, &mut walked);
+        if self.ignoring != Ignoring::Nothing {
+            // So far only this folder has been listed, so a fence can only be one of its own entries.
+            let gitignore = children.iter().any(|child| child.name == GITIGNORE);
+            let may_have = RuleFiles { dot_git: walked.met_fence, gitignore };
+            let here = (&folder.path, folder.dir.as_ref());
+            folder.ignores = self.rules_inside(mount, here, may_have, &folder.ignores, &mut walked);
+        }
         let mut subfolders = Vec::new();
         for child in children {
-            match self.judge(mount, &folder, child, &mut walked) {
-                Some(entry) if entry.kind == Kind::Dir => subfolders.push(entry),
+            match self.judge(mount, &folder, &child, &mut walked) {
+                Some(entry) if entry.kind == Kind::Dir => subfolders.push((entry, child)),
                 Some(entry) => self.add_leaf(entry, &mut walked),
                 None => {}
             }
         }
-        let beneath: Vec<Walked> = subfolders.into_par_iter().map(|entry| self.enter(mount, &folder, entry)).collect();
+        let beneath: Vec<Walked> =
+            subfolders.into_par_iter().map(|(entry, child)| self.enter(mount, &folder, entry, &child)).collect();
         beneath.into_iter().for_each(|more| walked.absorb(more));
         walked
     }
@@ -91,18 +122,20 @@ impl<'a> Walk<'a> {
     fn children(&self, folder: &Visit, walked: &mut Walked) -> Vec<Child> {
         let mut children = Vec::new();
         if let Some(dir) = &folder.dir {
-            (self.entering)(&folder.path, dir);
+            (self.entering)(&folder.path, &Folder(dir.clone()));
             let listed = dir.list().unwrap_or_else(|error| {
-                walked.incomplete.push(Incomplete { path: folder.path.clone(), code: Code::of_io(&error) });
+                walked.could_not_list(folder.path.clone(), Code::of_io(&error), folder.host_path.clone());
                 Vec::new()
             });
-            for entry in listed {
-                match entry.name {
-                    Some(name) if is_spellable(&name) => {
-                        children.push(Child { name, kind: entry.kind, drafted: false })
-                    }
+            for DirEntry { name, odd_name, kind } in listed {
+                match name {
+                    Some(name) if is_spellable(&name) => children.push(Child { name, kind, drafted: false, odd_name }),
                     Some(name) if name.starts_with(TEMP_PREFIX) => walked.temps.push(folder.path.join(&name)),
                     Some(name) if is_reserved(&name) => walked.met_fence = true,
+                    name if folder.host_path.is_some() => {
+                        let name = name.or_else(|| Some(odd_name.as_ref()?.to_string_lossy().into_owned()));
+                        children.extend(name.map(|name| Child { name, kind, drafted: false, odd_name }));
+                    }
                     _ => {
                         walked.passed_over.add(folder.path.mount(), Reason::BadName);
                         walked.met_unignored_outsider = true;
@@ -125,14 +158,15 @@ impl<'a> Walk<'a> {
             Some(None | Some(Kind::Dir)) if child.kind == Kind::Dir => drafts.remove(child.name.as_str()).is_some(),
             draft => draft.is_none(),
         });
-        let drafted =
-            |(name, kind): (&str, Option<Kind>)| Some(Child { name: name.to_owned(), kind: kind?, drafted: true });
+        let drafted = |(name, kind): (&str, Option<Kind>)| {
+            Some(Child { name: name.to_owned(), kind: kind?, drafted: true, odd_name: None })
+        };
         children.extend(drafts.into_iter().filter_map(drafted));
         children.sort_unstable_by(|a, b| a.name.cmp(&b.name));
         children
     }
 
-    fn judge(&self, mount: &Mount, folder: &Visit, child: Child, walked: &mut Walked) -> Option<WalkEntry> {
+    fn judge(&self, mount: &Mount, folder: &Visit, child: &Child, walked: &mut Walked) -> Option<WalkEntry> {
         let path = folder.path.join(&child.name);
         let is_dir = child.kind == Kind::Dir;
         let rel = path.rel();
@@ -146,6 +180,14 @@ impl<'a> Walk<'a> {
             true => !mount.rules.could_hold(&rel),
             false => mount.rules.child_left_out(&rel),
         };
+        if self.ignoring == Ignoring::Nothing {
+            // A link is no secret in itself. It is told of where an `exclude` names it, for the sake of its target.
+            let is_excluded = || matches!(mount.rules.file_left_out(&rel), Some(LeftOut::Excluded { .. }));
+            if is_left_out && (child.kind != Kind::Link || is_excluded()) {
+                walked.left_out.extend(folder.host_path_of(child).map(|path| (path, child.kind)));
+            }
+            return (is_dir && !is_left_out).then(|| WalkEntry::remembered(path, Kind::Dir));
+        }
         let ignored = folder.ignored.or_else(|| folder.ignores.check(&rel, is_dir).map(reason));
         walked.met_unignored_outsider |= (is_left_out && ignored.is_none()) || ignored == Some(Reason::EditorFile);
         let skipped = if is_left_out {
@@ -200,11 +242,15 @@ impl<'a> Walk<'a> {
             && left.passed_over.iter().next().is_none()
     }
 
-    fn enter(&self, mount: &Mount, parent: &Visit, mut entry: WalkEntry) -> Walked {
+    fn enter(&self, mount: &Mount, parent: &Visit, mut entry: WalkEntry, child: &Child) -> Walked {
+        let host_path = parent.host_path_of(child);
         let mut walked = Walked::default();
         let descends = self.recursive && (self.wanted)(&entry.path);
         let opened = parent.dir.as_ref().filter(|_| !entry.drafted).map(|dir| {
-            let dir = dir.open_beneath(entry.path.name())?;
+            let dir = child
+                .odd_name
+                .as_ref()
+                .map_or_else(|| dir.open_beneath(&child.name), |name| dir.open_odd_child(name))?;
             Ok::<_, std::io::Error>((self.gate.fence(&entry.path, &dir)?, dir))
         });
         let dir = match opened.transpose() {
@@ -213,17 +259,19 @@ impl<'a> Walk<'a> {
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => return walked,
             Err(error) => {
                 let code = if disk::is_race(&error) { Code::Changed } else { Code::of_io(&error) };
-                return Walked { incomplete: vec![Incomplete { path: entry.path, code }], ..walked };
+                walked.could_not_list(entry.path, code, host_path);
+                return walked;
             }
         };
         entry.meta = dir.as_ref().filter(|_| self.stat).and_then(|dir| dir.meta().ok());
-        let folder = Visit { path: entry.path.clone(), dir, ignores: parent.ignores.clone(), ignored: entry.ignored };
+        let folder =
+            Visit { path: entry.path.clone(), dir, ignores: parent.ignores.clone(), ignored: entry.ignored, host_path };
         if self.is_emptied_by_drafts(mount, &folder) {
             return walked;
         }
         walked.entries.push(entry);
         if descends && folder.path.depth() > MAX_DEPTH {
-            walked.incomplete.push(Incomplete { path: folder.path, code: Code::TooLarge });
+            walked.could_not_list(folder.path, Code::TooLarge, folder.host_path);
         } else if descends {
             walked.absorb(self.list(mount, folder));
         }

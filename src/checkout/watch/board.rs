@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex, RwLock};
+use tokio::sync::Notify;
 
 use super::busy;
 use super::catalog::Catalog;
@@ -22,10 +23,10 @@ const FIRST_PASS_DELAY: Duration = Duration::from_millis(300);
 const ROOT_POLL: Duration = Duration::from_millis(500);
 
 #[derive(Default)]
-pub(super) struct Shared {
+pub(super) struct Signals {
     pub board: Mutex<Board>,
-    /// For the background thread.
-    pub wake: Condvar,
+    /// Tells whoever waits for the next pass to work out its time again.
+    pub wake: Notify,
     pub marker_seen: Condvar,
 }
 
@@ -70,33 +71,46 @@ pub(super) struct Watched {
     pub last_pass: Option<Instant>,
 }
 
-impl Shared {
-    /// None once closed.
-    pub fn wait(&self) -> Option<Vec<String>> {
-        let mut board = self.board.lock();
-        while !board.is_closed {
-            let now = Instant::now();
-            let mut mounts = Vec::new();
-            for (name, watched) in
-                board.mounts.iter_mut().filter(|(_, watched)| watched.due.is_some_and(|due| due <= now))
-            {
-                watched.due = watched
-                    .identity
-                    .is_none()
-                    .then(|| now + ROOT_POLL)
-                    .filter(|_| watched.mount.watch() == Watch::Always);
-                watched.first_event = None;
-                mounts.push(name.clone());
-            }
-            if std::mem::take(&mut board.store_touched) || !mounts.is_empty() {
-                return Some(mounts);
-            }
-            match board.mounts.values().filter_map(|watched| watched.due).min() {
-                Some(due) => _ = self.wake.wait_until(&mut board, due),
-                None => self.wake.wait(&mut board),
+impl Signals {
+    /// The mounts that are due for a pass, which are none when only the journal has grown. None once closed.
+    pub async fn next_due(&self) -> Option<Vec<String>> {
+        loop {
+            let next_time = match self.board.lock().take_due() {
+                Due::Now(mounts) => return Some(mounts),
+                Due::At(time) => time,
+                Due::Never => return None,
+            };
+            match next_time {
+                Some(time) => _ = tokio::time::timeout_at(time.into(), self.wake.notified()).await,
+                None => self.wake.notified().await,
             }
         }
-        None
+    }
+}
+
+enum Due {
+    Now(Vec<String>),
+    At(Option<Instant>),
+    Never,
+}
+
+impl Board {
+    fn take_due(&mut self) -> Due {
+        let now = Instant::now();
+        let mut mounts = Vec::new();
+        for (name, watched) in self.mounts.iter_mut().filter(|(_, watched)| watched.due.is_some_and(|due| due <= now)) {
+            let awaits_root = watched.identity.is_none() && watched.mount.watch() == Watch::Always;
+            watched.due = awaits_root.then(|| now + ROOT_POLL);
+            watched.first_event = None;
+            mounts.push(name.clone());
+        }
+        if self.is_closed {
+            Due::Never
+        } else if std::mem::take(&mut self.store_touched) || !mounts.is_empty() {
+            Due::Now(mounts)
+        } else {
+            Due::At(self.mounts.values().filter_map(|watched| watched.due).min())
+        }
     }
 }
 
@@ -139,7 +153,7 @@ impl Watched {
         path.rel().segments().fold(self.root.clone(), |host, name| host.join(name))
     }
 
-    /// Returns whether the background thread has to learn of an earlier time.
+    /// Returns whether the background task has to learn of an earlier time.
     pub fn debounce(&mut self) -> bool {
         let now = Instant::now();
         let period = self.mount.debounce();

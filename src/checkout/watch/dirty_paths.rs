@@ -11,10 +11,10 @@ use parking_lot::{Mutex, RwLock};
 use super::board::Watched;
 use super::catalog::Catalog;
 use super::watcher::{RETRY, Watcher};
-use crate::boundary::{Gate, Probe, Watch};
+use crate::boundary::{Folder, Gate, Probe, Watch};
 use crate::checkout::pass::{PassScope, Sighting, Watching};
 use crate::checkout::view::View;
-use crate::disk::{self, Dir, Meta};
+use crate::disk::{self, Meta};
 use crate::error::{Code, Error, Result};
 use crate::path::WorkPath;
 use crate::store::{Id, Tree};
@@ -46,7 +46,8 @@ pub struct DirtyPaths<'a> {
     unread: Mutex<BTreeSet<WorkPath>>,
     failures: Mutex<BTreeMap<String, String>>,
     sightings: Mutex<Vec<Sighting>>,
-    /// Of the mounts as they were watched at the start. One that has been replaced since owes this pass nothing.
+    /// Of the mounts as they were watched at the start. If a mount has another catalog by the end, it was set up
+    /// anew meanwhile, and what this pass found does not apply to it.
     catalogs: BTreeMap<String, Arc<RwLock<Catalog>>>,
 }
 
@@ -54,7 +55,7 @@ impl Watcher {
     /// Whether a background pass has anything to look at. Takes no lock of the store's, and forgets nominations
     /// that turn out to be left-out files.
     pub fn has_work(&self, view: &View, mount: &str) -> bool {
-        let nominated = match self.shared.board.lock().mounts.get(mount) {
+        let nominated = match self.signals.board.lock().mounts.get(mount) {
             Some(watched) if watched.identity.is_none() => return false,
             Some(watched) if watched.needs_rescan || watched.is_polling || watched.mount.watch() != Watch::Always => {
                 return true;
@@ -72,7 +73,7 @@ impl Watcher {
     pub fn may_skip(&self, mount: &str, thoroughness: Thoroughness) -> bool {
         let looks_at_all = thoroughness == Thoroughness::EveryFile
             || (thoroughness == Thoroughness::Complete && !disk::EVENTS_ARE_ORDERED);
-        let board = self.shared.board.lock();
+        let board = self.signals.board.lock();
         board
             .mounts
             .get(mount)
@@ -87,7 +88,7 @@ impl Watcher {
         let failures = Default::default();
         let sightings = Default::default();
         let catalog =
-            |name: &&str| Some(((*name).to_owned(), self.shared.board.lock().mounts.get(*name)?.catalog.clone()));
+            |name: &&str| Some(((*name).to_owned(), self.signals.board.lock().mounts.get(*name)?.catalog.clone()));
         let catalogs = mounts.iter().filter_map(catalog).collect();
         let names = mounts.iter().map(|name| (*name).to_owned()).collect();
         let mut dirty_paths = DirtyPaths {
@@ -108,7 +109,7 @@ impl Watcher {
             let root = WorkPath::root(name);
             self.check_repositories(&view.gate, name);
             let taken = self
-                .shared
+                .signals
                 .board
                 .lock()
                 .mounts
@@ -171,7 +172,7 @@ impl DirtyPaths<'_> {
         for sighting in take(&mut *self.sightings.lock()) {
             self.catalogs.get(sighting.scope.mount()).inspect(|catalog| catalog.write().replace(sighting));
         }
-        let mut board = self.watcher.shared.board.lock();
+        let mut board = self.watcher.signals.board.lock();
         for name in take(&mut self.mounts) {
             let is_same = |watched: &&mut Watched| {
                 self.catalogs.get(&name).is_some_and(|catalog| Arc::ptr_eq(catalog, &watched.catalog))
@@ -202,7 +203,7 @@ impl DirtyPaths<'_> {
             for (path, until) in self.resting.lock().iter().filter(|(path, _)| path.mount() == name) {
                 watched.nominated.insert(path.clone());
                 watched.due = Some(watched.due.map_or(*until, |due| due.min(*until)));
-                self.watcher.shared.wake.notify_all();
+                self.watcher.signals.wake.notify_one();
             }
             let failure = failures.remove(&name);
             if let Some(why) = failure.as_ref().filter(|_| !watched.is_polling) {
@@ -215,7 +216,7 @@ impl DirtyPaths<'_> {
                 failure.is_some() || (watched.is_polling && !scopes.iter().any(|scope| scope.is_root()));
             if watched.is_polling {
                 watched.due = Some(Instant::now() + MIN_POLL.max(self.started.elapsed() * 10));
-                self.watcher.shared.wake.notify_all();
+                self.watcher.signals.wake.notify_one();
             }
         }
         drop(board);
@@ -226,26 +227,26 @@ impl DirtyPaths<'_> {
 
 impl Drop for DirtyPaths<'_> {
     fn drop(&mut self) {
-        let mut board = self.watcher.shared.board.lock();
+        let mut board = self.watcher.signals.board.lock();
         for (_, watched) in board.mounts.iter_mut().filter(|(name, _)| self.mounts.contains(name)) {
             watched.needs_rescan = true;
             if watched.mount.watch() == Watch::Always {
                 watched.due.get_or_insert(Instant::now() + RETRY);
-                self.watcher.shared.wake.notify_all();
+                self.watcher.signals.wake.notify_one();
             }
         }
     }
 }
 
 impl Watching for DirtyPaths<'_> {
-    fn entering(&self, path: &WorkPath, dir: &Dir) {
+    fn entering(&self, path: &WorkPath, dir: &Folder) {
         // Elsewhere than on inotify, one watch at the root covers the tree.
         let mode = match (disk::EVENTS_ARE_ORDERED, path.is_root()) {
             (true, _) => RecursiveMode::NonRecursive,
             (false, true) => RecursiveMode::Recursive,
             (false, false) => return,
         };
-        let mut board = self.watcher.shared.board.lock();
+        let mut board = self.watcher.signals.board.lock();
         let Some(watched) = board.mounts.get_mut(path.mount()).filter(|watched| watched.mount.watch() == Watch::Always)
         else {
             return;
@@ -264,7 +265,7 @@ impl Watching for DirtyPaths<'_> {
         let outcome = self.watcher.watch(&host, mode);
         // After the watch is set, so that a `.git` which this misses is told of by an event.
         if dir.stat(".git").is_ok()
-            && let Some(watched) = self.watcher.shared.board.lock().mounts.get_mut(path.mount())
+            && let Some(watched) = self.watcher.signals.board.lock().mounts.get_mut(path.mount())
         {
             watched.repositories.insert(path.clone());
         }
@@ -289,7 +290,7 @@ impl Watching for DirtyPaths<'_> {
         }
         let changed_at = std::time::UNIX_EPOCH + Duration::from_nanos(meta.ctime_ns.max(0) as u64);
         let quiet_for = changed_at.elapsed().unwrap_or_default();
-        let mut board = self.watcher.shared.board.lock();
+        let mut board = self.watcher.signals.board.lock();
         let Some(watched) = board.mounts.get_mut(path.mount()) else { return false };
         let until = watched.busy.rests_until(path, meta.size, quiet_for, Instant::now());
         drop(board);

@@ -5,14 +5,14 @@ use std::path::Path;
 use notify::event::{CreateKind, ModifyKind, RemoveKind};
 use notify::{Event, EventKind};
 
-use super::board::{Board, Shared, Watched};
+use super::board::{Board, Signals, Watched};
 use crate::boundary::Watch;
 use crate::path::{WorkPath, is_spellable};
 
 /// Past this many paths, one walk is cheaper than a look at each, and memory stays bounded.
 const MAX_NOMINATED: usize = 2000;
 
-impl Shared {
+impl Signals {
     pub(super) fn receive(&self, event: notify::Result<Event>, markers: &Path) {
         let mut board = self.board.lock();
         let mut wake = false;
@@ -34,7 +34,7 @@ impl Shared {
             }
         }
         if wake {
-            self.wake.notify_all();
+            self.wake.notify_one();
         }
     }
 

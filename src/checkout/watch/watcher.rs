@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use notify::{EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _};
 use parking_lot::Mutex;
 
-use super::board::{Shared, Watched};
+use super::board::{Signals, Watched};
 use super::catalog::Proven;
 use crate::boundary::{Gate, RootState, Watch};
 use crate::disk::{self, Identity};
@@ -19,7 +19,7 @@ pub(super) const RETRY: Duration = Duration::from_secs(2);
 const BARRIER_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub struct Watcher {
-    pub(super) shared: Arc<Shared>,
+    pub(super) signals: Arc<Signals>,
     /// Made when first needed: the kernel allows a user few of them.
     source: Mutex<Option<RecommendedWatcher>>,
     /// A folder of our own, outside the mounts, for the barrier's markers.
@@ -28,12 +28,12 @@ pub struct Watcher {
 
 impl Watcher {
     pub fn new(markers: PathBuf) -> Watcher {
-        Watcher { shared: Arc::default(), source: Mutex::new(None), markers }
+        Watcher { signals: Arc::default(), source: Mutex::new(None), markers }
     }
 
     /// Keeps up with the mount table, and with roots that went, came back or were replaced.
     pub fn follow(&self, gate: &Gate) {
-        let mut board = self.shared.board.lock();
+        let mut board = self.signals.board.lock();
         let mut stale = Vec::new();
         board.mounts.retain(|name, watched| {
             let is_same = gate.find(name).is_some_and(|mount| Arc::ptr_eq(mount, &watched.mount))
@@ -53,7 +53,7 @@ impl Watcher {
                 );
                 let fences = gate.fenced_in(mount.name()).cloned().collect();
                 board.mounts.insert(mount.name().to_owned(), Watched { fences, ..watched });
-                self.shared.wake.notify_all();
+                self.signals.wake.notify_one();
             }
         }
         drop(board);
@@ -61,7 +61,7 @@ impl Watcher {
     }
 
     pub fn is_watching(&self, mount: &str) -> bool {
-        let board = self.shared.board.lock();
+        let board = self.signals.board.lock();
         board
             .mounts
             .get(mount)
@@ -70,37 +70,37 @@ impl Watcher {
 
     /// Every folder that may hold a `.git`, or None if only a walk can tell. To be asked just after a complete pass.
     pub fn repositories(&self, mount: &str) -> Option<Vec<WorkPath>> {
-        let board = self.shared.board.lock();
+        let board = self.signals.board.lock();
         let watched = board.mounts.get(mount).filter(|watched| disk::EVENTS_ARE_ORDERED && watched.is_provable())?;
         Some(watched.repositories.iter().cloned().collect())
     }
 
     /// Asks for a pass over the mounts that are watched `on-agent-action`.
     pub fn agent_acted(&self) {
-        let mut board = self.shared.board.lock();
+        let mut board = self.signals.board.lock();
         for watched in board.mounts.values_mut().filter(|watched| watched.mount.watch() == Watch::OnAgentAction) {
             let earliest = watched.last_pass.map_or_else(Instant::now, |last| last + watched.mount.debounce());
             watched.due.get_or_insert(earliest);
-            self.shared.wake.notify_all();
+            self.signals.wake.notify_one();
         }
     }
 
     /// After a background pass that failed.
     pub fn try_again(&self, mounts: &[&str]) {
-        let mut board = self.shared.board.lock();
+        let mut board = self.signals.board.lock();
         for watched in board.mounts.values_mut().filter(|watched| mounts.contains(&watched.mount.name())) {
             watched.due.get_or_insert(Instant::now() + RETRY);
         }
     }
 
-    /// Wakes the background thread whenever any process adds to the journal. False if that cannot be arranged.
+    /// Wakes the background task whenever any process adds to the journal. False if that cannot be arranged.
     pub fn watch_journal(&self, journal: &Path) -> bool {
         journal.parent().is_some_and(|folder| self.watch(folder, RecursiveMode::NonRecursive).is_ok())
     }
 
     pub(super) fn watch(&self, path: &Path, mode: RecursiveMode) -> notify::Result<()> {
         let mut source = self.source.lock();
-        if self.shared.board.lock().is_closed {
+        if self.signals.board.lock().is_closed {
             return Ok(());
         }
         let source = match &mut *source {
@@ -117,10 +117,10 @@ impl Watcher {
     fn start_source(&self) -> notify::Result<RecommendedWatcher> {
         // Not opens and reads, or our own searches would flood the queue.
         let config = notify::Config::default().with_event_kinds(EventKindMask::CORE | EventKindMask::ACCESS_CLOSE);
-        let shared = self.shared.clone();
+        let signals = self.signals.clone();
         let markers = self.markers.clone();
         let mut source =
-            RecommendedWatcher::new(move |event| shared.receive(event, &markers), config.with_follow_symlinks(false))?;
+            RecommendedWatcher::new(move |event| signals.receive(event, &markers), config.with_follow_symlinks(false))?;
         if disk::EVENTS_ARE_ORDERED && std::fs::create_dir_all(&self.markers).is_ok() {
             // Without this watch no marker arrives, and passes look at every file.
             if source.watch(&self.markers, RecursiveMode::NonRecursive).is_err() {
@@ -132,7 +132,7 @@ impl Watcher {
 
     /// The marker barrier: true once every event from before the call has been received.
     pub fn barrier(&self) -> bool {
-        let mut board = self.shared.board.lock();
+        let mut board = self.signals.board.lock();
         let is_of_use = board.mounts.values().any(Watched::is_provable);
         board.markers_sent += 1;
         let number = board.markers_sent;
@@ -142,25 +142,24 @@ impl Watcher {
             return false;
         }
         let waited =
-            self.shared.marker_seen.wait_while_for(&mut board, |board| board.markers_seen < number, BARRIER_TIMEOUT);
+            self.signals.marker_seen.wait_while_for(&mut board, |board| board.markers_seen < number, BARRIER_TIMEOUT);
         drop(board);
         _ = std::fs::remove_file(marker);
         !waited.timed_out()
     }
 
-    /// For the background thread, which must not keep the workspace alive while it waits. It gives the mounts that
-    /// are due for a pass, which are none when only the journal has grown.
-    pub fn waiter(&self) -> impl Fn() -> Option<Vec<String>> + Send + use<> {
-        let shared = self.shared.clone();
-        move || shared.wait()
+    /// See [`Signals::next_due`]. It does not keep the watcher alive while it waits.
+    pub fn next_due(&self) -> impl Future<Output = Option<Vec<String>>> + use<> {
+        let signals = self.signals.clone();
+        async move { signals.next_due().await }
     }
 
     pub fn close(&self) {
-        let mut board = self.shared.board.lock();
+        let mut board = self.signals.board.lock();
         board.is_closed = true;
         board.mounts = BTreeMap::new();
         drop(board);
-        self.shared.wake.notify_all();
+        self.signals.wake.notify_one();
         self.source.lock().take();
         _ = std::fs::remove_dir_all(&self.markers);
     }
@@ -179,20 +178,20 @@ fn identity(gate: &Gate, mount: &str) -> Option<Identity> {
 impl Watcher {
     /// Asks for a rescan if git's index, or its rules outside the mount, have changed. No watch covers those.
     pub fn check_repositories(&self, gate: &Gate, mount: &str) {
-        let catalog = self.shared.board.lock().mounts.get(mount).map(|watched| watched.catalog.clone());
+        let catalog = self.signals.board.lock().mounts.get(mount).map(|watched| watched.catalog.clone());
         let Some(repositories) = catalog.map(|catalog| catalog.read().repositories.clone()) else { return };
         if !repositories.still_hold(gate)
-            && let Some(watched) = self.shared.board.lock().mounts.get_mut(mount).filter(|it| it.is_provable())
+            && let Some(watched) = self.signals.board.lock().mounts.get_mut(mount).filter(|it| it.is_provable())
         {
             watched.needs_rescan = true;
             watched.debounce();
-            self.shared.wake.notify_all();
+            self.signals.wake.notify_one();
         }
     }
 
     /// Only meaningful after a barrier that succeeded. None where events cannot vouch for the mount.
     pub fn proven(&self, mount: &str) -> Option<Proven> {
-        let board = self.shared.board.lock();
+        let board = self.signals.board.lock();
         let watched = board.mounts.get(mount).filter(|watched| watched.is_provable())?;
         // What a pass has claimed is not in the catalog until that pass ends.
         let changed = watched.nominated.iter().chain(watched.in_progress.as_ref()?).cloned().collect();
@@ -201,11 +200,11 @@ impl Watcher {
 
     /// After a pass that took no claim, and may have found what no event told of.
     pub fn doubt(&self, path: &WorkPath) {
-        let mut board = self.shared.board.lock();
+        let mut board = self.signals.board.lock();
         if let Some(watched) = board.mounts.get_mut(path.mount()).filter(|watched| watched.is_provable()) {
             watched.nominated.insert(path.clone());
             watched.debounce();
-            self.shared.wake.notify_all();
+            self.signals.wake.notify_one();
         }
     }
 }

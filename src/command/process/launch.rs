@@ -60,3 +60,6 @@ pub struct Restraint {
     /// A Landlock ruleset and a seccomp filter. With them the stage gives up all privileges.
     pub lockdown: Option<std::sync::Arc<(std::os::fd::OwnedFd, seccompiler::BpfProgram)>>,
 }
+
+/// Where output goes as it comes. While it is full the program waits, as on any full pipe.
+pub type Sink = tokio::sync::mpsc::Sender<(crate::task::Stream, Vec<u8>)>;

@@ -12,7 +12,7 @@ use std::process::ExitStatus;
 use std::sync::Arc;
 
 use super::supervisor::{self, Plan, Step};
-use super::{Exit, Launch, Stream, unix};
+use super::{Exit, Launch, Sink, unix};
 
 pub struct Tree {
     pipes: [PipeReader; 2],
@@ -67,8 +67,10 @@ fn c_string(text: &OsStr) -> io::Result<CString> {
 }
 
 impl Tree {
-    pub fn follow(self, sink: &mut dyn FnMut(Stream, &[u8])) -> Exit {
-        unix::pump(self.pipes.each_ref(), self.line.as_fd(), sink);
+    pub async fn follow(self, sink: Sink) -> Exit {
+        if unix::pump(&self.pipes, self.line.as_fd(), &sink).await.is_err() {
+            return Exit::Stopped;
+        }
         match self.hear() {
             Ok(supervisor::STOPPED) | Err(_) => Exit::Stopped,
             Ok(status) => unix::exit_of(ExitStatus::from_raw(status)),

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::JoinHandle;
 
-use super::{Exit, Launch, Stream, unix};
+use super::{Exit, Launch, Sink, unix};
 
 /// Leads the group, and kills it when its input closes: on a stop, at the end, and on the host's death.
 const LEADER: &str = "trap '' HUP INT TERM; read line; kill -s KILL 0";
@@ -86,8 +86,8 @@ fn inherit_nothing(command: &mut Command) {
 }
 
 impl Tree {
-    pub fn follow(self, sink: &mut dyn FnMut(Stream, &[u8])) -> Exit {
-        unix::pump(self.pipes.each_ref(), self.ended.as_fd(), sink);
+    pub async fn follow(self, sink: Sink) -> Exit {
+        _ = unix::pump(&self.pipes, self.ended.as_fd(), &sink).await;
         drop(self.group);
         self.waiter.join().unwrap_or(Exit::Stopped)
     }

@@ -1,7 +1,7 @@
 //! Starting a pipeline, and ending all that descends from it. Each operating system has a file that offers:
 //!
 //! - `spawn(Launch) -> io::Result<(Tree, Stopper)>`, which returns once every stage runs;
-//! - `Tree::follow(self, sink) -> Exit`, which passes on output until the stages have ended and their descendants
+//! - `Tree::follow(self, sink)`, a future of the [`Exit`] that passes on output until the stages have ended and their descendants
 //!   have been killed. Dropping a tree ends it, and so does the host's death;
 //! - `Stopper::stop(&self)`, which any thread may call at any time;
 //! - `may_execute(&Path)`.
@@ -29,5 +29,4 @@ pub use unix::may_execute;
 #[cfg(windows)]
 pub use windows::{Stopper, Tree, may_execute, spawn};
 
-use crate::task::Stream;
-pub use launch::{Exit, Launch, Stage};
+pub use launch::{Exit, Launch, Sink, Stage};

@@ -1,14 +1,17 @@
 //! What Linux and macOS share: reading a tree's pipes, and naming its end.
 
-use std::io::{ErrorKind, PipeReader, Read};
-use std::os::fd::BorrowedFd;
+use std::io::{self, PipeReader};
+use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::ExitStatus;
 
-use rustix::event::{PollFd, PollFlags, poll};
+use rustix::buffer::spare_capacity;
+use tokio::io::Interest;
+use tokio::io::unix::AsyncFd;
 
-use super::{Exit, Stream};
+use super::launch::{Exit, Sink};
+use crate::task::Stream;
 
 const CHUNK_BYTES: usize = 64 << 10;
 
@@ -18,38 +21,44 @@ pub fn may_execute(file: &Path) -> bool {
 
 /// Passes on output until `ended` can be read, then what the pipes hold at that moment. It never waits for them to
 /// close, since a process outside the tree may have been handed one.
-pub fn pump([stdout, stderr]: [&PipeReader; 2], ended: BorrowedFd, sink: &mut dyn FnMut(Stream, &[u8])) {
-    let mut open = vec![(Stream::Stdout, stdout), (Stream::Stderr, stderr)];
-    let mut buffer = vec![0; CHUNK_BYTES];
-    let mut pass_on = |stream: Stream, mut pipe: &PipeReader| loop {
-        match pipe.read(&mut buffer) {
-            Err(error) if error.kind() == ErrorKind::Interrupted => {}
-            Ok(0) | Err(_) => return 0,
-            Ok(count) => {
-                sink(stream, &buffer[..count]);
-                return count;
-            }
-        }
+pub async fn pump(pipes: &[PipeReader; 2], ended: BorrowedFd<'_>, sink: &Sink) -> io::Result<()> {
+    let [stdout, stderr] = pipes;
+    let ended = watch(ended)?;
+    let (stdout, stderr) =
+        tokio::join!(pump_one(Stream::Stdout, stdout, &ended, sink), pump_one(Stream::Stderr, stderr, &ended, sink));
+    stdout.and(stderr)
+}
+
+fn watch(handle: BorrowedFd<'_>) -> io::Result<AsyncFd<BorrowedFd<'_>>> {
+    // SAFETY: the borrow keeps the handle open for as long as it is registered.
+    Ok(unsafe { AsyncFd::register_with_interest(handle, Interest::READABLE) }?)
+}
+
+async fn pump_one(stream: Stream, pipe: &PipeReader, ended: &AsyncFd<BorrowedFd<'_>>, sink: &Sink) -> io::Result<()> {
+    rustix::io::ioctl_fionbio(pipe, true)?;
+    let readable = watch(pipe.as_fd())?;
+    let read = |most: usize| {
+        let mut bytes = Vec::with_capacity(most);
+        rustix::io::read(pipe, spare_capacity(&mut bytes)).map(drop).map_err(io::Error::from).map(|()| bytes)
     };
+    let mut is_open = true;
     loop {
-        let mut polled = vec![PollFd::new(&ended, PollFlags::IN)];
-        polled.extend(open.iter().map(|(_, pipe)| PollFd::new(*pipe, PollFlags::IN)));
-        let has_failed = poll(&mut polled, None).is_err_and(|error| error != rustix::io::Errno::INTR);
-        let mut ready = polled.iter().map(|fd| !fd.revents().is_empty());
-        if has_failed || ready.next() == Some(true) {
-            break;
-        }
-        open.retain(|(stream, pipe)| ready.next() != Some(true) || pass_on(*stream, pipe) > 0);
-    }
-    for (stream, pipe) in open {
-        let mut left = rustix::io::ioctl_fionread(pipe).unwrap_or(0) as usize;
-        while left > 0 {
-            left = match pass_on(stream, pipe) {
-                0 => 0,
-                count => left.saturating_sub(count),
-            };
+        tokio::select! {
+            biased;
+            _ = ended.readable() => break,
+            bytes = readable.async_io(Interest::READABLE, |_| read(CHUNK_BYTES)), if is_open => match bytes {
+                Ok(bytes) if !bytes.is_empty() => _ = sink.send((stream, bytes)).await,
+                _ => is_open = false,
+            },
         }
     }
+    let mut left = rustix::io::ioctl_fionread(pipe).unwrap_or(0) as usize;
+    while left > 0 {
+        let Some(bytes) = read(left.min(CHUNK_BYTES)).ok().filter(|bytes| !bytes.is_empty()) else { break };
+        left = left.saturating_sub(bytes.len());
+        _ = sink.send((stream, bytes)).await;
+    }
+    Ok(())
 }
 
 pub fn exit_of(status: ExitStatus) -> Exit {

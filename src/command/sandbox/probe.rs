@@ -11,7 +11,7 @@ pub fn try_out(launch: Launch) -> Result<(), String> {
     let timeout = Some(Duration::from_secs(10));
     let supervision = Supervision { timeout, listener: None, spill_at: Default::default() };
     let (job, follow) = Job::start(launch, supervision).map_err(|error| error.to_string())?;
-    match follow().exit_code {
+    match tokio::runtime::Handle::current().block_on(follow).exit_code {
         Some(0) => Ok(()),
         _ => Err(printable(job.summary(400).stderr.trim())),
     }

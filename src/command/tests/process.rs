@@ -1,6 +1,6 @@
 //! The process-group tree that macOS uses runs on any Unix, so both kinds are tested here.
 
-use crate::command::process::Exit;
+use crate::command::process::{Exit, Sink};
 use crate::command::{Launch, Stage};
 use crate::task::Stream;
 
@@ -13,6 +13,21 @@ fn launch(scripts: &[&str], stdin: &str) -> Launch {
     }
 }
 
+/// Gives `hear` all the output of the tree that `follow` follows.
+#[tokio::main]
+async fn to_the_end<F: Future<Output = Exit>>(
+    follow: impl FnOnce(Sink) -> F,
+    mut hear: impl FnMut(Stream, &[u8]),
+) -> Exit {
+    let (sink, mut chunks): (Sink, _) = tokio::sync::mpsc::channel(1);
+    let listen = async {
+        while let Some((stream, bytes)) = chunks.recv().await {
+            hear(stream, &bytes);
+        }
+    };
+    tokio::join!(follow(sink), listen).0
+}
+
 macro_rules! tree_tests {
     ($name:ident, $spawn:path) => {
         mod $name {
@@ -21,7 +36,8 @@ macro_rules! tree_tests {
             fn run(scripts: &[&str], stdin: &str) -> (Exit, [String; 2]) {
                 let mut output = [String::new(), String::new()];
                 let mut sink = |stream: Stream, bytes: &[u8]| output[stream as usize] += str::from_utf8(bytes).unwrap();
-                ($spawn(launch(scripts, stdin)).unwrap().0.follow(&mut sink), output)
+                let (tree, _) = $spawn(launch(scripts, stdin)).unwrap();
+                (to_the_end(|output| tree.follow(output), &mut sink), output)
             }
 
             #[test]
@@ -44,7 +60,7 @@ macro_rules! tree_tests {
             #[test]
             fn a_stop_ends_it() {
                 let (tree, stopper) = $spawn(launch(&["echo ready; sleep 1000"], "")).unwrap();
-                assert_eq!(tree.follow(&mut |_, _| stopper.stop()), Exit::Stopped);
+                assert_eq!(to_the_end(|sink| tree.follow(sink), |_, _| stopper.stop()), Exit::Stopped);
             }
 
             #[test]

@@ -6,21 +6,24 @@ use std::ops::Range;
 
 use memchr::{memchr, memrchr, memrchr_iter};
 use serde::Serialize;
+use ts_rs::TS;
 
 use super::clip;
 use super::options::{MatchOptions, Window};
 use crate::text::count_newlines;
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, TS)]
+#[ts(optional_fields)]
 pub struct LineMatch {
     /// From 1.
     pub line: u64,
-    /// Where the match starts in the whole line, in UTF-16 units from 0.
+    /// In UTF-16 units, from 0.
     pub column: usize,
     /// The line, or the lines that a multiline match spans, without the last line ending.
     pub text: String,
-    /// `text` is only the part around the match.
+    /// `text` was cut to 2,000 characters around the match.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[ts(type = "true", optional)]
     pub clipped: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub before: Option<Vec<String>>,

@@ -14,6 +14,8 @@ pub const SHA1: gix::hash::Kind = gix::hash::Kind::Sha1;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Id(pub(in crate::store) ObjectId);
 
+as_string!(Id);
+
 /// A file's content and permission bits, or a link's target.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Blob {

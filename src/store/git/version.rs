@@ -4,6 +4,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use gix::objs::{CommitRef, Kind, WriteTo};
 use serde::{Deserialize, Serialize};
+use ts_rs::TS;
 
 use super::id::{Id, SHA1};
 use super::objects::Objects;
@@ -15,7 +16,7 @@ use crate::store::layout::FORMAT;
 
 const HEADER: &str = "mountkeep";
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "lowercase")]
 pub enum Source {
     Tool,

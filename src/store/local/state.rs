@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
 
 use serde::{Deserialize, Serialize};
+use ts_rs::TS;
 
 use crate::boundary::{Anchor, MountConfig, Survey};
 use crate::disk::{self, Attributes};
@@ -106,7 +107,7 @@ pub struct Clash {
     pub disk: Option<Blob>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "snake_case")]
 pub enum ConflictKind {
     BothChanged,

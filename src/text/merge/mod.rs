@@ -7,7 +7,9 @@ mod neighbours;
 
 use std::borrow::Cow;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
+use ts_rs::TS;
 
 use self::align::Piece;
 use self::align::agreed;
@@ -19,7 +21,7 @@ use super::detect::detect;
 use super::encoding::Form;
 use crate::task::Task;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema, TS)]
 #[serde(rename_all = "lowercase")]
 pub enum Prefer {
     Current,

@@ -27,8 +27,9 @@ use windows_sys::Win32::System::Threading::{
     CREATE_NO_WINDOW, CREATE_SUSPENDED, OpenThread, ResumeThread, THREAD_SUSPEND_RESUME,
 };
 
-use super::{Exit, Launch, Stream};
+use super::{Exit, Launch, Sink};
 use crate::disk;
+use crate::task::Stream;
 
 const CHUNK_BYTES: usize = 64 << 10;
 /// Ending a process only starts its end, and until that is over it holds its files.
@@ -196,7 +197,14 @@ impl JobObject {
 }
 
 impl Tree {
-    pub fn follow(self, sink: &mut dyn FnMut(Stream, &[u8])) -> Exit {
+    pub async fn follow(self, sink: Sink) -> Exit {
+        let (sender, exit) = tokio::sync::oneshot::channel();
+        let pass_on = move || self.pass_on(&mut |stream, bytes| _ = sink.blocking_send((stream, bytes.to_vec())));
+        _ = start_thread("mountkeep-follow", move || _ = sender.send(pass_on()));
+        exit.await.unwrap_or(Exit::Stopped)
+    }
+
+    fn pass_on(self, sink: &mut dyn FnMut(Stream, &[u8])) -> Exit {
         let exit = loop {
             match self.news.recv() {
                 Ok(News::Output(stream, bytes)) => sink(stream, &bytes),

@@ -56,7 +56,7 @@ fn a_pipeline_ends_as_its_last_stage_does() {
     let cwd = tempfile::tempdir().unwrap();
     let mut output = [String::new(), String::new()];
     let mut sink = |stream: Stream, bytes: &[u8]| output[stream as usize] += str::from_utf8(bytes).unwrap();
-    assert_eq!(spawn(launch(&["shout", "shout"], &cwd)).unwrap().0.follow(&mut sink), Exit::Code(3));
+    assert_eq!(spawn(launch(&["shout", "shout"], &cwd)).unwrap().0.pass_on(&mut sink), Exit::Code(3));
     assert!(output[0].contains("TEXT"), "{output:?}");
     assert_eq!(output[1], "warning warning ");
 }
@@ -64,7 +64,7 @@ fn a_pipeline_ends_as_its_last_stage_does() {
 #[test]
 fn a_descendant_is_gone_when_the_command_has_ended() {
     let cwd = tempfile::tempdir().unwrap();
-    assert_eq!(spawn(launch(&["abandon"], &cwd)).unwrap().0.follow(&mut |_, _| {}), Exit::Code(0));
+    assert_eq!(spawn(launch(&["abandon"], &cwd)).unwrap().0.pass_on(&mut |_, _| {}), Exit::Code(0));
     assert!(!is_locked(&cwd));
 }
 
@@ -77,7 +77,7 @@ fn a_stop_ends_it() {
             stopper.stop();
         }
     };
-    assert_eq!(tree.follow(&mut stop_when_ready), Exit::Stopped);
+    assert_eq!(tree.pass_on(&mut stop_when_ready), Exit::Stopped);
     assert!(!is_locked(&cwd));
 }
 

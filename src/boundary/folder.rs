@@ -1,0 +1,50 @@
+//! An open folder that the gate has judged. It reaches its own entries, by name, and has no way to go further: any
+//! other folder has to be asked of the gate.
+
+use std::fs::File;
+use std::io;
+
+use crate::disk::{Dir, Meta, Reader};
+
+#[derive(Clone, Debug)]
+pub struct Folder(pub(super) Dir);
+
+macro_rules! as_on_disk {
+    ($(fn $method:ident($($argument:ident: $type:ty),*) -> $result:ty;)*) => {
+        $(pub fn $method(&self, $($argument: $type),*) -> $result {
+            self.0.$method($($argument),*)
+        })*
+    };
+}
+
+impl Folder {
+    as_on_disk! {
+        fn meta() -> io::Result<Meta>;
+        fn is_local() -> bool;
+        fn set_mode(mode: u32) -> io::Result<()>;
+        fn sync() -> io::Result<()>;
+        fn stat(name: &str) -> io::Result<Meta>;
+        fn find(name: &str) -> io::Result<Option<Meta>>;
+        fn open_file(name: &str) -> io::Result<(Reader, Meta)>;
+        fn read_link(name: &str) -> io::Result<Vec<u8>>;
+        fn create_file(name: &str, is_private: bool) -> io::Result<File>;
+        fn create_link(name: &str, target: &[u8]) -> io::Result<()>;
+        fn create_dir(name: &str) -> io::Result<()>;
+        fn set_owner(name: &str, owner: (u32, u32)) -> io::Result<()>;
+        fn remove_file(name: &str) -> io::Result<()>;
+        fn remove_dir(name: &str) -> io::Result<()>;
+        fn clear(name: &str) -> io::Result<()>;
+    }
+
+    pub fn hard_link(&self, name: &str, to: &Folder, new_name: &str) -> io::Result<()> {
+        self.0.hard_link(name, &to.0, new_name)
+    }
+
+    pub fn rename_new(&self, name: &str, to: &Folder, new_name: &str) -> io::Result<()> {
+        self.0.rename_new(name, &to.0, new_name)
+    }
+
+    pub fn exchange(&self, name: &str, other: &Folder, other_name: &str) -> io::Result<bool> {
+        self.0.exchange(name, &other.0, other_name)
+    }
+}

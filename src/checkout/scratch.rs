@@ -1,0 +1,115 @@
+//! Scratch folders: the private folder that is a command's `TMPDIR`, and that a run's file tools reach as `_scratch`.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use crate::boundary::{Anchor, Mount, Table};
+use crate::disk;
+use crate::error::{Error, Result};
+use crate::store::{RunRecord, Runs, Store, unique_name};
+
+pub struct ScratchFolders {
+    directory: PathBuf,
+    /// Whether runs see theirs as a mount, which they do where commands are allowed.
+    pub are_mounted: bool,
+    /// The name of the workspace's own, which goes at `close`.
+    own: String,
+    /// By run: the table that it was made from, and the one with the scratch folder.
+    tables: Mutex<BTreeMap<String, [Arc<Table>; 2]>>,
+}
+
+/// Short, since the path of a Unix socket in it has room for about a hundred bytes. The time tells it from the scratch folder
+/// of a run with the same number in a store that was deleted.
+fn name_of(run: &RunRecord) -> String {
+    format!("{}-{:04x}", run.number, run.started_at & 0xffff)
+}
+
+fn failure(error: std::io::Error) -> Error {
+    Error::io(&error, "the scratch folder")
+}
+
+impl ScratchFolders {
+    pub fn new(directory: &str, are_mounted: bool) -> ScratchFolders {
+        let own = format!("p{}-{:.6}", std::process::id(), unique_name());
+        ScratchFolders {
+            directory: disk::host_form(directory).as_ref().into(),
+            are_mounted,
+            own,
+            tables: Mutex::default(),
+        }
+    }
+
+    /// For a fork's checkout.
+    pub fn beside(&self) -> ScratchFolders {
+        ScratchFolders { directory: self.directory.clone(), own: self.own.clone(), tables: Mutex::default(), ..*self }
+    }
+
+    /// Makes the scratch folder of a run, or the workspace's own, unless it is there.
+    pub fn create(&self, run: Option<&RunRecord>) -> Result<PathBuf> {
+        let scratch = self.directory.join(run.map_or_else(|| self.own.clone(), name_of));
+        if !scratch.is_dir() {
+            disk::create_private_dir(&self.directory)
+                .and_then(|()| disk::create_private_dir(&scratch))
+                .map_err(failure)?;
+        }
+        Ok(scratch)
+    }
+
+    /// A free name beside the scratch folders, where no command can look.
+    pub fn spill_path(&self, job: &str) -> PathBuf {
+        self.directory.join(format!("{}-{job}", self.own))
+    }
+
+    /// `table` with the run's scratch folder as its last mount. A scratch folder that cannot be made must not stop the run's other work.
+    pub fn mount(&self, run: &RunRecord, table: Arc<Table>) -> Arc<Table> {
+        let mut tables = self.tables.lock();
+        if run.ended_at.is_some() {
+            tables.remove(&run.id);
+            return table;
+        }
+        if let Some([_, extended]) = tables.get(&run.id).filter(|[known, _]| Arc::ptr_eq(known, &table)) {
+            return extended.clone();
+        }
+        let scratch = self.create(Some(run)).ok().and_then(|scratch| {
+            let anchor = Anchor::at(scratch.to_str()?).ok()?;
+            Some((Arc::new(Mount::scratch(&anchor.configured).ok()?), anchor))
+        });
+        let Some(scratch) = scratch else { return table };
+        let mut extended = Table::clone(&table);
+        extended.mounts.push(scratch);
+        let extended = Arc::new(extended);
+        tables.insert(run.id.clone(), [table, extended.clone()]);
+        extended
+    }
+
+    /// What this fails to remove is left to [`ScratchFolders::sweep`].
+    pub fn remove(&self, run: &RunRecord) {
+        self.tables.lock().remove(&run.id);
+        _ = disk::remove_tree(&self.directory.join(name_of(run)));
+    }
+
+    /// Removes the workspace's own scratch folder, those of ended runs, and those of dead processes if the living are known.
+    pub fn sweep(&self, store: &Store, other_processes: Option<&[String]>) {
+        let names: Vec<_> = std::fs::read_dir(&self.directory).into_iter().flatten().flatten().collect();
+        // Read after the listing, so that it knows every run whose scratch folder was listed.
+        let Ok(runs) = store.state().and_then(|state| Runs::at(&store.objects, &state)) else { return };
+        let is_abandoned = |name: &str| {
+            let (owner, _) = name.split_once('-')?;
+            if let Some(pid) = owner.strip_prefix('p') {
+                return Some(name == self.own || !other_processes?.iter().any(|other| other == pid));
+            }
+            let run = runs.numbered(owner.parse().ok()?).ok()?;
+            Some(run.ended_at.is_some() || name_of(&run) != name)
+        };
+        for entry in names.iter().filter(|entry| entry.file_name().to_str().and_then(is_abandoned) == Some(true)) {
+            remove(&entry.path());
+        }
+    }
+}
+
+fn remove(path: &Path) {
+    _ = std::fs::remove_file(path).or_else(|_| disk::remove_tree(path));
+}

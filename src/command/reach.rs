@@ -1,0 +1,247 @@
+//! From the gate and a run's access to the kernel's scope, so that commands and file tools have one boundary.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::policy::Policy;
+use super::scope::{Rule, Scope};
+use crate::boundary::{Folder, Found, Gate, Mount, NoDrafts, Probe, RootState, Walk, Walked};
+use crate::checkout::{Context, View};
+use crate::disk::{self, Dir, Kind};
+use crate::error::{Error, Result};
+use crate::path::WorkPath;
+use crate::pool;
+use crate::store::{ForkRecord, RunRecord};
+use crate::task::Task;
+
+/// Past this many left-out places, a fork's command sees none of the original: each mask costs a mount.
+const MAX_MASKS_IN_ORIGINAL: usize = 500;
+
+/// The folders of the mounts that a command may change.
+pub fn writable_folders(gate: &Gate, run: Option<&RunRecord>) -> Vec<WorkPath> {
+    let mounts = gate.available().filter(|mount| mount.is_writable() && !mount.is_scratch());
+    let roots = mounts.map(|mount| WorkPath::root(mount.name()));
+    let Some(run) = run else { return roots.collect() };
+    roots.flat_map(|root| run.access.narrow(&root)).flat_map(|folder| run.command_access.narrow(&folder)).collect()
+}
+
+/// The kernel grants only folders that exist, so those of a run's access are made first, as its file tools would.
+pub(super) fn missing_folders(gate: &Gate, run: Option<&RunRecord>) -> Vec<WorkPath> {
+    let mut folders = writable_folders(gate, run);
+    folders.retain(|folder| {
+        gate.find(folder.mount()).is_some_and(|mount| mount.rules.could_hold(&folder.rel()))
+            && matches!(gate.probe_any(folder), Ok(Probe::At(place)) if matches!(place.found(), Found::Missing))
+    });
+    folders
+}
+
+/// What a mount leaves out, for the kernel to hide.
+#[derive(Default)]
+struct Hidden {
+    places: Vec<(PathBuf, Rule)>,
+    /// Links that an `exclude` names. No back end can mask a link, only what it leads to.
+    links: Vec<PathBuf>,
+}
+
+struct Builder<'a> {
+    scope: Scope,
+    policy: &'a Policy,
+    task: &'a Task,
+    excluded_links: Vec<PathBuf>,
+}
+
+/// Only just after the disk was taken in, when the watcher knows every folder.
+pub(super) fn command_scope(
+    cx: &Context,
+    policy: &Policy,
+    view: &View,
+    run: Option<&RunRecord>,
+    scratch: &Path,
+) -> Result<Scope> {
+    let gate = &view.gate;
+    let fork = view.record().fork.as_ref();
+    let scope = Scope::new(policy.readable.is_none(), policy.network);
+    let mut builder = Builder { scope, policy, task: &cx.task, excluded_links: Vec::new() };
+
+    let table = cx.checkout.main_mounts().table(&view.state)?;
+    for folder in &table.reserved {
+        // Made now, since only what exists can be hidden, and a fork may be made while the command runs.
+        if !Path::new(folder).is_dir() {
+            disk::create_private_dir(Path::new(folder)).map_err(|error| Error::io(&error, "the folder for forks"))?;
+        }
+        builder.hide_folder(&disk::real_path_so_far(folder));
+    }
+    let forks = view.state.checkouts.values().filter_map(|checkout| checkout.fork.as_ref());
+    forks.for_each(|fork| builder.hide_folder(&fork.directory));
+
+    let roots: Vec<&Path> = table.mounts.iter().map(|(_, anchor)| Path::new(&anchor.real)).collect();
+    let is_read_only = run.is_some_and(|run| run.access.is_read_only() || run.command_access.is_read_only());
+    builder.add_policy(&roots, is_read_only);
+    if let Some(fork) = fork {
+        builder.add_original(&cx.as_host().view()?.gate, fork)?;
+        builder.scope.set(&fork.directory, Rule::Read);
+    }
+
+    let writable = writable_folders(gate, run);
+    // A mount that a fork shares whole is the original's.
+    let is_own = |mount: &&Arc<Mount>| {
+        !mount.is_scratch() && fork.is_none_or(|fork| !fork.shared.contains(&WorkPath::root(mount.name())))
+    };
+    for mount in gate.mounts().filter(is_own) {
+        let folders: Vec<&WorkPath> = writable.iter().filter(|folder| folder.mount() == mount.name()).collect();
+        builder.add_mount(gate, mount, &folders)?;
+    }
+    for mount in gate.available().filter(is_own) {
+        if gate.available().count() < gate.mounts().count() {
+            builder.hide_moved_roots(gate, mount)?;
+        }
+        if !policy.writable_git && writable.iter().any(|folder| folder.mount() == mount.name()) {
+            let known = cx.checkout.watcher().and_then(|watcher| watcher.repositories(mount.name()));
+            let folders = known.map_or_else(|| find_repositories(gate, mount, &cx.task), Ok)?;
+            folders.iter().try_for_each(|folder| builder.protect_git(gate, folder))?;
+        }
+    }
+    builder.hide_link_targets(&roots);
+    builder.scope.set(scratch, Rule::Write);
+    Ok(builder.scope)
+}
+
+impl Builder<'_> {
+    fn is_visible(&self, path: &Path) -> bool {
+        self.scope.rule_at(path).map_or(self.scope.reads_all, |rule| !rule.hides())
+    }
+
+    fn hide_folder(&mut self, real: &str) {
+        if self.scope.rule_at(Path::new(real)) != Some(Rule::HiddenFolder) && Dir::open_real(real).is_ok() {
+            self.scope.set(real, Rule::HiddenFolder);
+        }
+    }
+
+    /// Inside a mount, the mount's rules decide.
+    fn add_policy(&mut self, roots: &[&Path], is_read_only: bool) {
+        let written = if is_read_only { Rule::Read } else { Rule::Write };
+        let readable = self.policy.readable.iter().flatten().map(|path| (path, Rule::Read));
+        for (path, rule) in self.policy.writable.iter().map(|path| (path, written)).chain(readable) {
+            let is_there = || disk::real_path(&path.to_string_lossy()).is_ok_and(|real| Path::new(&real) == path);
+            if self.scope.rule_at(path).is_none() && !roots.iter().any(|root| path.starts_with(root)) && is_there() {
+                self.scope.set(path, rule);
+            }
+        }
+    }
+
+    /// What a fork was copied from: never writable, and with nothing to read that the workspace would not serve.
+    fn add_original(&mut self, gate: &Gate, fork: &ForkRecord) -> Result<()> {
+        let mut mounts =
+            gate.mounts().map(|mount| Ok((&gate.anchor(mount.name())?.real, mount))).collect::<Result<Vec<_>>>()?;
+        // Innermost first, so that each is judged by the policy alone.
+        mounts.sort_by_key(|(real, _)| std::cmp::Reverse(real.len()));
+        for (real, mount) in mounts {
+            if gate.state(mount.name()) != RootState::Available {
+                self.hide_folder(real);
+                continue;
+            }
+            let hidden = find_hidden(gate, mount, self.task)?;
+            let is_shown = self.is_visible(Path::new(real)) && hidden.places.len() <= MAX_MASKS_IN_ORIGINAL;
+            self.scope.set(real, if is_shown { Rule::Read } else { Rule::HiddenFolder });
+            for shared in fork.shared.iter().filter(|shared| shared.mount() == mount.name()) {
+                if mount.rules.could_hold(&shared.rel()) && is_folder(gate, shared) {
+                    self.scope.set(gate.real_path(shared)?, Rule::Read);
+                }
+            }
+            self.add_masks(hidden);
+        }
+        Ok(())
+    }
+
+    fn add_mount(&mut self, gate: &Gate, mount: &Mount, writable: &[&WorkPath]) -> Result<()> {
+        let real = &gate.anchor(mount.name())?.real;
+        if gate.state(mount.name()) != RootState::Available {
+            self.hide_folder(real);
+            return Ok(());
+        }
+        self.scope.set(real, Rule::Read);
+        for folder in writable.iter().filter(|folder| folder.is_root() || mount.rules.could_hold(&folder.rel())) {
+            if is_folder(gate, folder) {
+                self.scope.set(gate.real_path(folder)?, Rule::Write);
+            }
+        }
+        self.add_masks(find_hidden(gate, mount, self.task)?);
+        Ok(())
+    }
+
+    fn add_masks(&mut self, mut hidden: Hidden) {
+        hidden.places.retain(|(path, _)| self.is_visible(path));
+        hidden.places.into_iter().for_each(|(path, rule)| self.scope.set(path, rule));
+        self.excluded_links.append(&mut hidden.links);
+    }
+
+    /// If a `.git` is a link, this protects what it leads to.
+    fn protect_git(&mut self, gate: &Gate, folder: &WorkPath) -> Result<()> {
+        if let Ok(git) = disk::real_path(&gate.real_path(&folder.join(".git"))?).map(PathBuf::from)
+            && self.scope.around(&git).is_some_and(|(place, rule)| rule == Rule::Write && place != git)
+        {
+            self.scope.set(git, Rule::Git);
+        }
+        Ok(())
+    }
+
+    /// An unavailable mount's root may have been moved into this one, where only its identity tells it apart.
+    fn hide_moved_roots(&mut self, gate: &Gate, mount: &Mount) -> Result<()> {
+        for fenced in walk(gate, mount, self.task, &|_, _| {})?.hidden {
+            let real = gate.real_path(&fenced)?;
+            if self.scope.around(Path::new(&real)).is_some_and(|(place, _)| place != Path::new(&real)) {
+                self.hide_folder(&real);
+            }
+        }
+        Ok(())
+    }
+
+    /// An excluded `.env` is often a link to a file kept elsewhere. One that lands in a mount is judged there.
+    fn hide_link_targets(&mut self, roots: &[&Path]) {
+        for link in std::mem::take(&mut self.excluded_links) {
+            let Ok(target) = disk::real_path(&link.to_string_lossy()).map(PathBuf::from) else { continue };
+            let is_outside =
+                self.scope.rule_at(&target) != Some(Rule::Write) && !roots.iter().any(|root| target.starts_with(root));
+            if is_outside && target.is_file() && self.is_visible(&target) {
+                self.scope.set(target, Rule::HiddenFile);
+            }
+        }
+    }
+}
+
+fn find_repositories(gate: &Gate, mount: &Mount, task: &Task) -> Result<Vec<WorkPath>> {
+    let folders = Mutex::new(Vec::new());
+    walk(gate, mount, task, &|path, dir| {
+        if dir.stat(".git").is_ok() {
+            folders.lock().push(path.clone());
+        }
+    })?;
+    Ok(folders.into_inner())
+}
+
+fn walk(gate: &Gate, mount: &Mount, task: &Task, entering: &(dyn Fn(&WorkPath, &Folder) + Sync)) -> Result<Walked> {
+    let Probe::At(root) = gate.probe_any(&WorkPath::root(mount.name()))? else { return Ok(Walked::default()) };
+    pool::for_reads(|| Walk { entering, ..Walk::new(gate, &NoDrafts, task) }.run(&root))
+}
+
+/// On disk, and reached through no link.
+fn is_folder(gate: &Gate, path: &WorkPath) -> bool {
+    matches!(gate.probe_any(path), Ok(Probe::At(place)) if place.is_dir())
+}
+
+/// Touches no disk for a mount that leaves nothing out.
+fn find_hidden(gate: &Gate, mount: &Mount, task: &Task) -> Result<Hidden> {
+    let mut hidden = Hidden::default();
+    if mount.rules.has_include() || mount.rules.has_exclude() {
+        for (path, kind) in pool::for_reads(|| Walk::new(gate, &NoDrafts, task).find_left_out(mount))?.left_out {
+            match kind {
+                Kind::Link => hidden.links.push(path),
+                Kind::Dir => hidden.places.push((path, Rule::HiddenFolder)),
+                Kind::File | Kind::Special => hidden.places.push((path, Rule::HiddenFile)),
+            }
+        }
+    }
+    Ok(hidden)
+}

@@ -1,0 +1,14 @@
+//! What the store holds of a fork.
+
+use crate::checkout::View;
+use crate::error::{Code, Result};
+use crate::store::ForkRecord;
+
+/// The fork's versions, and the tree that it shares with the workspace.
+pub(super) fn refs_of(number: u64) -> [String; 2] {
+    ["head", "base"].map(|role| format!("refs/mountkeep/forks/{number}/{role}"))
+}
+
+pub(super) fn fork_record<'a>(view: &'a View) -> Result<&'a ForkRecord> {
+    view.record().fork.as_ref().ok_or_else(|| Code::InvalidArgument.error("Only a fork can do this."))
+}
