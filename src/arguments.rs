@@ -40,7 +40,7 @@ pub fn parse_argument<T: DeserializeOwned>(name: &str, json: &str) -> Result<T> 
     named.into_values().next().ok_or_else(|| Code::InvalidArgument.error(format!("`{name}` is required.")))
 }
 
-/// Where options take in a shared group, serde can neither refuse an unknown key nor tell which one is wrong.
+/// Checks the keys itself: with `#[serde(flatten)]`, serde can neither refuse an unknown key nor name a wrong one.
 pub fn parse_options<T: DeserializeOwned + JsonSchema + 'static>(json: &str) -> Result<T> {
     let given: Map<String, Value> = parse(json, Code::InvalidArgument)?;
     let known = keys_of::<T>();
@@ -74,14 +74,14 @@ fn unknown_key(place: &str, given: &str, known: &[&str]) -> String {
     }
 }
 
-/// The name that `given` is a slip for, if any is near enough to be of help.
+/// The name that `given` is probably a typo for, if any is close enough.
 pub fn nearest<'a>(given: &str, names: impl Iterator<Item = &'a str>) -> Option<&'a str> {
     let start: String = given.chars().take(64).flat_map(char::to_lowercase).collect();
     let likeness = names.map(|name| (strsim::jaro_winkler(&name.to_lowercase(), &start), name));
     likeness.filter(|(likeness, _)| *likeness > 0.8).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, name)| name)
 }
 
-/// serde's words, in JavaScript's terms, and without all of a long value.
+/// Puts serde's message in JavaScript's terms, and shortens a long value in it.
 fn plainly(problem: &str) -> String {
     let problem = ["usize", "u64", "u32"].iter().fold(problem.to_owned(), |text, rust| {
         text.replace(&format!("expected {rust}"), "expected a whole number from 0")

@@ -11,9 +11,9 @@ use crate::path::quoted;
 use crate::text::{Charset, Prefer};
 
 const DEFAULT_LIMIT: usize = 1000;
-/// Of what the store keeps: a goal, a message, a fact, or a mount's configuration.
+/// The limit for a text that the store keeps: a goal, a message, a fact, or a mount's configuration.
 pub const MAX_TEXT_BYTES: usize = 1 << 20;
-/// Of an agent's name, or a label.
+/// The limit for an agent's name, or a label.
 pub const MAX_NAME_BYTES: usize = 4 << 10;
 
 /// Stands for a signal or a function. The wrapper sees to those, so only their types are declared here.

@@ -1,4 +1,4 @@
-//! Where work runs: what blocks, on tokio's threads for that, and scans and searches, on rayon's.
+//! Where work runs: blocking work on tokio's blocking threads, and passes and searches on rayon's.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::LazyLock;
@@ -51,6 +51,6 @@ fn run<T: Send>(pool: &Option<ThreadPool>, work: impl FnOnce() -> T + Send) -> T
 }
 
 fn build(name: &'static str) -> Option<ThreadPool> {
-    // A walk recurses once a directory, and a thread that waits takes on other branches of it.
+    // The stack is large because a walk recurses for each directory, and a waiting thread runs other branches on top.
     ThreadPoolBuilder::new().thread_name(move |_| name.to_owned()).stack_size(32 << 20).build().ok()
 }

@@ -39,11 +39,11 @@ pub struct Task {
     /// When the call was made, which may be long before its turn comes.
     pub asked_at: Instant,
     pub on_output: Option<OutputListener>,
-    /// What later calls wait for.
+    /// The workspace's turn, while this call holds it.
     turn: Mutex<Option<Box<dyn Send>>>,
     aborted: AtomicBool,
     on_abort: Notify,
-    /// With when the call began its work.
+    /// When the workspace began to close, and when this call began its work.
     closing: OnceLock<(Closing, Instant)>,
     outlives_closing: AtomicBool,
     listener: Option<Listener>,

@@ -36,19 +36,20 @@ impl Caller {
         Caller { checkout: workspace.checkout.clone(), actor: Actor::Host, workspace }
     }
 
-    /// For a call that waits for nothing.
+    /// Admits a call that does not wait for a turn.
     pub fn admit_now(&self, task: Arc<Task>) -> Result<Call> {
         let permit = self.checkout.shared.lifetime.admit()?;
         let cx = Context::new(self.checkout.clone(), self.actor.clone(), task);
         Ok(Call { cx, workspace: self.workspace.clone(), _permit: Arc::new(permit) })
     }
 
-    /// The call is admitted and has its place in line when this returns, so calls keep the order in which they were
-    /// made. Its task holds the turn until it gives way.
+    /// Admits the call and queues it before returning, so that calls keep the order in which they were made. Its task
+    /// then holds the turn until `Task::give_way`.
     pub fn admit(&self, order: Order, task: Arc<Task>) -> impl Future<Output = Result<Call>> + use<> {
         let call = self.admit_now(task);
         let turn = (order == Order::InTurn).then(|| {
-            // tokio's mutex is fair, by the order in which it is first polled.
+            // tokio's mutex serves waiters in the order in which they were first polled. So poll it
+            // now, to join the queue.
             let mut waiting = Box::pin(self.workspace.turn.clone().lock_owned());
             (waiting.as_mut().poll(&mut std::task::Context::from_waker(Waker::noop())), waiting)
         });

@@ -42,7 +42,7 @@ pub struct WorkspaceConfig {
 }
 
 pub struct Config {
-    /// None stands for those that the store remembers.
+    /// None means the mounts that the store remembers.
     pub mounts: Option<Vec<Arc<Mount>>>,
     pub store: PathBuf,
     pub fork_directory: String,
@@ -50,7 +50,7 @@ pub struct Config {
     pub commands: Option<Policy>,
     pub settings: Settings,
     pub options: store::StoreOptions,
-    /// Real paths of the store and of the folders for forks and scratch labs.
+    /// Real paths of the store, and of the folders that hold the forks and the scratch folders.
     pub reserved: Vec<String>,
 }
 
@@ -137,7 +137,7 @@ pub fn default_stores() -> Option<PathBuf> {
     Some(disk::state_directory()?.join("mountkeep").join("stores"))
 }
 
-/// Named for people by the folder's own name, and told apart by a hash of its real path.
+/// The store's name is the folder's name, for people to recognise, and a hash of its real path, to make it unique.
 fn default_store(first: &Mount) -> Result<String> {
     let stores =
         default_stores().ok_or_else(|| refuse("This user has no home folder for the default store. Give `store`."))?;

@@ -1,4 +1,4 @@
-//! A fork's handle, from its making to its removal. All handles on one fork share its checkout.
+//! Making, opening and removing a fork. All callers that have one fork open share its checkout.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

@@ -1,4 +1,4 @@
-//! A run's handle, from its start to its end.
+//! Starting, opening and ending a run.
 
 use super::call::{Call, Caller};
 use crate::checkout::Actor;

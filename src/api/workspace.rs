@@ -23,7 +23,7 @@ const CLOSE_LOCK_TIMEOUT: Duration = Duration::from_millis(200);
 
 pub struct Workspace {
     pub checkout: Arc<Checkout>,
-    /// By id. Taking one out frees all that the fork has in memory, once its handles are gone.
+    /// The open forks, by id. Removing one frees its memory once no caller holds it.
     pub(super) forks: Mutex<BTreeMap<String, Arc<Checkout>>>,
     pub(super) fork_directory: String,
     pub commands: Arc<Commands>,
@@ -35,7 +35,7 @@ pub struct Workspace {
 }
 
 impl Workspace {
-    /// It blocks, and must run on one of tokio's threads for that.
+    /// Blocks, so it must run on one of tokio's blocking threads.
     pub fn open(config_json: &str, host: Box<dyn Host>) -> Result<Arc<Workspace>> {
         let config = Config::parse(config_json)?;
         let (store, warnings) = Store::open(&config.store, config.options)?;
@@ -63,12 +63,12 @@ impl Workspace {
         Ok(workspace)
     }
 
-    /// For work that is no caller's.
+    /// A context for the workspace's own work, which belongs to no call.
     pub fn as_host(&self) -> Context {
         Context::new(self.checkout.clone(), Actor::Host, Arc::default())
     }
 
-    /// Starts the passes that nobody asks for. Waiting for one does not keep the workspace alive.
+    /// Starts the watcher's background passes. Waiting for one does not keep the workspace alive.
     pub fn start_watching(self: &Arc<Workspace>) {
         let weak = Arc::downgrade(self);
         self.checkout
@@ -78,7 +78,7 @@ impl Workspace {
             .spawn(async move { while Workspace::next_pass(&weak).await.is_some() {} });
     }
 
-    /// None once there will be no more.
+    /// Waits until a background pass is due, and runs it. None once the workspace is closed or dropped.
     async fn next_pass(weak: &Weak<Workspace>) -> Option<()> {
         let due = weak.upgrade()?.checkout.main_watcher().next_due();
         let due = due.await?;

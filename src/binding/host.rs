@@ -42,7 +42,7 @@ impl Host for JsHost {
             _ = sender.send(answer.ok());
             Ok(())
         });
-        // A call that is queued when its thread is terminated is neither made nor dropped.
+        // If the JavaScript thread is terminated, a queued call is never made or dropped, so a plain `recv` would hang.
         let answer = loop {
             match receiver.recv_timeout(TERMINATION_POLL) {
                 Err(RecvTimeoutError::Timeout) if !self.generate.aborted() => {}

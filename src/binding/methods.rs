@@ -91,7 +91,8 @@ macro_rules! file_methods {
             blocking fn mkdir(path: String) -> (),
                 InTurn => files::mkdir(call, &path);
 
-            // It sees the changes asked for before it, and gives way as soon as the command has started.
+            // It waits for its turn, so that it sees earlier changes, and gives the turn up once
+            // the command has started.
             waiting fn exec(command: Json<Command>, stdin: Bytes, options: Options<ExecOptions>) -> Reply<CommandResult>,
                 InTurn => command::exec(call, &call.workspace.commands, command, stdin, options).await;
             waiting fn jobs() -> Reply<Vec<JobInfo>>,

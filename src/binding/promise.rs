@@ -25,7 +25,7 @@ where
 {
     let task: Arc<Task> = control.map(|control| control.task.clone()).unwrap_or_default();
     let admitted = caller.admit(order, task.clone());
-    // The turn passes on only once the result is on its way, so that changes also resolve in order.
+    // The turn is given up only after the result is sent, so that the changes' promises resolve in order.
     spawn(env, async move { work(admitted.await?).await }, move || task.give_way())
 }
 

@@ -12,7 +12,7 @@ use crate::files::{DiskFile, Image, Text};
 /// Arrives as the value itself. It crosses as one JSON text, which is quicker than building many small objects.
 pub struct Reply<T>(String, PhantomData<fn() -> T>);
 
-/// The same for a result with a file's content, which is set under its key so that it is spared the escaping.
+/// A reply with a file's content. The content is set as a property afterwards, so it is never escaped as JSON.
 pub struct WithContent<T>(Reply<T>, &'static str, Either<String, Buffer>);
 
 impl<T> Reply<T> {

@@ -32,7 +32,7 @@ pub struct Gate {
     table: Arc<Table>,
     roots: Vec<Root>,
     by_identity: Vec<(Identity, Fence)>,
-    /// For what is missing, and for history, which has names but no identities.
+    /// Fences by path, for folders that are missing, and for history, which has names but no identities.
     by_place: Vec<(WorkPath, Fence)>,
 }
 
@@ -118,7 +118,7 @@ impl Gate {
         self.root(name).map(drop)
     }
 
-    /// It never leaves this folder's code: the trace and the walk judge each name that they open beneath it.
+    /// The open root. Only `boundary/` may have it, since the trace and the walk judge each name opened beneath it.
     pub(super) fn root(&self, name: &str) -> Result<&Dir> {
         let index = self.index(name).ok_or_else(|| self.unknown_mount(name))?;
         self.roots[index].dir.as_ref().ok_or_else(|| unavailable(name, self.roots[index].state))
@@ -164,14 +164,15 @@ impl Gate {
         self.by_place.iter().map(|(place, _)| place).filter(move |place| place.mount() == mount)
     }
 
-    /// Whether a file of this name is the mount's. History's other entries are inert.
+    /// Whether a file at this path belongs to its mount. An entry in history that does not is "inert": it is kept, but
+    /// never shown or written.
     pub fn holds(&self, path: &WorkPath) -> bool {
         self.find(path.mount()).is_some_and(|mount| mount.rules.file_left_out(&path.rel()).is_none())
             && !path.is_root()
             && !self.by_place.iter().any(|(place, _)| path.is_within(place))
     }
 
-    /// Whether history's entry at this path is in play.
+    /// Whether the path belongs to its mount, and that mount has history.
     pub fn tracks(&self, path: &WorkPath) -> bool {
         self.find(path.mount()).is_some_and(|mount| mount.has_history()) && self.holds(path)
     }

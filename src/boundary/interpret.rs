@@ -12,7 +12,7 @@ impl Gate {
     /// refuse.
     pub fn interpret(&self, given: &[&str], overlay: &dyn Overlay) -> Vec<String> {
         let homes: Vec<Option<&str>> = given.iter().map(|given| self.home_of(given, overlay)).collect();
-        // A path into a new folder shows no mount by itself, but belongs where the call's other paths do.
+        // A path into a new folder gives no clue to its mount. Use the mount of the call's other paths, if they agree.
         let mut shown = homes.iter().flatten();
         let shared_home = shown.next().filter(|first| shown.all(|other| other == *first)).copied();
 
@@ -53,7 +53,7 @@ impl Gate {
         }
         let mounts: Vec<&str> = self.mounts().filter(|mount| !mount.is_scratch()).map(|mount| mount.name()).collect();
         let first = first_name(relative);
-        // Before a slash, an unknown name is as likely a mistyped mount as a new folder.
+        // A bare name goes in the only mount. With a slash it does not: its first name may be a mistyped mount.
         if let [only] = mounts[..]
             && first == relative
         {

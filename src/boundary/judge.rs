@@ -28,11 +28,11 @@ pub enum Want<'a> {
 /// What the disk has at a path that history names. No link is followed, and no draft laid over it.
 pub enum Probe {
     At(Place),
-    /// The disk takes the path for an entry that it spells otherwise.
+    /// The disk has an entry that this path reaches, but spells it differently, as in another case.
     Alias(Place),
     /// This link is on the way.
     BeneathLink(WorkPath),
-    /// Not the mount's.
+    /// The path does not belong to the mount.
     Inert,
 }
 
@@ -93,7 +93,7 @@ impl Gate {
         trace.landed.path().is_some_and(is_left_out) || self.goes_through_left_out(trace)
     }
 
-    /// Whether a link on the way leads to a left-out file, which the path's landing would then have in its name.
+    /// Whether a link on the way leads to a left-out file. The resolved path would then reveal that file's name.
     fn goes_through_left_out(&self, trace: &Trace) -> bool {
         trace.link_targets.iter().any(|(target, found)| target.path().is_some_and(|path| self.leaves_out(path, found)))
     }
@@ -119,7 +119,8 @@ impl Gate {
         }
     }
 
-    /// Judges a path in the past, where the disk has no say but for its spelling and its nested mounts.
+    /// Judges a path for use in history. The disk decides only how it is spelled, and whether it
+    /// lies in a nested mount.
     pub fn judge_by_name(&self, given: &str, is_dir: impl Fn(&WorkPath) -> bool) -> Result<WorkPath> {
         let path = self.parse(given)?;
         let mount = self.mount(path.mount())?;
@@ -147,7 +148,7 @@ struct Case<'a> {
 
 impl Case<'_> {
     fn judge(&self) -> Result<WorkPath> {
-        // A nested mount answers before this mount's include is asked.
+        // A path in a nested mount is refused as that, before this mount's `include` is checked.
         let named = own_path(self.mount, self.given, &self.trace.named)?;
         if let Some(fault) = self.fault(named, !self.trace.links.is_empty()) {
             return Err(left_out(self.mount, self.given, fault));
@@ -177,7 +178,8 @@ impl Case<'_> {
         let given = quoted(self.given);
         let landing = match &trace.landed {
             Position::Inside { path, nested: false } if path.mount() == self.mount.name() => {
-                // A folder to make beneath a linked one is named by the caller, not by any link.
+                // For a new folder beneath a linked one, the last name is the caller's own, so it
+                // reveals no link's target.
                 let is_new_dir = matches!((self.want, &trace.found), (Want::Directory, Ok(Found::Missing)))
                     && !trace.ends_in_link
                     && trace.named.path().is_some_and(|named| named.name() == path.name());
@@ -203,7 +205,7 @@ impl Case<'_> {
                 ))),
             };
         }
-        // Where a link leads is its content, so it is told only for links that the mount holds.
+        // A link's target is its content, so the refusal names the target only if the mount holds every link.
         let may_tell = trace.links.iter().filter_map(Position::path).all(|link| self.gate.holds(link));
         let (code, what) = match trace.ends_in_link {
             true => (Code::Symlink, "is a symbolic link"),

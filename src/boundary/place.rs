@@ -1,4 +1,4 @@
-//! A path that the gate has judged, with the handle that it judged.
+//! A path that the gate has judged, with the open folder in which it was judged.
 
 use std::io;
 
@@ -15,7 +15,7 @@ pub enum Found {
     Blocked(WorkPath),
     /// A file, a link or a special file.
     Leaf(Meta),
-    /// With no handle, a directory that only drafts imply.
+    /// None for a directory that is not on disk, and exists only because there are drafts beneath it.
     Dir(Option<Folder>),
     DraftFile,
     DraftLink,
@@ -114,7 +114,7 @@ impl Place {
         }
     }
 
-    /// `rest` goes on from the path, as the rest of a sentence.
+    /// An error whose message is the path followed by `rest`.
     pub fn error(&self, code: Code, rest: &str) -> Error {
         self.path.error(code, rest)
     }

@@ -1,4 +1,4 @@
-//! Which git repository has a say in a mount's folder.
+//! Which git repository's ignore rules apply in a mount's folder.
 
 use std::collections::BTreeMap;
 

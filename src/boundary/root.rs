@@ -46,7 +46,7 @@ impl Anchor {
 
     /// `has_history` is asked only about a new, empty directory, which is most likely a volume that did not mount.
     pub(super) fn check(&self, has_history: impl FnOnce() -> bool) -> Root {
-        // Opening through no link proves by itself that a real path still leads where it did.
+        // The quick case: if the configured path is the real one and opens through no link, it need not be resolved.
         if self.configured == disk::host_form(&self.real)
             && let Ok((now, dir)) = Anchor::open(&self.configured, self.real.clone())
             && now.identity == self.identity

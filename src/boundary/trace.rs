@@ -166,7 +166,7 @@ impl Tracer<'_> {
         let mut attempts = 0;
         let frame = loop {
             match self.child(name) {
-                // A directory became something else between the look and the open: look again.
+                // The directory became something else between the `stat` and the open, so try again.
                 Err(error) if disk::is_race(&error) && attempts < MAX_RACES => attempts += 1,
                 frame => break frame?,
             }
@@ -221,7 +221,7 @@ impl Tracer<'_> {
         Frame { dir: None, found, ..frame }
     }
 
-    /// On a disk that folds, a name that is only drafted is one name too, however it is spelled.
+    /// On a disk that folds names, another spelling of a draft's name means that draft, as it would for a real file.
     fn drafted_spelling(&self, name: &str) -> String {
         let spelled = self.top().at.path().and_then(|here| {
             let mut drafts = self.overlay.beneath(here).filter(|(_, draft)| *draft != Drafted::Deleted).peekable();

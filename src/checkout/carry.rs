@@ -42,7 +42,7 @@ impl Combined {
         Ok(Some((blob, self.made.map_or_else(|| objects.blob(blob.id), Ok)?)))
     }
 
-    /// Goes on to a file whose content is this one's, or one that the store has.
+    /// Replaces the result by `blob`, whose content must be the same as this one's, or already in the store.
     fn replaced_by(self, blob: Option<Blob>) -> Carried {
         let has_same_content = blob.map(|blob| blob.id) == self.blob.map(|blob| blob.id);
         Carried::Clean(Combined { blob, made: self.made.filter(|_| has_same_content), ..self })

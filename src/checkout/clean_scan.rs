@@ -1,4 +1,4 @@
-//! What a whole pass left behind, so that the next can tell that nothing has changed without reading a tree.
+//! What a pass over a whole mount remembers, so that the next can see that nothing changed without reading a tree.
 
 use super::view::View;
 use crate::boundary::{Footprint, PassedOver};

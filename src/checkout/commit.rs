@@ -30,7 +30,7 @@ impl Txn<'_> {
             return Ok(modes);
         }
         for write in plan.ops.iter().map(|op| &op.write).filter(|write| write.old.is_some()) {
-            // Bytes are given up only for a copy that can really be read back.
+            // Before a file is replaced or deleted, check that history's copy of it can really be read.
             if let Some(Mark::Kept(blob)) = write.old {
                 self.objects().blob(blob.id)?;
             }

@@ -20,7 +20,7 @@ use crate::pool::{self, catching_panics};
 use crate::store::{RunRecord, Store, ToolCall};
 use crate::task::Task;
 
-/// How often a change starts again because another program changed its file under it.
+/// How many times a change is tried, if another program keeps changing its file.
 pub const ATTEMPTS: u32 = 10;
 
 #[derive(Clone)]
@@ -92,7 +92,7 @@ impl Context {
         self.transact_guarded(&Preview::default(), work)
     }
 
-    /// The same for a call that may be a dry run, or be held to what one showed.
+    /// The same for a call that may be a dry run, or be guarded by the hashes that a dry run returned.
     pub fn transact_guarded<T>(&self, preview: &Preview, work: impl Fn(&mut Txn) -> Result<T>) -> Result<T> {
         self.locked(|lock| self.transact_in(lock, preview, work))
     }

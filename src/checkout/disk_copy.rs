@@ -1,4 +1,4 @@
-//! Looking at the disk's copy of a file, and taking it in before anything is done to it.
+//! Reading the disk's copy of a file, and taking it in before anything is done to it.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
@@ -51,7 +51,7 @@ impl View<'_> {
         })
     }
 
-    /// None for a path that is not in play. With `stats`, a file that they vouch for is not read.
+    /// None for a path that does not belong to its mount. A file whose stat data matches `stats` is not read.
     pub(super) fn read_from_disk(
         &self,
         path: &WorkPath,
@@ -107,7 +107,7 @@ impl View<'_> {
     }
 
     fn read_link_from_disk(&self, mount: &Mount, place: &Place) -> Result<OnDisk> {
-        // Read on both sides of the judgement, so that what is stored is what was judged.
+        // Read the target before and after the link is judged, so that a link swapped in between is not stored.
         let target = place.link_target();
         let is_hidden = self.gate.link_is_hidden(place.path(), &NoDrafts);
         Ok(match target.ok().filter(|target| place.link_target().is_ok_and(|again| again == *target)) {
@@ -117,7 +117,8 @@ impl View<'_> {
         })
     }
 
-    /// Where history takes the link in place of the directory, the files beneath are gone. Elsewhere nothing is known.
+    /// For a file whose folder has been replaced by a link. If history can store that link, the file counts as deleted.
+    /// Otherwise its state is unknown.
     fn beneath_link(&self, mount: &Mount, path: &WorkPath, link: &WorkPath) -> OnDisk {
         let takes_link =
             || !mount.rules.has_include() && self.gate.holds(link) && !self.gate.link_is_hidden(link, &NoDrafts);
@@ -141,7 +142,7 @@ impl View<'_> {
         }
     }
 
-    /// The bytes of what a look found.
+    /// The bytes that `held` stands for, from the store or else from the disk.
     pub fn bytes(&self, path: &WorkPath, held: &Held) -> Result<Vec<u8>> {
         let blob = match held {
             Held::Absent => return Ok(Vec::new()),
@@ -161,7 +162,7 @@ impl View<'_> {
         bytes.filter(|bytes| Id::of_blob(bytes).is_ok_and(|id| id == blob.id)).ok_or_else(|| changed(path))
     }
 
-    /// Its program would go on writing to the file that was displaced, and lose those rows.
+    /// Refuses to replace an open database. Its program would go on writing to the old file, and lose those rows.
     pub(super) fn refuse_open_database(&self, path: &WorkPath) -> Result<()> {
         let Ok(Probe::At(place)) = self.gate.probe(path) else { return Ok(()) };
         if place.open().is_ok_and(|(file, _)| file.is_open_database()) { Err(live_database(path)) } else { Ok(()) }
@@ -190,7 +191,7 @@ impl Txn<'_> {
         Ok(self.held(path))
     }
 
-    /// What an earlier look found.
+    /// What [`Txn::store_disk_copies`] found at the path.
     pub fn held(&self, path: &WorkPath) -> Held {
         self.stored_copies.get(path).copied().unwrap_or(Held::Absent)
     }
@@ -213,7 +214,8 @@ impl Txn<'_> {
         let drafted: BTreeSet<WorkPath> =
             tracked.keys().filter(|path| self.view.draft(path).is_some()).cloned().collect();
         let taken = self.store_found(tracked, &Label::new(Source::Disk, "take in the disk's copy"), false)?;
-        // A read shows the merge only once it is recorded, and a refused caller has to be able to read again.
+        // A draft was merged with the disk's copy. Record that now, so that a caller whose change is then refused can
+        // read the merged file.
         if taken.changes.iter().any(|change| drafted.contains(&change.path)) {
             self.record_so_far()?;
         }

@@ -17,7 +17,7 @@ use crate::error::{Code, Error, Result};
 use crate::path::WorkPath;
 use crate::store::{Commit, Id, MAIN, Store};
 
-/// A process that slept through more than this hears of the rest as one.
+/// If other processes made more versions than this since the last announcement, the rest are announced as one.
 const MAX_ANNOUNCED: usize = 1000;
 
 /// The way back to the program that opened the workspace.
@@ -61,7 +61,7 @@ pub struct Listeners {
     wanted: Mutex<BTreeSet<String>>,
     /// The branch and the version that `version` listeners last heard of.
     announced: Mutex<Option<(String, Option<Id>)>>,
-    /// None before the first look.
+    /// The mounts as they were at the last view. None before the first.
     mounts: Mutex<Option<Vec<MountInfo>>>,
     last_warning: Mutex<String>,
 }

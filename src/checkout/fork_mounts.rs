@@ -53,7 +53,7 @@ fn build(checkout: &CheckoutRecord, fork: &ForkRecord, original: &Table) -> Resu
         };
         table.mounts.push((Arc::new(copy), own_anchor.clone()));
 
-        // The copies lie side by side, but what belonged to something else in the original still does.
+        // A fork's copies are not nested, but a folder that is another mount's or reserved stays fenced off in them.
         let others =
             original.mounts.iter().map(|(other, anchor)| (&anchor.real, Fence::Mount(other.name().to_owned())));
         for (real, fence) in others.chain(original.reserved.iter().map(|real| (real, Fence::Reserved))) {

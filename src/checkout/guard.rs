@@ -45,7 +45,7 @@ impl Txn<'_> {
     /// What every change goes through once it is worked out. `conflicts` are the files that it had to leave.
     pub fn guard(&mut self, changes: &[Change], conflicts: &[Conflict]) -> Result<()> {
         let Some(Hashes(hashes)) = &self.preview.if_hashes else { return Ok(()) };
-        // Such a file keeps its hash, but would no longer be carried over as the preview showed.
+        // A file that has come into conflict keeps its hash, but the change would now skip it, unlike the preview.
         if let Some(Conflict { path, .. }) = conflicts.iter().find(|it| hashes.contains_key(it.path.as_str())) {
             return Err(
                 path.error(Code::Stale, "is now in conflict with the disk. Nothing was changed. Preview again.")

@@ -1,11 +1,11 @@
-//! What a path holds, by how much of it history could give back.
+//! What a path holds, and whether history could bring it back.
 
 use crate::disk::Meta;
 use crate::error::{Code, Error};
 use crate::path::WorkPath;
 use crate::store::Blob;
 
-/// What the view holds at a path, by how much of it history could give back.
+/// What the view has at a path, and whether its content is in the store.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Held {
     Absent,

@@ -38,7 +38,7 @@ impl Checkout {
         }
         let Lock { writer, news } = lock;
         let news = news.into_inner();
-        // Under the lock, so that the run's next change does not take these for somebody else's.
+        // Note the run's own changes before unlocking, so that its next change does not take them for somebody else's.
         for item in &news {
             if let News::Own(run, glimpses) = item {
                 shared.add_glimpses(*run, None, glimpses);

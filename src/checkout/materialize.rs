@@ -18,7 +18,7 @@ use crate::store::{Blob, Clash, ConflictKind, Draft, Label, Source};
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Overrule {
     Nothing,
-    /// The disk's side of a conflict is stored and then overwritten, and an oversize file is overwritten unkept.
+    /// The disk's side of a conflict is stored and then overwritten. An oversize file is overwritten with no copy kept.
     Disk,
 }
 
@@ -101,8 +101,8 @@ impl Txn<'_> {
         Ok(Pass { version: amended.or(pass.version), ..pass })
     }
 
-    /// Makes a draft the successor of whatever the disk has. Returns the files that must go to make room for it,
-    /// which it stores and then drafts as deleted.
+    /// Makes the disk's copy the draft's base, so that the draft will overwrite it. Returns the files that stand in the
+    /// draft's way, which it stores and then drafts as deleted.
     fn overrule_disk(&mut self, path: &WorkPath) -> Result<Vec<WorkPath>> {
         let Some(draft) = self.view.draft(path) else { return Ok(Vec::new()) };
         let base = draft.conflict.map_or(draft.base, |clash| clash.disk);

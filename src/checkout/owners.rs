@@ -60,7 +60,8 @@ impl Txn<'_> {
         }
     }
 
-    /// A pass may not have met them yet, or not since they changed hands.
+    /// Records the owners and attributes of what the plan removes. A pass may not have seen them,
+    /// or not since they changed.
     pub(super) fn note_owners_of_doomed(&mut self, plan: &Plan) {
         let files = plan.ops.iter().filter(|op| op.write.new.is_none()).map(|op| &op.write.path);
         for path in files.clone() {

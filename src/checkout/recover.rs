@@ -86,7 +86,8 @@ impl Txn<'_> {
         let mut diverged = if intent.phase == Phase::Swapping { swap.roll_back() } else { Vec::new() };
         self.finish(&mut swap, intent.phase);
 
-        // A person went on from a file that is now taken back, so that file is what the two sides last shared.
+        // A person edited a file that the change had written, and the change is now rolled back. What it wrote is the
+        // base for merging their edit.
         diverged.retain(|write| self.view.gate.tracks(&write.path));
         let mut to_merge = Vec::new();
         for Write { path, new, .. } in diverged {

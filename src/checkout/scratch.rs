@@ -15,14 +15,14 @@ pub struct ScratchFolders {
     directory: PathBuf,
     /// Whether runs see theirs as a mount, which they do where commands are allowed.
     pub are_mounted: bool,
-    /// The name of the workspace's own, which goes at `close`.
+    /// The name of the workspace's own scratch folder, which is removed at `close`.
     own: String,
     /// By run: the table that it was made from, and the one with the scratch folder.
     tables: Mutex<BTreeMap<String, [Arc<Table>; 2]>>,
 }
 
-/// Short, since the path of a Unix socket in it has room for about a hundred bytes. The time tells it from the scratch folder
-/// of a run with the same number in a store that was deleted.
+/// The name is short, because a Unix socket's path may have only about a hundred bytes. It includes the time, since a
+/// deleted store may have left a folder for a run with the same number.
 fn name_of(run: &RunRecord) -> String {
     format!("{}-{:04x}", run.number, run.started_at & 0xffff)
 }
@@ -58,12 +58,13 @@ impl ScratchFolders {
         Ok(scratch)
     }
 
-    /// A free name beside the scratch folders, where no command can look.
+    /// A free name beside the scratch folders, where no command can read.
     pub fn spill_path(&self, job: &str) -> PathBuf {
         self.directory.join(format!("{}-{job}", self.own))
     }
 
-    /// `table` with the run's scratch folder as its last mount. A scratch folder that cannot be made must not stop the run's other work.
+    /// `table` with the run's scratch folder as its last mount. If the folder cannot be made, the
+    /// run's other work must still go on.
     pub fn mount(&self, run: &RunRecord, table: Arc<Table>) -> Arc<Table> {
         let mut tables = self.tables.lock();
         if run.ended_at.is_some() {
@@ -91,7 +92,8 @@ impl ScratchFolders {
         _ = disk::remove_tree(&self.directory.join(name_of(run)));
     }
 
-    /// Removes the workspace's own scratch folder, those of ended runs, and those of dead processes if the living are known.
+    /// Removes the workspace's own scratch folder and those of ended runs. If `other_processes` lists the live
+    /// processes, it removes those of dead ones too.
     pub fn sweep(&self, store: &Store, other_processes: Option<&[String]>) {
         let names: Vec<_> = std::fs::read_dir(&self.directory).into_iter().flatten().flatten().collect();
         // Read after the listing, so that it knows every run whose scratch folder was listed.

@@ -38,7 +38,7 @@ impl Shared {
         }
     }
 
-    /// A read or a change stands even if this cannot be noted, as on a full disk.
+    /// Notes what a run's model has seen. A failure, as on a full disk, does not fail the read or the change.
     pub fn add_glimpses(&self, run: u64, shown_by: Option<&ToolCall>, glimpses: &[Glimpse]) {
         self.store.add_glimpses(run, shown_by, glimpses).unwrap_or_else(|error| self.listeners.warn_once(&error));
     }

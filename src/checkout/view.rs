@@ -79,7 +79,7 @@ impl<'a> View<'a> {
         (!drafts.is_empty() && self.may_differ(dir)).then(|| drafts.range(dir.beneath())).into_iter().flatten()
     }
 
-    /// The drafts at and beneath `scope` that are in play, in order of path.
+    /// The drafts at and beneath `scope` that still belong to their mount, in order of path.
     pub fn drafts_within(&self, scope: &WorkPath) -> Vec<(WorkPath, Draft)> {
         let own = self.draft(scope).map(|draft| (scope.clone(), draft));
         let beneath = self.drafts_beneath(scope).map(|(path, draft)| (path.clone(), *draft));
@@ -104,7 +104,7 @@ impl<'a> View<'a> {
         tree.files(dir).is_ok_and(|files| files.iter().any(|(path, _)| path != dir && self.gate.tracks(path)))
     }
 
-    /// How two trees differ in the entries that are in play.
+    /// How two trees differ, leaving out the entries that the mounts do not track.
     pub fn deltas(&self, old: Tree, new: Tree, scope: Option<&WorkPath>) -> Result<Vec<Delta>> {
         let mut deltas = scope.map_or_else(|| old.diff_all(new), |scope| old.diff(new, scope))?;
         deltas.retain(|delta| self.gate.tracks(&delta.path));

@@ -1,4 +1,4 @@
-//! Names that may be gone, or may have changed since the last look.
+//! Names that may be gone, or may have changed since they were last checked.
 
 use std::io;
 

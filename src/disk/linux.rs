@@ -35,7 +35,7 @@ pub fn kernel_resolves() -> bool {
     fs::openat2(fs::CWD, "/", SEARCH | OFlags::CLOEXEC, Mode::empty(), ResolveFlags::NO_SYMLINKS).is_ok()
 }
 
-/// In one call, through no link. None leaves it to the longer way to say what is wrong.
+/// Opens the path in one call, through no link. After None, the caller opens it name by name to learn what is wrong.
 pub fn open_absolute(path: &str) -> Option<Dir> {
     let open = || fs::openat2(fs::CWD, path, SEARCH | OFlags::CLOEXEC, Mode::empty(), ResolveFlags::NO_SYMLINKS).ok();
     (path.starts_with('/') && !path.contains("/..")).then(open)?.map(Dir::from_fd)
@@ -45,7 +45,7 @@ pub fn open_absolute(path: &str) -> Option<Dir> {
 pub fn open_by_kernel(dir: &Dir, path: &str) -> io::Result<Option<Dir>> {
     let resolve = ResolveFlags::BENEATH | ResolveFlags::NO_SYMLINKS;
     match fs::openat2(dir, path, SEARCH | OFlags::CLOEXEC, Mode::empty(), resolve) {
-        // A rename elsewhere made the kernel unsure, or a filter has come since the probe.
+        // A concurrent rename made the kernel give up, or a seccomp filter was installed after the probe.
         Err(Errno::AGAIN | Errno::XDEV | Errno::NOSYS | Errno::PERM) => Ok(None),
         opened => Ok(Some(Dir::from_fd(opened?))),
     }
@@ -162,7 +162,7 @@ pub fn copy_file(
 
 /// Gives `to` the ACL and the extended attributes of `from`, and no ACL if that has none.
 pub fn copy_attributes(from: &File, to: &File) -> io::Result<()> {
-    /// These vouch for the old content, and the kernel drops them on any write too.
+    /// These are valid only for the old content, and the kernel drops them on any write too.
     const TIED_TO_CONTENT: [&str; 3] = ["security.capability", "security.ima", "security.evm"];
 
     let mut names: Vec<OsString> = match from.list_xattr() {
@@ -170,7 +170,7 @@ pub fn copy_attributes(from: &File, to: &File) -> io::Result<()> {
         names => names?.filter(|name| !TIED_TO_CONTENT.iter().any(|tied| name == tied)).collect(),
     };
     if !names.iter().any(|name| name == ACL) {
-        // Its folder may have handed one down.
+        // The new file may have inherited an ACL from its folder.
         _ = to.remove_xattr(ACL);
     }
     // Last, as it may take away the right to set the others.
@@ -200,13 +200,14 @@ pub fn restore_attributes(file: &File, attributes: &Attributes) {
     attributes.iter().rev().for_each(|(name, value)| _ = file.set_xattr(name, value));
 }
 
-/// By any process. The kernel grants a read lease only on a file that is not. False for another user's file.
+/// Whether any process has the file open for writing: the kernel then refuses a read lease. Always
+/// false for another user's file.
 pub(super) fn is_open_for_writing(file: &File) -> bool {
     const F_SETSIG: libc::c_int = 10;
     let fd = std::os::fd::AsRawFd::as_raw_fd(file);
     // SAFETY: the descriptor is open, and these commands take plain numbers.
     unsafe {
-        // A writer that comes during the lease is announced by a signal. The usual one would end the host.
+        // If a writer opens the file during the lease, the kernel sends a signal. The default one would end the host.
         if libc::fcntl(fd, F_SETSIG, libc::SIGURG) != 0 {
             return false;
         }

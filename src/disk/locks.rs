@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use super::lock_types::{FileId, Lock};
 use super::{Dir, Kind, Meta, system};
 
-/// Beyond it, those that are not locked at the moment are closed.
+/// With more parked descriptors than this, those that are not locked at the moment are closed.
 const MAX_PARKED: usize = 64;
 const SQLITE_MAGIC: &[u8; 16] = b"SQLite format 3\0";
 const SQLITE_COMPANIONS: [&str; 3] = ["-wal", "-shm", "-journal"];
@@ -26,7 +26,7 @@ static ANY_PARKED: AtomicBool = AtomicBool::new(false);
 pub struct Reader {
     /// None only while it is dropped.
     file: Option<File>,
-    /// A program that has locked a file will again, perhaps between our look and our closing it.
+    /// A program that has locked a file will do so again, perhaps between our check and our closing it.
     was_locked: bool,
 }
 

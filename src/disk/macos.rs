@@ -76,7 +76,7 @@ pub fn copy_file(
         match fs::fclonefileat(source, to, name, fs::CloneFlags::NOFOLLOW | fs::CloneFlags::NOOWNERCOPY) {
             Ok(()) => return Ok(to.open_for_reading(name)?.0),
             Err(Errno::NOTSUP | Errno::XDEV) => may_reflink.store(false, Relaxed),
-            // About this file alone. If it matters, the plain copy meets it too.
+            // The failure concerns only this file. If it matters, the plain copy will report it.
             Err(_) => {}
         }
     }

@@ -24,7 +24,8 @@ pub struct Meta {
 }
 
 impl Meta {
-    /// Whether a file about to be read is old enough that any later write will change its times. Git's rule.
+    /// Whether a file about to be read is old enough that any later write will change its times. Git has the same rule,
+    /// for what it calls racy files.
     pub fn is_settled(&self) -> bool {
         self.was_settled_at(std::time::UNIX_EPOCH.elapsed().map_or(0, |now| now.as_millis() as u64))
     }
@@ -49,7 +50,7 @@ pub struct Identity {
 }
 
 impl Identity {
-    /// Whether it can still be trusted once nothing proves that the directory exists.
+    /// Whether it still names only this directory after that is deleted, when its inode number may be used again.
     pub fn is_lasting(&self) -> bool {
         self.born_ns.is_some() || cfg!(windows)
     }

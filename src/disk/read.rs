@@ -30,7 +30,7 @@ pub fn read_whole(mut file: &File, size: u64, limit: u64) -> io::Result<Option<V
         bytes.resize(size as usize + 1, 0);
         let count = file.read(&mut bytes).unwrap_or(0);
         bytes.truncate(count);
-        // Being given just the known size, when more was asked for, shows the end without another call.
+        // A short read that ends at the known size is the end of the file. That saves one more call.
         if count as u64 == size {
             return Ok(Some(bytes));
         }

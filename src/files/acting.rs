@@ -8,7 +8,7 @@ use crate::options::Preview;
 use crate::path::WorkPath;
 use crate::store::{Label, Source};
 
-/// A tool call, after which the mounts that are watched `on-agent-action` get their pass.
+/// Runs an agent's call, then asks for a pass over the mounts that are watched `on-agent-action`.
 pub fn acting<T>(cx: &Context, work: impl FnOnce() -> Result<T>) -> Result<T> {
     let result = work();
     cx.checkout.main_watcher().agent_acted();
@@ -23,7 +23,7 @@ pub(super) fn writable(cx: &Context, view: &View, run: Option<&OpenRun>, given: 
     };
     refuse_generated(given)?;
     if cx.checkout.is_fork() {
-        // Before the link to a shared folder is met, which would be refused for another reason.
+        // Check this first. Otherwise a path in a shared folder would be refused as a link, which would mislead.
         view.authorize(&view.gate.parse(given)?, None)?;
     }
     let place = view.locate(given, want)?;

@@ -111,7 +111,7 @@ impl Batch {
         }
     }
 
-    /// A fault of the caller's joins the others. Anything else ends the call.
+    /// Collects an error that the caller can fix, to report it with the others. Any other error ends the call.
     pub fn fault(&mut self, index: usize, error: Error) -> Result<()> {
         if matches!(error.code, Code::Changed | Code::Aborted | Code::Closed | Code::NoSpace | Code::StoreCorrupt) {
             return Err(error);
@@ -164,7 +164,7 @@ impl Batch {
     }
 }
 
-/// Each file's note once, for as long as that is short enough to read.
+/// Adds a file's note to the others, unless it repeats one or they are already long.
 fn joined(notes: Option<String>, next: Option<String>) -> Option<String> {
     match (notes, next) {
         (Some(notes), Some(next)) if notes.len() < 1000 && !notes.contains(&next) => Some(format!("{notes} {next}")),

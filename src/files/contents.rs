@@ -11,7 +11,7 @@ use crate::store::{Blob, Id};
 /// What a directory holds, in the view.
 #[derive(Default)]
 pub(super) struct Contents {
-    /// With whether each is ignored and unknown to history, and so was not looked at.
+    /// Each file, with a reason if it was not read because it is ignored and history does not have it.
     pub files: Vec<(WorkPath, Held, Option<Reason>)>,
     /// With their modes. The directory itself is first.
     pub dirs: Vec<(WorkPath, u32)>,
@@ -91,7 +91,7 @@ pub(super) fn refuse_root(place: &Place) -> Result<()> {
 /// Takes in a place that must be a regular file or nothing, and that the operating system would let us write.
 pub(super) fn store_disk_file(txn: &mut Txn, place: &Place) -> Result<Held> {
     place.expect_file_or_nothing()?;
-    // A rename would get round a file's own mode, which whoever set it did not mean.
+    // Replacing a file by a rename would get round its read-only mode, so check the mode here.
     if matches!(place.found(), Found::Leaf(_)) && !place.may_write() {
         return Err(place.io(&std::io::ErrorKind::PermissionDenied.into()));
     }
@@ -99,7 +99,7 @@ pub(super) fn store_disk_file(txn: &mut Txn, place: &Place) -> Result<Held> {
     if held.blob().is_some_and(|blob| blob.link) { Err(changed(place.path())) } else { Ok(held) }
 }
 
-/// Refuses to lose what history cannot give back, unless the host forces it or the mount promises nothing.
+/// Refuses to destroy what history could not bring back, unless the host forces it or the mount has no history.
 pub(super) fn check_keepable(txn: &Txn, place: &Place, held: &Held, force: bool) -> Result<()> {
     let mount = txn.view.gate.mount(place.path().mount())?;
     match held {

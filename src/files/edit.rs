@@ -118,7 +118,7 @@ pub fn edit_many(cx: &Context, edits: &[Edit], preview: Preview) -> Result<Edite
         txn.check_hashes()?;
         let mut batch = Batch::default();
         let by_file = sort(&txn.view, txn.run, &mut batch)?;
-        // One version for all that the disk has ahead. A file that cannot be looked at is reported below.
+        // Take in all the files' disk copies as one version. A file that cannot be read is reported below.
         _ = txn.store_disk_copies(
             &by_file
                 .values()

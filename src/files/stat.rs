@@ -183,12 +183,12 @@ fn stat_place(cx: &Context, view: &View, place: &Place, wants_hash: bool) -> Res
         (Found::Leaf(meta), _) => return Err(place.not_a_file(meta.kind)),
         _ => return Err(view.gate.not_found(place, view)),
     };
-    // Even the length of its text would say something of the file that it names.
+    // Hide the link's size too: it is the length of the left-out file's path.
     let is_hidden = place.is_link() && view.gate.link_is_hidden(path, view);
     Ok((kind, if is_hidden { Details { size: 0, target: None, hash: None, ..stat } } else { stat }))
 }
 
-/// Whether a place with no directory counts as one, for what history or the host has beneath it.
+/// Whether a place that is no directory counts as one, because of history's files or generated files beneath it.
 pub fn is_implied_dir(cx: &Context, view: &View, place: &Place) -> bool {
     let has_generated = || cx.checkout.shared.generated.read().range(place.path().beneath()).next().is_some();
     !place.is_dir() && (!view.gate.holds(place.path()) || (!place.exists() && has_generated()))

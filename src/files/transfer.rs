@@ -132,7 +132,7 @@ impl Transfer<'_> {
         self.edits.extend(self.moving.then(|| FileChange { path: from.clone(), before: held, after: New::Absent }));
     }
 
-    /// On a disk that folds names, both ends of a change of case are one file.
+    /// A move that only changes a name's case. On a disk that folds names, its source and target are the same file.
     fn respell(&mut self, txn: &mut Txn, from: &Place, to: &Place, given: &str) -> Result<()> {
         let name = txn.view.gate.parse(given)?.name().to_owned();
         let respelled = from.path().parent().map(|parent| parent.join(&name)).filter(|path| path != from.path());
@@ -191,7 +191,7 @@ impl Transfer<'_> {
             self.file(txn, &from, held, &to)?;
         }
         let mut folders = Folders::default();
-        // A folder that gets a draft is made when that is written.
+        // A folder that will hold a draft is made only when the draft is written to disk.
         let drafts = self.edits.iter().filter(|edit| is_draft && matches!(edit.after, New::Copy { .. }));
         let made_later: BTreeSet<WorkPath> = drafts.flat_map(|edit| edit.path.ancestors()).collect();
         for (dir, mode) in dirs {

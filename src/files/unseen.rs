@@ -8,7 +8,7 @@ use crate::text::Detail;
 
 /// A model that is shown less than all of a change is told to read the file.
 const MAX_SHOWN_BYTES: usize = 8000;
-/// The lock is held meanwhile.
+/// Bounds the diff, because the store's lock is held while it is worked out.
 const MAX_COMPARED_BYTES: usize = 4 << 20;
 
 /// Remembers what this run's model is being shown.
@@ -71,7 +71,7 @@ fn patch_of(cx: &Context, txn: &Txn, Changed { path, then, now, held }: &Changed
     };
     let new = txn.view.bytes(path, held).ok().filter(|_| held.file_mode().is_some() || !held.exists())?;
     let blob = |hash: &Option<Id>| hash.map(|hash| Blob::file(hash, 0o644));
-    // The refusal takes it out of history again, and the next one may have to start from it.
+    // The refusal drops the transaction, so history will not have these bytes. Keep them for the next refusal's diff.
     now.inspect(|hash| cx.checkout.shared.copies.lock().keep(*hash, new.clone()));
     let comparison =
         Comparison::Content { path: (*path).clone(), old: blob(then).zip(Some(old)), new: blob(now).zip(Some(new)) };

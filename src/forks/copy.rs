@@ -14,7 +14,8 @@ use crate::path::WorkPath;
 use crate::store::{Id, StatCache};
 use crate::task::Task;
 
-/// A folder's entries are made one at a time whoever makes them, so threads do best in different folders.
+/// How many files a thread takes at once. The kernel makes one folder's entries one at a time, so
+/// threads do best in different folders.
 const FILES_PER_TURN: usize = 256;
 
 /// What one mount's copy will hold.
@@ -23,7 +24,7 @@ pub struct Manifest {
     /// With their stat data, where the disk has them.
     dirs: BTreeMap<WorkPath, Option<Meta>>,
     files: BTreeMap<WorkPath, WalkEntry>,
-    /// The folders that a git repository has a say in.
+    /// The folders in which a git repository's ignore rules start to apply.
     pub repositories: BTreeSet<WorkPath>,
 }
 

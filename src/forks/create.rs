@@ -47,7 +47,7 @@ fn io_failure(error: io::Error) -> Error {
     Error::io(&error, "the folder for forks")
 }
 
-/// `carry` or `share`, judged.
+/// The paths of the `carry` or `share` option, once the gate has allowed them.
 fn named(view: &View, given: &Option<Vec<String>>, must_be_dir: bool) -> Result<Vec<WorkPath>> {
     let mut paths = Vec::new();
     for given in given.iter().flatten() {
@@ -184,7 +184,7 @@ fn copy_mounts(
 }
 
 /// Waits until this disk stamps files with a later time than any copy has, so that a write from now on shows in the
-/// stat data, and returns that time. The file that it tries this on is the one that stops git.
+/// stat data, and returns that time. It reads the disk's clock by writing the [`GIT_STOP`] file.
 fn wait_for_next_tick(top: &Dir) -> io::Result<i64> {
     let mut file = top.create_file(".git", false)?;
     file.write_all(GIT_STOP)?;

@@ -57,7 +57,7 @@ pub fn remove(cx: &Context, removal: Removal) -> Result<bool> {
         store.hand_on_seen(&run, &run, txn.runs()?)?;
         Ok(Some((cleanup, run)))
     };
-    // Under one lock, so that no write through another handle falls between the decision and the removal.
+    // Decide and remove under one lock, so that no other caller can write to the fork in between.
     let mut removed = None;
     let stays = cx.locked(|lock| {
         if removal == Removal::IfMerged && has_unmerged_work(cx, lock)? {
@@ -67,7 +67,7 @@ pub fn remove(cx: &Context, removal: Removal) -> Result<bool> {
         removed.iter().for_each(|(_, run)| StatCache::remove(&lock.writer, &run.id));
         Ok(false)
     })?;
-    // The folders go only now, when nobody has to wait for it.
+    // Remove the folders after the lock is released, so that nobody has to wait for it.
     if let Some((cleanup, run)) = removed {
         drop(cleanup);
         store.forget_glimpses(run.number);

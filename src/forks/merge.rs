@@ -186,8 +186,8 @@ fn carry_across(
     txn.merge(&steps, settlement, How { then: Some(&then), ..How::of_history(label) })
 }
 
-/// A file in a carried folder is in no version until a tool names it. If the workspace still has the bytes that the fork first
-/// met, those are the base, and the fork's edit is no conflict.
+/// A file in a carried folder is in no version until a tool names it. If the workspace still has the bytes that the
+/// fork first met, those are the base, and the fork's edit is no conflict.
 fn find_bases_of_carried(txn: &mut Txn, tip: &Tip, deltas: &mut [Delta]) -> Result<()> {
     let objects = txn.objects();
     let base = base_of(&txn.view, tip.run.number)?;

@@ -38,7 +38,7 @@ fn existing(view: &View, name: &str) -> Result<(String, Id)> {
         .ok_or_else(|| Code::UnknownId.error(format!("There is no branch {}. `branches` lists them.", quoted(name))))
 }
 
-/// The present, which a store with no version yet has to be given one for.
+/// Takes in the disk's changes and returns the latest version. A store with no version yet is given one.
 pub fn present(cx: &Context, txn: &mut Txn) -> Result<Id> {
     cx.checkout.store_disk_changes(txn)?;
     txn.view.head().map_or_else(|| txn.version(txn.tree(), &Label::new(Source::History, "checkpoint")), Ok)
@@ -62,7 +62,7 @@ pub fn branches(cx: &Context) -> Result<Vec<Branch>> {
 pub fn create_branch(cx: &Context, given: &str, options: BranchOptions) -> Result<()> {
     let name = branch_ref(given)?;
     cx.transact(|txn| {
-        // A ref is a file, so its name must be free on a disk that folds, and must be no other's folder.
+        // A ref is a file. So its name must not differ from another's only in case, or be another's folder.
         let key = folded(&name);
         let clashes = |other: &&String| {
             path::within(&key, &folded(other)).or(path::within(&folded(other), &key).map(|_| "")).is_some()
@@ -117,7 +117,8 @@ pub fn switch_branch(cx: &Context, given: &str) -> Result<Pass> {
                 waiting.push(delta);
             }
         }
-        // An unseen file cannot stay where the branch has a file on its way, or a folder.
+        // A file that the branch never saw stays on disk. That is impossible if the branch has a folder at its path, or
+        // a file at one of its parents.
         let created: std::collections::BTreeSet<&WorkPath> =
             written.iter().filter(|delta| delta.new.is_some()).map(|delta| &delta.path).collect();
         let is_in_the_way = |path: &WorkPath| {
@@ -149,8 +150,8 @@ pub fn switch_branch(cx: &Context, given: &str) -> Result<Pass> {
     })
 }
 
-/// Follows the branch. `carried` files stay as the disk has them, and `waiting` ones, which are out of reach, become
-/// drafts for when they are not.
+/// Moves the checkout to the branch. `carried` files stay as the disk has them. `waiting` files cannot be reached now,
+/// so they become drafts to be written later.
 fn arrive(txn: &mut Txn, name: &str, carried: &[Delta], waiting: &[Delta]) -> Result<()> {
     let left = txn.tree();
     txn.move_to(name)?;

@@ -49,7 +49,7 @@ pub fn diff(cx: &Context, from: Option<&str>, options: VersionDiffOptions) -> Re
     let from = tree_of(from?)?;
     let to = options.to.as_deref().map(tree_of).transpose()?;
     let scope = past_scope(&view, options.diff.path.as_deref(), &[from, to.map_or_else(|| view.tree(), Ok)?])?;
-    // What a pass finds in a fork is the fork's own work. In the workspace it is no run's.
+    // Changes on a fork's disk are credited to the fork. Those on the workspace's disk are credited to no run.
     let taker = if cx.checkout.is_fork() { cx.clone() } else { cx.as_host() };
     let present = || taker.transact(|txn| cx.checkout.store_disk_changes(txn).map(|_| txn.tree().root()));
     let to = to.map_or_else(|| present().map(|root| view.store.objects.tree(root)), Ok)?;

@@ -20,7 +20,8 @@ pub fn is_changeable(view: &View, path: &WorkPath) -> bool {
     view.gate.find(path.mount()).is_some_and(|mount| mount.may_differ())
 }
 
-/// Whether going from `holder` to `target` would unlink a file that `target` had merely not seen.
+/// Whether going from `holder` to `target` would delete a file that may have existed at `target`
+/// too, before history knew of it.
 pub fn is_unseen(delta: &Delta, holder: Tree, target: Tree) -> Result<bool> {
     Ok(delta.new.is_none() && !target.is_known_to_lack(&delta.path, holder)?)
 }

@@ -48,7 +48,7 @@ pub struct MaterializeOptions {
 #[ts(export, type = "'disk' | 'workspace' | { content: string }")]
 pub struct Resolution(Value);
 
-/// The scope of a pass: on the disk alone, and a link is itself.
+/// The path that a pass is to cover. It is looked up on disk first, then among drafts. A last link is not followed.
 pub(super) fn scope(view: &View, given: Option<&str>) -> Result<Option<WorkPath>> {
     let want = Want::Scope { follow: false, known: &|path| view.has_history_beneath(path) };
     let locate =

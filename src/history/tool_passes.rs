@@ -54,7 +54,7 @@ fn previewed(
         let comparisons = compare::gather(deltas.iter().map(|delta| Comparison::of(txn.objects(), delta)))?;
         Ok((pass, deltas, comparisons))
     })?;
-    // A pass carries over what the view shows already, so it is each file's new hash that guards it.
+    // The view already shows each file as it will be after the pass, so the guard is the file's new hash.
     let before = deltas.iter().map(|delta| (delta.path.to_string(), delta.new.map(|blob| blob.id.to_string())));
     Ok(ToolPass {
         pass: Pass { version: None, ..pass },

@@ -184,7 +184,7 @@ fn collect(cx: &Context, budget: Budget, warn_above: u64) -> Result<Collected> {
     Ok(Collected { bytes_before, bytes_after, versions_dropped })
 }
 
-/// Nothing depends on it: an unsealed store is checked at the next open.
+/// Failures are ignored: a store that was not sealed is checked at the next open.
 pub fn pack_before_closing(writer: &Writer) {
     for sources in writer.store.batches_to_merge(Effort::Quick) {
         _ = writer.store.repack(sources, &|_| true, &Task::default()).and_then(|repacked| writer.publish(repacked));

@@ -1,4 +1,4 @@
-//! Which mounts there are: those that the host configured, and those that the store remembers being added.
+//! Records the mounts in the store: the configured ones at `open`, and those added, changed or removed later.
 
 use std::sync::Arc;
 
@@ -112,7 +112,8 @@ pub fn register_configured(cx: &Context, settings: Option<&Settings>) -> Result<
                 &mut registry.configured,
                 configured.iter().map(|mount| mount.config.clone()).collect(),
             );
-            // What the host has changed in its configuration since outranks `updateMount`.
+            // If the host has changed a label or the order in its configuration, that overrides an
+            // earlier `updateMount`.
             let label_in = |mounts: &[MountConfig], name: &str| {
                 mounts.iter().find(|mount| mount.name == name).map(|mount| mount.label.clone())
             };
@@ -127,7 +128,7 @@ pub fn register_configured(cx: &Context, settings: Option<&Settings>) -> Result<
     Ok(())
 }
 
-/// A line that is written as a workspace path or a host path hides nothing, and nothing else would say so.
+/// Warns of an `exclude` line that is written as a workspace path or a host path, and so silently hides nothing.
 fn warn_of_idle_excludes(cx: &Context, gate: &Gate, mount: &Mount) {
     let name = mount.name();
     let root = disk::slashed(&mount.config.path);

@@ -117,7 +117,7 @@ impl WorkPath {
         self.within(dir).is_some()
     }
 
-    /// An error about this path. `rest` goes on from it, as the rest of a sentence.
+    /// An error whose message is this path followed by `rest`.
     pub fn error(&self, code: Code, rest: &str) -> Error {
         code.error(format!("{} {rest}", quoted(&self.0))).at(self).in_mount(self.mount())
     }
@@ -126,7 +126,7 @@ impl WorkPath {
         Error::io(error, quoted(&self.0)).at(self).in_mount(self.mount())
     }
 
-    /// The keys of a sorted map that lie strictly beneath this path: `0` follows `/`.
+    /// The range of a sorted map's keys that lie strictly beneath this path. It ends at `0`, the character after `/`.
     pub fn beneath(&self) -> (Bound<WorkPath>, Bound<WorkPath>) {
         (Bound::Included(WorkPath(format!("{}/", self.0))), Bound::Excluded(WorkPath(format!("{}0", self.0))))
     }

@@ -15,7 +15,7 @@ use crate::path::WorkPath;
 use crate::pool;
 use crate::store::Id;
 
-/// Past this many changes, one walk is quicker than a look at each.
+/// Past this many changes, one walk is quicker than checking each.
 const MAX_CHANGED: usize = 200;
 
 /// One search of one folder.
@@ -65,7 +65,7 @@ impl Candidates<'_> {
         Ok(is_of_use.then_some(Proven { catalog, changed: outermost }))
     }
 
-    /// What is at the paths now. None if one of them takes a whole walk to place, or to say why it cannot be.
+    /// What is at the paths now. None if only a whole walk can tell that, or can give the right error.
     fn look_again(&self, paths: &BTreeSet<WorkPath>) -> Result<Option<Walked>> {
         let walk = Walk { ignoring: Ignoring::Everywhere, ..self.walk };
         let mut walked = Walked::default();
@@ -106,7 +106,7 @@ impl Candidates<'_> {
         let walk = Walk { stat: need.is_some(), ..self.walk };
         let place = self.place;
         let mut walked = pool::for_reads(|| walk.run(place))?;
-        // A pass has the cache to itself, and a search waits for no pass.
+        // A pass locks the cache while it runs. Rather than wait for it, search without the index.
         let Some(((need, index), caches)) = need.and_then(|need| Some((need, self.cx.checkout.caches.try_lock()?)))
         else {
             return Ok(walked);

@@ -28,7 +28,7 @@ use crate::text;
 /// Of one page of matches, in memory.
 const MAX_WEIGHT: usize = 64 << 20;
 const CURSOR: &str = "after-line:";
-/// Neighbours share a directory handle, so a thread takes several at a time.
+/// How many files a thread takes at once. Neighbouring files share an open folder.
 const FILES_PER_TURN: usize = 16;
 
 #[derive(Clone, Default, Deserialize, JsonSchema, TS)]
@@ -228,7 +228,8 @@ impl Search<'_> {
         self.task.check().map(|()| outcomes)
     }
 
-    /// Files are taken in order and each turn is finished, so what has been searched is always a prefix of the list.
+    /// Threads take files in order and finish all that they take, so the searched files are always
+    /// a prefix of the list.
     fn work(&self, grep: &Grep) -> Result<Vec<Outcome>> {
         let mut worker = grep.worker();
         let mut opener = Opener::new(&self.view.gate);

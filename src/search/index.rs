@@ -29,7 +29,7 @@ pub struct ContentIndex {
     /// Counts searches, so that a filter knows the last one that asked for it.
     searches: AtomicU32,
     is_building: AtomicBool,
-    /// After it was found full: the search from which on there may be something old enough to drop.
+    /// While the index is full: the number of the first search at which a filter may be old enough to drop.
     full_until: AtomicU32,
 }
 

@@ -16,7 +16,7 @@ impl Access {
         self.0.as_ref().is_some_and(Vec::is_empty)
     }
 
-    /// A run may always write its own lab.
+    /// A run may always write in its own scratch folder.
     pub fn allows(&self, path: &WorkPath) -> bool {
         path.mount() == SCRATCH || self.0.as_ref().is_none_or(|dirs| dirs.iter().any(|dir| path.is_within(dir)))
     }

@@ -22,7 +22,7 @@ const PINNED_REF: &str = "refs/mountkeep/pinned";
 #[derive(Default)]
 pub struct Collection {
     pub versions_dropped: usize,
-    /// What had to be kept whatever the budget, in words, with the bytes that each adds to those before it.
+    /// Each reason for keeping objects despite the budget, in words, with the bytes that it adds to those before it.
     pub holders: Vec<(String, u64)>,
 }
 
@@ -43,7 +43,8 @@ impl Writer<'_> {
         // Git must know of the boundary before anything beyond it goes.
         self.write_boundary(marks.boundary().collect())?;
         let versions_dropped = marks.versions.keys().filter(|id| !marks.is_kept(**id)).count();
-        // What lies behind the damage only seems to be of no use, and would be needed if the pack were put back.
+        // Objects that only a damaged pack refers to look unused, but are needed if that pack is
+        // restored from a backup.
         let may_remove = !all_fits || !(marks.met_damage || objects.damage().is_some());
         if may_remove {
             self.sweep(loose, &|id| marks.is_kept(id), versions_dropped > 0, task)?;
@@ -79,7 +80,7 @@ impl Writer<'_> {
         marks.keep_up_from(young.map(|(id, _)| *id).collect())?;
         credit(format!("versions younger than `keepDays` ({keep_days})"), marks);
 
-        // With no days at all, every run would count as silent in the very moment that it wrote.
+        // With `keepDays: 0` no run would count as active, so count those that have written since the store was opened.
         let active_since = if keep_days > 0.0 { young_since } else { opened_at_ms };
         for (run, mut needed) in Runs::at(&self.store.objects, state)?.versions_of_open_runs(active_since)? {
             // Undoing a version takes its parent too.

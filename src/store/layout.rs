@@ -63,16 +63,17 @@ impl Layout {
         settle(&file, bytes.len(), sync).map(|()| temp)
     }
 
-    /// A random name, and the path at which it was last opened.
+    /// The store's random name, and the path at which the store was last opened.
     fn home(&self) -> Option<(String, PathBuf)> {
         let text = fs::read_to_string(self.local("home")).ok()?;
         text.split_once(' ').map(|(name, path)| (name.to_owned(), path.into()))
     }
 
-    /// Whether the store that it was copied from is still where it was. One that was moved is no copy.
+    /// Whether this store is a copy of one that is still in its place. A store that was moved is no copy.
     pub fn is_copy(&self) -> bool {
         let Some((name, original)) = self.home().map(|(name, path)| (name, Layout::new(path))) else { return false };
-        // One store may be mounted at two paths, and need not have one identity at both.
+        // Two paths may lead to one store, even with different device numbers. So make a file here,
+        // and see if it shows there.
         let is_elsewhere = |(_, sign): (File, Temp)| {
             sign.path().file_name().is_some_and(|name| matches!(original.temp().join(name).try_exists(), Ok(false)))
         };

@@ -118,7 +118,7 @@ impl Writer<'_> {
             (journal.is_loaded(), journal.is_dirty(), journal.has_gap)
         };
         if has_gap && self.store.objects.refresh()?.is_empty() && self.refs_are_whole()? {
-            // Git has more than what is left of the journal, and going back to that would drop versions.
+            // Git's refs are newer than what is left of the journal. Using the journal would drop versions.
             is_loaded = false;
         } else if is_dirty {
             self.forget_torn_changes(warnings)?;
@@ -136,7 +136,7 @@ impl Writer<'_> {
         let layout = &self.store.layout;
         let is_copy = self.store.layout.is_copy();
         if is_copy {
-            // Its notes name the original's folders.
+            // The copied cleanup notes name the original's folders, which this store must not remove.
             _ = fs::remove_dir_all(layout.local("scrap"));
             warnings.push(Code::Changed.error(
                 "The store is a copy of one that is still in its place. Every version is kept, drafts among them, but \
@@ -196,7 +196,7 @@ impl Writer<'_> {
         }
         let moved = refs.keys().chain(state.refs.keys()).filter(|name| refs.get(*name) != state.refs.get(*name));
         updates.extend(moved.map(|name| Update::Ref { name: name.clone(), id: refs.get(name).copied() }));
-        // A change that a dead process left unfinished comes first, and the next open sees these again.
+        // Record nothing while a dead process's change is unfinished. The next open will find these moved refs again.
         if self.intent().is_some() { Ok(()) } else { self.record(updates) }
     }
 }

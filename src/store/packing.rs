@@ -74,7 +74,7 @@ impl Store {
         });
         let (mut chosen, mut settled): (Vec<_>, Vec<_>) = packs.into_iter().partition(|pack| pack.is_fresh);
         settled.sort_by_key(|pack| pack.size());
-        // Fresh packs of one file's versions come to about the size of one.
+        // Fresh packs mostly hold versions of the same files, so merged they are about the size of the largest.
         let mut smaller = chosen.iter().map(|pack| pack.size()).max().unwrap_or(0);
         let mut merged = 0;
         for (at, pack) in settled.iter().enumerate() {
@@ -98,7 +98,7 @@ impl Store {
         Ok(Repacked { sources, packs })
     }
 
-    /// Does ahead of the lock most of the waiting that the next snapshot would do under it.
+    /// Syncs files before the lock is taken, so that the next snapshot has little to wait for under it.
     pub fn sync_ahead(&self, repacked: &Repacked) {
         let on_disk = self.objects.on_disk();
         let is_going = |pack: &Pack| repacked.sources.packs.iter().any(|source| source.name == pack.name);

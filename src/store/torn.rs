@@ -44,7 +44,8 @@ impl Writer<'_> {
             "The machine stopped before the store's last changes reached its disk, so history is back at an earlier \
              version. The mounts' files are untouched. `durability: 'power'` prevents this.",
         ));
-        // What is left of the lost changes may be built on from now on, and so must not tear in its turn.
+        // Later changes may reuse objects in the packs that survived, so sync those before another
+        // power cut can tear them.
         let unsealed: Vec<String> = present.into_iter().filter(|name| !sealed.contains(*name)).cloned().collect();
         self.store.sync_packs(&unsealed)?;
         self.note_synced(unsealed)
@@ -73,7 +74,7 @@ impl Writer<'_> {
                 fs::remove_file(path).map_err(store_io)?;
             }
         }
-        // Those that were on their way out had been merged into others.
+        // A retired pack was already merged into others, so it is no loss if it is torn.
         self.remove_retired()?;
         torn.retain(|name| !retired.contains(name));
         Ok(torn)
@@ -91,7 +92,7 @@ impl Writer<'_> {
             if (found == recorded && found.is_some()) || is_new_branch() {
                 continue;
             }
-            // One that the journal has moved may only be late.
+            // If the journal moved this ref, its file may just be behind, which is no sign of a lost change.
             let is_unmoved = self.store.journal.lock().moved_refs.insert(name);
             let follows_recorded =
                 |tip| self.store.objects.commit(tip).map_or(true, |it| it.parent.is_some() && it.parent == recorded);

@@ -19,7 +19,7 @@ pub struct Writer<'a> {
 }
 
 impl Store {
-    /// Waits its turn, then catches up with what other processes did.
+    /// Waits for the lock, then catches up with what other processes did.
     pub fn lock(&self, task: &Task) -> Result<Writer<'_>> {
         self.lock_within(self.options.lock_timeout, task)
     }

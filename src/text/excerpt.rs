@@ -168,7 +168,7 @@ impl Cutter {
         self.take(text)
     }
 
-    /// What is left of `text` once all that precedes the range is passed.
+    /// What is left of `text` once all that precedes the range is skipped.
     fn skip<'a>(&mut self, text: &'a str) -> &'a str {
         let (before, rest) = text.split_at(match self.range {
             Range::Whole => 0,

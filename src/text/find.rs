@@ -11,7 +11,7 @@ use crate::task::Task;
 const MOST_MATCHES: usize = 2_000_000;
 /// In comparisons of a few bytes each. Only a text that repeats itself comes near it.
 const MOST_WORK: usize = 1 << 29;
-/// With fewer needles than this, a vectorised search for each beats one hashed pass for all.
+/// With fewer needles than this, a vectorised search for each beats one hashed scan for all.
 const WORTH_HASHING: usize = 24;
 const WIDEST_WINDOW: usize = 64;
 const MULTIPLIER: u64 = 0x9E37_79B9_7F4A_7C15;
@@ -31,7 +31,7 @@ impl Needle<'_> {
         if self.overlapping { 1 } else { self.text.len() }
     }
 
-    /// How much of its start is hashed. Rounded, so that needles of like lengths share a pass.
+    /// How much of its start is hashed. Rounded, so that needles of similar lengths share a scan.
     fn window(&self) -> usize {
         let len = self.text.len().min(WIDEST_WINDOW);
         if len < 4 { len } else { len - len % 4 }

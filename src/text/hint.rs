@@ -42,7 +42,7 @@ impl<'a> NearMisses<'a> {
         NearMisses { lines, searches_left: (BYTES_SEARCHED / lines.text.len().max(1)).clamp(1, MOST_SEARCHES) }
     }
 
-    /// The way on for one who looked for `wanted` in vain: the nearest passage, if there is one.
+    /// Advice for a caller whose `wanted` text matched nowhere: the nearest passage, if there is one.
     pub fn advice(&mut self, wanted: &str) -> String {
         let wanted: Vec<&str> = wanted.lines().collect();
         let Some(start) = self.nearest(&wanted).map(|nearest| self.look_alike(&wanted).unwrap_or(nearest)) else {

@@ -22,7 +22,7 @@ impl Budget {
         prefix(text, self.0).len() == text.len()
     }
 
-    /// The last resort, which marks the cut but gives no way on.
+    /// The last resort: marks the cut, but offers no call that gets the rest.
     pub fn clip(self, text: String) -> String {
         match self.0 {
             _ if self.fits(&text) => text,

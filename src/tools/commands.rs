@@ -13,11 +13,11 @@ use crate::command::{Command, CommandResult, ExecOptions, JobOutputOptions, JobS
 use crate::error::{Result, printable};
 use crate::text::count_units;
 
-/// For the status, a note and the call that continues.
+/// The room kept for the status, a note and the call that continues.
 const FRAME_CHARS: usize = 600;
 const MAX_CHANGES_CHARS: usize = 2000;
 
-/// A text has no more UTF-16 units than UTF-8 bytes.
+/// The budget counts UTF-16 units, and a text never has more of those than bytes, so this many bytes fit.
 fn output_bytes(call: &ToolUse) -> Option<usize> {
     Some(call.budget.0.saturating_sub(FRAME_CHARS + MAX_CHANGES_CHARS.min(call.budget.0 / 8)))
 }

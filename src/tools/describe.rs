@@ -73,7 +73,7 @@ impl CommandTerms {
 }
 
 impl Granted {
-    /// The mount on one line, with the mode that it has for this handle. It never gives the host's path.
+    /// The mount on one line, with the mode that it has for this actor. It never gives the host's path.
     pub fn line(&self) -> String {
         let Granted { mount, state, writable, has_namesake } = self;
         let mut traits = vec![match &writable[..] {

@@ -140,7 +140,8 @@ impl Tool for DiffTool {
         const MOST_BYTES_PER_UNIT: usize = 3;
         let DiffTool { from, to, path, stat, cursor, offset_chars } = self;
         let mut offset = offset_chars.unwrap_or(0);
-        // A run's own diff is of no two fixed versions, so its cursor tells what the file's part was.
+        // A run's own diff is not between two fixed versions, so it can change between pages. The cursor also
+        // identifies the file's part as it was shown.
         let (shown_part, cursor) = match cursor.as_deref().and_then(|cursor| cursor.split_once(':')) {
             Some((part, path)) if !part.contains('/') => (Some(part.to_owned()), Some(path.to_owned())),
             _ => (None, cursor),

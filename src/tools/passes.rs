@@ -1,4 +1,4 @@
-//! `sync` and `materialize`, for a handle whose changes are drafts.
+//! `sync` and `materialize`, for an actor whose changes are drafts.
 
 use schemars::JsonSchema;
 use serde::Deserialize;

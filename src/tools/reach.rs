@@ -1,4 +1,4 @@
-//! What one handle may do at this moment. It decides which tools are offered.
+//! What one actor may do at this moment. It decides which tools are offered.
 
 use std::sync::Arc;
 
@@ -10,7 +10,7 @@ use crate::error::{Code, Result};
 use crate::path::WorkPath;
 use crate::runs::RunSummary;
 
-/// What a handle must have to be offered a tool.
+/// What an actor must have to be offered a tool.
 #[derive(Clone, Copy)]
 pub enum Needs {
     Nothing,
@@ -45,7 +45,7 @@ pub struct CommandTerms {
 pub struct Granted {
     pub mount: Arc<Mount>,
     pub state: RootState,
-    /// The folders that the handle may change: the root, some beneath it, or none.
+    /// The folders that the actor may change: the root, some beneath it, or none.
     pub writable: Vec<WorkPath>,
     /// Whether it holds a folder of its own name.
     pub has_namesake: bool,
@@ -98,7 +98,7 @@ impl Reach {
         self.mounts.iter().filter(|granted| !granted.writable.is_empty())
     }
 
-    /// The names of the mounts where this handle's changes are drafts.
+    /// The names of the mounts where this actor's changes are drafts.
     pub fn drafting(&self) -> Vec<&str> {
         self.writable().filter(|granted| granted.mount.keeps_drafts()).map(|granted| granted.mount.name()).collect()
     }

@@ -23,7 +23,7 @@ pub trait Tool: DeserializeOwned + JsonSchema {
     const NEEDS: Needs;
     const PLACES: Keys = Keys::paths(&["path"]);
 
-    /// Each claim in it comes from `reach`, or is pinned by a test.
+    /// Each statement in it must come from `reach`, or be checked by a test.
     fn description(reach: &Reach) -> String;
 
     fn run(self, call: &ToolUse) -> Result<impl Into<Answer>>;
@@ -48,7 +48,7 @@ pub struct ToolUse {
     pub reach: Arc<Reach>,
     pub budget: Budget,
     pub name: &'static str,
-    /// As tidied.
+    /// The input, after aliases, types and paths have been put right.
     pub input: Map<String, Value>,
     pub preview: Preview,
 }

@@ -10,7 +10,7 @@ use crate::store::{Id, now_ms};
 
 const INCOMPLETE_SHOWN: usize = 3;
 
-/// A name may hold a newline, which must not pass for another line of the result.
+/// Escapes the name: a newline in it would look like another line of the result.
 pub fn path(path: &WorkPath) -> String {
     printable(path.as_str())
 }

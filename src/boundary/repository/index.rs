@@ -15,7 +15,7 @@ const MAX_INDEX_BYTES: u64 = 512 << 20;
 #[derive(Clone, Default)]
 pub(super) struct GitIndex {
     pub tracked: Arc<Tracked>,
-    /// Of the paths alone, which stay the same when `git status` rewrites the file.
+    /// A checksum of the paths alone, so that it stays the same when `git status` rewrites the file.
     pub checksum: u32,
 }
 
@@ -44,7 +44,7 @@ fn path_of(entry: &Entry, state: &State) -> Option<Box<str>> {
     str::from_utf8(entry.path(state)).ok().filter(|path| !path.is_empty()).map(Box::from)
 }
 
-/// From a copy in memory. gix would map the file, and a command that then cut it short would end the host.
+/// Parses a copy in memory. gix would map the file, and a command that then truncated it would crash the host.
 fn parse(git_dir: &Dir, name: &str) -> io::Result<State> {
     let bytes = git_dir.read_regular(name, MAX_INDEX_BYTES)?.ok_or(io::ErrorKind::NotFound)?;
     let options = decode::Options {

@@ -31,7 +31,7 @@ pub struct Repository {
     pub fault: Option<String>,
 }
 
-/// Tells whether a repository still says the same, without keeping what it said.
+/// Enough to tell whether a repository's rules have changed, without keeping the rules.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Fingerprint {
     lines: u32,
@@ -41,7 +41,7 @@ pub struct Fingerprint {
 /// Reads repositories, and remembers the slow parts.
 #[derive(Default)]
 pub struct Repositories {
-    /// By git folder, each with the stat data that vouches for it.
+    /// Parsed indexes by git folder, each with the stat data that shows whether it is still current.
     indexes: Mutex<foldhash::HashMap<String, (Meta, GitIndex)>>,
     rule_files: Compiled,
 }
@@ -129,7 +129,8 @@ impl Repository {
         above.with_repository(dir, &self.folder, self.rules.clone())
     }
 
-    /// As much as is sure of what a repository said when it had the fingerprint `then`. None if its lines have changed.
+    /// Rebuilds the rules that a repository had when its fingerprint was `then`. If only its index has changed since,
+    /// no file counts as tracked. None if it had ignore lines, and they have changed.
     pub fn as_it_was(now: Option<Repository>, then: Fingerprint) -> Option<Repository> {
         match now {
             Some(now) if now.fingerprint == then => Some(now),

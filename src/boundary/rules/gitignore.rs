@@ -21,7 +21,8 @@ const MAX_CACHED_BYTES: usize = 1 << 20;
 pub struct Matcher {
     /// One, or several in order where the lines are too many for one regular expression.
     parts: Vec<Gitignore>,
-    /// Most paths hold the text of no line, which is several times quicker to see than that no line matches.
+    /// Text that a path must contain to match any line. Most paths have none, and checking that is several times
+    /// quicker than matching.
     required_texts: Option<Prefilter>,
 }
 

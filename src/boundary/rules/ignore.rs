@@ -13,7 +13,7 @@ use crate::path::within;
 /// The mount's `ignore` lines, and git's rules down to one directory. Cheap to clone.
 #[derive(Clone, Debug)]
 pub struct Ignores {
-    /// `None` once lifted.
+    /// `None` after [`Ignores::lifted`].
     mount: Option<Arc<MountIgnores>>,
     git: GitRules,
     start: Arc<RepositoryStart>,

@@ -46,10 +46,10 @@ pub(super) struct Watched {
     pub identity: Option<Identity>,
     pub nominated: BTreeSet<WorkPath>,
     pub busy: busy::BusyFiles,
-    /// The nominations that a pass is at work on. None while it is a rescan.
+    /// The nominated paths that the current pass is checking. None during a rescan.
     pub in_progress: Option<BTreeSet<WorkPath>>,
     pub catalog: Arc<RwLock<Catalog>>,
-    /// What lay in the mount and was not the mount's, when the watches were set.
+    /// The nested mounts and reserved folders that lay in the mount when the watches were set.
     pub fences: Vec<WorkPath>,
     /// Whether events cannot be trusted to have named all that changed.
     pub needs_rescan: bool,
@@ -58,7 +58,8 @@ pub(super) struct Watched {
     pub due: Option<Instant>,
     /// Each watched folder, and whether its watch is known to be on the folder that is there now.
     pub folders: BTreeMap<WorkPath, bool>,
-    /// What every complete pass looks at: tracked files in no watched folder, and files that could not be read.
+    /// Paths that every complete pass checks, since no event would name them: tracked files in no watched folder, and
+    /// files that could not be read.
     pub strays: BTreeSet<WorkPath>,
     /// Watched folders that have, or once had, a `.git`.
     pub repositories: BTreeSet<WorkPath>,
@@ -144,7 +145,7 @@ impl Watched {
         }
     }
 
-    /// Whether a barrier would prove that `nominated` has all that changed.
+    /// Whether `nominated` is sure to have all that changed, once [`super::Watcher::barrier`] has succeeded.
     pub fn is_provable(&self) -> bool {
         self.mount.watch() == Watch::Always && !self.needs_rescan && !self.is_polling && !self.is_remote
     }

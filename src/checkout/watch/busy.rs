@@ -1,5 +1,5 @@
 //! Lets a file that keeps changing rest for longer and longer between the watcher's passes, as a log or a download
-//! would otherwise fill the store. Only those passes ask: whoever is about to act takes in every file.
+//! would otherwise fill the store. Only background passes skip a resting file. Any other takes it in.
 
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use crate::path::WorkPath;
 
 const FIRST_REST: Duration = Duration::from_millis(100);
-/// The longest rest is the time in which this rate would store the file, within these bounds.
+/// A file's longest rest is its size divided by this rate, kept within `LONGEST_REST`.
 const BYTES_PER_SECOND: u64 = 20_000;
 const LONGEST_REST: std::ops::RangeInclusive<Duration> = Duration::from_secs(30)..=Duration::from_secs(600);
 /// A small file that has stopped changing is taken in after this long, whatever is left of its rest.
@@ -30,7 +30,8 @@ impl Pace {
 }
 
 impl BusyFiles {
-    /// For a file that has changed, last `quiet_for` ago. None lets it be taken in, which counts towards its next rest.
+    /// When a changed file's rest ends. `quiet_for` is the time since it last changed. None means that it is to be
+    /// taken in now, and that counts towards its next rest.
     pub fn rests_until(&mut self, path: &WorkPath, size: u64, quiet_for: Duration, now: Instant) -> Option<Instant> {
         let at_the_rate = Duration::from_secs(size / BYTES_PER_SECOND);
         let mut rest = FIRST_REST;

@@ -1,4 +1,4 @@
-//! A mount's files as the passes last saw them. With the marker barrier, it answers for the disk.
+//! A mount's files as the passes last saw them. After the watcher's barrier, a search can use it instead of a walk.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -16,7 +16,7 @@ use crate::store::Id;
 pub struct Catalog {
     /// With the hash of each file that was read.
     pub files: BTreeMap<WorkPath, (Kind, Option<Id>)>,
-    /// What events say too little of: places that could not be listed, and links that were passed over.
+    /// Paths for which events are not enough: places that could not be listed, and links that were passed over.
     pub unsure: BTreeSet<WorkPath>,
     pub(super) repositories: RepositoriesMet,
 }

@@ -1,4 +1,4 @@
-//! One pass's share of the watcher: the paths that it must look at, and the watches that it sets on its way.
+//! What the watcher gives one pass: the paths that it must check, and a way to set watches as it walks.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem::take;
@@ -46,14 +46,14 @@ pub struct DirtyPaths<'a> {
     unread: Mutex<BTreeSet<WorkPath>>,
     failures: Mutex<BTreeMap<String, String>>,
     sightings: Mutex<Vec<Sighting>>,
-    /// Of the mounts as they were watched at the start. If a mount has another catalog by the end, it was set up
-    /// anew meanwhile, and what this pass found does not apply to it.
+    /// Each mount's catalog at the start of the pass. If a mount has another catalog by the end, it was set up anew
+    /// meanwhile, and what this pass found does not apply to it.
     catalogs: BTreeMap<String, Arc<RwLock<Catalog>>>,
 }
 
 impl Watcher {
-    /// Whether a background pass has anything to look at. Takes no lock of the store's, and forgets nominations
-    /// that turn out to be left-out files.
+    /// Whether a background pass has anything to check. Does not take the store's lock. A nominated file that the mount
+    /// leaves out does not count.
     pub fn has_work(&self, view: &View, mount: &str) -> bool {
         let nominated = match self.signals.board.lock().mounts.get(mount) {
             Some(watched) if watched.identity.is_none() => return false,
@@ -80,7 +80,7 @@ impl Watcher {
             .is_none_or(|watched| watched.mount.watch() != Watch::Always || (looks_at_all && watched.is_provable()))
     }
 
-    /// Only under the store's lock, so that there is one claim at a time.
+    /// Hands the nominated paths to a pass. Call it only under the store's lock, so that one pass has them at a time.
     pub fn dirty_paths(&self, view: &View, mounts: &[&str], thoroughness: Thoroughness) -> Result<DirtyPaths<'_>> {
         let is_proven = thoroughness == Thoroughness::Complete && self.barrier();
         let entered = Default::default();
@@ -240,7 +240,7 @@ impl Drop for DirtyPaths<'_> {
 
 impl Watching for DirtyPaths<'_> {
     fn entering(&self, path: &WorkPath, dir: &Folder) {
-        // Elsewhere than on inotify, one watch at the root covers the tree.
+        // With inotify each folder needs a watch. On other systems, one at the root covers the tree.
         let mode = match (disk::EVENTS_ARE_ORDERED, path.is_root()) {
             (true, _) => RecursiveMode::NonRecursive,
             (false, true) => RecursiveMode::Recursive,
@@ -263,7 +263,7 @@ impl Watching for DirtyPaths<'_> {
             self.watcher.unwatch(&host);
         }
         let outcome = self.watcher.watch(&host, mode);
-        // After the watch is set, so that a `.git` which this misses is told of by an event.
+        // Check after the watch is set, so that a `.git` made in between still causes an event.
         if dir.stat(".git").is_ok()
             && let Some(watched) = self.watcher.signals.board.lock().mounts.get_mut(path.mount())
         {
@@ -271,7 +271,7 @@ impl Watching for DirtyPaths<'_> {
         }
         let Err(error) = outcome else { return };
         self.entered.lock().remove(path);
-        // A folder that has gone, or that cannot be read, has nothing to report, and its parent tells when that changes.
+        // A folder that is gone or unreadable needs no watch: its parent's reports when that changes.
         let is_harmless = match &error.kind {
             notify::ErrorKind::PathNotFound => true,
             notify::ErrorKind::Io(error) => {

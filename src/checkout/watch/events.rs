@@ -9,7 +9,7 @@ use super::board::{Board, Signals, Watched};
 use crate::boundary::Watch;
 use crate::path::{WorkPath, is_spellable};
 
-/// Past this many paths, one walk is cheaper than a look at each, and memory stays bounded.
+/// Past this many paths, one walk is cheaper than checking each, and memory stays bounded.
 const MAX_NOMINATED: usize = 2000;
 
 impl Signals {
@@ -22,7 +22,7 @@ impl Signals {
                     wake |= self.route(&mut board, path, event.kind, markers);
                 }
             }
-            // Events were lost, and markers with them. A rescan needs no proof.
+            // Events were lost, perhaps markers too. Rescan every mount, and let any waiting barrier go on.
             _ => {
                 for watched in board.mounts.values_mut().filter(|watched| watched.mount.watch() == Watch::Always) {
                     watched.nominate(WorkPath::root(watched.mount.name()));
@@ -54,7 +54,7 @@ impl Signals {
         let Some(watched) = holders.max_by_key(|watched| watched.root.as_os_str().len()) else { return false };
         if path.file_name().is_some_and(|name| name.eq_ignore_ascii_case(".git")) {
             let Some(folder) = path.parent().and_then(|folder| watched.work_path(folder)) else { return false };
-            // A new repository brings rules of its own. One that a pass has met is checked before each use.
+            // A new repository brings new ignore rules. A known one needs no event: it is checked before each use.
             let is_new = watched.repositories.insert(folder.clone()) || matches!(kind, EventKind::Create(_));
             return is_new && watched.mount.uses_gitignore() && watched.nominate(folder);
         }

@@ -1,6 +1,6 @@
-//! The watcher. Events decide nothing: they only nominate paths for a pass, which looks for itself.
+//! The watcher. An event only nominates a path, which means that the next pass will check it on the disk.
 //!
-//! A pass first [claims](Watcher::claim) what has been nominated, and sets a watch on each folder before it lists
+//! A pass first takes the nominated paths ([`Watcher::dirty_paths`]), and sets a watch on each folder before it lists
 //! it. So whatever changes at any moment is either seen by that pass or nominated for the next.
 
 mod board;

@@ -130,7 +130,8 @@ impl Watcher {
         Ok(source)
     }
 
-    /// The marker barrier: true once every event from before the call has been received.
+    /// Makes a marker file and waits for its event. Events arrive in order, so true means that every event from before
+    /// the call has been received.
     pub fn barrier(&self) -> bool {
         let mut board = self.signals.board.lock();
         let is_of_use = board.mounts.values().any(Watched::is_provable);
@@ -193,12 +194,13 @@ impl Watcher {
     pub fn proven(&self, mount: &str) -> Option<Proven> {
         let board = self.signals.board.lock();
         let watched = board.mounts.get(mount).filter(|watched| watched.is_provable())?;
-        // What a pass has claimed is not in the catalog until that pass ends.
+        // The paths that a pass is still checking are not in the catalog until that pass ends.
         let changed = watched.nominated.iter().chain(watched.in_progress.as_ref()?).cloned().collect();
         Some(Proven { catalog: watched.catalog.clone(), changed })
     }
 
-    /// After a pass that took no claim, and may have found what no event told of.
+    /// Nominates a path that a pass is about to check without [`Watcher::dirty_paths`]. That pass may find
+    /// a change that no event reported, and that the catalog lacks.
     pub fn doubt(&self, path: &WorkPath) {
         let mut board = self.signals.board.lock();
         if let Some(watched) = board.mounts.get_mut(path.mount()).filter(|watched| watched.is_provable()) {

@@ -20,7 +20,7 @@ impl Dir {
             Err(Errno::EXIST) => return Err(Errno::EXIST.into()),
             Err(_) => {}
         }
-        // A disk with neither leaves only a look before the rename.
+        // The disk can do neither, so check that the name is free and then rename. That is not atomic.
         match to.find(new_name)? {
             Some(_) => Err(Errno::EXIST.into()),
             None => Ok(fs::renameat(self, name, to, new_name)?),

@@ -29,7 +29,7 @@ impl Cost {
         Cost { width: width(hir).max(1), pattern, ignore_case, quick_engine: OnceLock::new() }
     }
 
-    /// How much to search between two looks at whether the call was aborted.
+    /// How much to search between two checks of whether the call was aborted.
     pub fn bytes_at_once(&self) -> usize {
         (STEPS_AT_ONCE / self.width).max(1)
     }

@@ -36,9 +36,9 @@ pub struct Expression {
     multiline: bool,
     /// The pattern spells out a CR, so it must see CRLF as it is.
     names_cr: bool,
-    /// What the first pass finds is the same in every encoding that extends ASCII.
+    /// The search for candidate lines finds the same in every encoding that extends ASCII.
     blind_to_encoding: bool,
-    /// What the first pass finds is the same with CRLF as with LF.
+    /// The search for candidate lines finds the same with CRLF as with LF.
     blind_to_endings: bool,
 }
 
@@ -106,7 +106,7 @@ impl Expression {
             .build()
     }
 
-    /// Whether a whole file's bytes, not yet decoded, have candidates wherever its text has matches.
+    /// Whether a file's raw bytes can be searched for candidate lines, without decoding them, and no match be missed.
     pub fn reads_as_is(&self, bytes: &[u8]) -> bool {
         encoding_rs::Encoding::for_bom(bytes).is_none()
             && (self.blind_to_endings || memchr(b'\r', bytes).is_none())
@@ -238,7 +238,7 @@ fn refuse_compiled(error: &grep_regex::Error) -> Error {
     match error.kind() {
         grep_regex::ErrorKind::NotAllowed(_) => Code::InvalidArgument
             .error("The pattern holds a line break, which no single line does. Set multiline to match across lines."),
-        // The syntax has passed already, which leaves the limits.
+        // The syntax has been checked already, so only a size limit can have failed.
         _ => Code::TooLarge.error(format!(
             "The pattern is too complex: it must compile to at most {} MiB. Use smaller counts in {{…}}.",
             MAX_COMPILED_BYTES >> 20

@@ -1,7 +1,7 @@
 //! Rules a file out of a search without reading it.
 //!
-//! A [`BloomFilter`] is a Bloom filter of a file's runs of four bytes, in lower case. A [`Need`] is the runs that any match
-//! of a pattern must hold. A filter may pass a file that has no match, and never stops one that has.
+//! A [`BloomFilter`] holds a file's runs of four bytes, in lower case. A [`Need`] is the runs that any match of a
+//! pattern must hold. A filter may let through a file that has no match, but never rules out one that has.
 
 use regex_syntax::hir::{Class, Hir, HirKind};
 

@@ -107,7 +107,7 @@ impl GrepWorker {
         };
         text.clear();
         transcoder.append(&chunks, text);
-        // The first pass need not be repeated over bytes that decoding left as they were.
+        // Skip the bytes already known to have no match, if decoding left them as they were.
         let from = if text.starts_with(&chunks.current()[..matchless]) { matchless } else { 0 };
 
         let mut scan = Scan { expression, task, report: Report::new(*options, window), passed: 0, from };
@@ -174,7 +174,7 @@ impl Scan<'_> {
         Ok(())
     }
 
-    /// Places the match on a candidate line, which the searcher does not. With `multiline`, the later ones too.
+    /// Finds the match in a candidate line, since the searcher reports only the line. With `multiline`, later ones too.
     fn record_from(&mut self, text: &[u8], line: usize, limit: usize) -> io::Result<()> {
         let scope = if self.expression.is_multiline() { 0..text.len() } else { line..line_end(text, line) };
         self.pass_to(text, line.min(limit).max(self.passed));

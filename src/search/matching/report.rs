@@ -52,7 +52,7 @@ pub struct Report {
     /// Matches so far, those before the window too.
     counted: usize,
     last_matched_line: u64,
-    /// Where the text passed so far ends.
+    /// Where the text seen so far ends.
     line: u64,
     column: usize,
     /// The start of the current line, while it may become context.
@@ -90,7 +90,7 @@ impl Report {
         !self.waiting.is_empty()
     }
 
-    /// How many line endings may pass before a match matters again.
+    /// How many line endings can be skipped before a match matters again.
     pub fn lines_to_skip(&self) -> u64 {
         // A match before the window still matters if it counts towards a maximum, or may reach into later lines.
         let earlier_matter = self.options.max_per_file.is_some() || self.options.multiline;
@@ -119,7 +119,7 @@ impl Report {
         self.extend_head(piece);
     }
 
-    /// Takes a match that starts where the text passed so far ends.
+    /// Takes a match that starts where the text seen so far ends.
     pub fn record(&mut self, text: &[u8], found: Range<usize>) {
         self.counted += 1;
         self.last_matched_line = self.line;

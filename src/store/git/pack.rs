@@ -69,7 +69,7 @@ impl Pack {
                 name: name.to_owned(),
                 is_fresh,
                 written_at: data.metadata().and_then(|meta| meta.modified()).unwrap_or(SystemTime::UNIX_EPOCH),
-                // Free to check, and true of any pack that was cut short.
+                // Costs nothing to check, and catches any pack that was cut short.
                 is_damaged: AtomicBool::new(pack.checksum() != index.pack_checksum()),
                 bundle: Bundle { pack, index },
             })

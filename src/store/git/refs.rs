@@ -60,7 +60,7 @@ pub fn read_every(layout: &Layout) -> Result<BTreeMap<String, Option<Id>>> {
         if path.is_dir() {
             ahead.extend(layout::names_in(&path).map_err(store_io)?.iter().map(|child| format!("{name}/{child}")));
         } else if let Some(text) = layout::read_if_present(&path).map_err(store_io)? {
-            // gix's parser ignores what follows the id, and so would pass a damaged file.
+            // gix's parser ignores what follows the id, and so would accept a damaged file.
             refs.insert(name, Id::parse(String::from_utf8_lossy(&text).trim()));
         }
     }

@@ -1,7 +1,8 @@
-//! Writes the objects of some packs into new ones, as deltas where that is smaller. It takes no lock and changes nothing.
+//! Writes the objects of some packs into new ones, as deltas where that is smaller. It takes no
+//! lock, and changes no existing pack.
 //!
-//! A delta that exists is copied as it is. Only whole objects are read, newest first, and each may become a delta on
-//! a newer one. So the newest version of a file stays whole, and the oldest are the first to go without harm.
+//! A delta that exists is copied as it is. Only whole objects are read, newest first, and each may become a delta on a
+//! newer one. So the newest version of a file stays whole, and dropping the oldest rewrites nothing else.
 
 use std::collections::VecDeque;
 use std::rc::Rc;

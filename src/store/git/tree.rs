@@ -158,7 +158,7 @@ impl<'a> Tree<'a> {
         Ok(self.objects.tree(self.objects.edit(self.root, edits)?))
     }
 
-    /// Marks paths as met, not created, just after the version `after`.
+    /// Marks paths as adopted just after the version `after`: history first saw them then, but they may be older.
     pub fn with_adopted(&self, paths: &[&WorkPath], after: Option<Id>) -> Result<Tree<'a>> {
         if paths.is_empty() {
             return Ok(*self);

@@ -50,7 +50,7 @@ impl Drop for CleanupGuard<'_> {
         let Ok(state) = self.store.state() else { return };
         let mut forks = state.checkouts.values().filter_map(|checkout| checkout.fork.as_ref());
         let is_in_use = forks.any(|fork| Path::new(&fork.directory) == self.folder);
-        // A note torn by a crash names some folder above the one that was meant.
+        // A crash may have cut the note short, so that it names a parent folder. Remove only a folder with a full name.
         let name = self.folder.file_name().and_then(|name| name.to_str()).unwrap_or_default();
         let is_whole = name.len() == 16 && name.bytes().all(|byte| byte.is_ascii_hexdigit());
         if is_in_use || !is_whole || disk::remove_tree(&self.folder).is_ok() {

@@ -13,7 +13,7 @@ use crate::task::Task;
 
 pub struct LockFile {
     file: File,
-    /// Apart from the lock, because Windows lets nobody else read a locked file.
+    /// Holds the process id. It is a separate file, because Windows lets nobody else read a locked one.
     holder: File,
     /// Since when another process has kept it from us. Calls that queue here share that wait.
     busy_since: Option<Instant>,

@@ -1,7 +1,7 @@
-//! What a run's model last saw of each file.
+//! What a run's model last saw of each file. Each such sighting is a [`Glimpse`].
 //!
-//! A read takes no lock, so it cannot make a version. While a run is open, its glimpses are lines appended to a file
-//! of this machine's. They move into the run's record when it ends or is continued.
+//! A read takes no lock, so it cannot make a version. While a run is open, its glimpses are lines appended to a local
+//! file. They move into the run's record when it ends or is continued.
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
@@ -36,7 +36,7 @@ pub enum Glimpse {
     Step { path: WorkPath, from: Option<Id>, to: Option<Id>, is_by_command: bool },
 }
 
-/// One tool call among those that a host makes through one handle.
+/// One tool call among those that a host makes through one `Workspace`, `Run` or `Fork` object.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ToolCall {
@@ -85,7 +85,7 @@ impl Store {
         file.and_then(|mut file| file.write_all(line.as_bytes())).map_err(store_io)
     }
 
-    /// As the model knew it when it made the call `turn`, or as it knows it now.
+    /// What the model had seen when it made the call `turn`. With None, all that it has seen by now.
     pub fn seen_by(&self, run: &RunRecord, runs: &Runs, turn: Option<&ToolCall>) -> Result<SeenHashes> {
         let mut seen: SeenHashes = runs.attachment(run, ATTACHMENT)?.unwrap_or_default();
         let log = layout::read_if_present(&self.glimpses_file(run.number)).map_err(store_io)?.unwrap_or_default();

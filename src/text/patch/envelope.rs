@@ -42,7 +42,7 @@ fn read_file(reader: &mut Reader<'_>) -> Result<FilePatch> {
     let header = if Header::starts(reader.rest()) { Header::read(reader)? } else { read_markers(reader)? };
     let hunks = match (&header.file.from, &header.file.to) {
         (None, _) => read_new_content(reader)?,
-        // It has no context for a padded marker to be taken for.
+        // A deletion with no hunks. Check for the next marker here, or an indented one would be read as context.
         (_, None) if reader.rest().iter().find(|line| !is_white(line)).is_some_and(|line| is_marker(line)) => {
             Vec::new()
         }
@@ -85,7 +85,7 @@ fn take_path(reader: &mut Reader<'_>, marker: &str) -> Result<Option<String>> {
     }
 }
 
-/// Passes a unified diff's header that only says again what the markers said.
+/// Skips a unified diff's header that only repeats what the markers said.
 fn skip_repeated_names(reader: &mut Reader<'_>, file: &FilePatch) {
     let is_preamble = |line: &&&str| {
         is_blank(line) || [GIT_HEADER, "index ", "new file mode 100644"].iter().any(|start| line.starts_with(start))
@@ -123,7 +123,7 @@ fn read_new_content(reader: &mut Reader<'_>) -> Result<Vec<Hunk>> {
 
 fn read_hunks(reader: &mut Reader<'_>) -> Vec<Hunk> {
     let mut hunks = Vec::new();
-    // They wait for a hunk, since blank lines may stand between one anchor and the next.
+    // Headings are collected until a hunk comes, since blank lines may stand between one anchor and the next.
     let mut headings: Vec<Heading<'_>> = Vec::new();
     loop {
         let start = reader.at;

@@ -23,7 +23,7 @@ use crate::error::{Code, Result};
 /// Each line costs far more memory than its own bytes.
 const MAX_LINES: usize = 1_000_000;
 
-/// Reads either form. Prose, a markdown fence or a heredoc around it is passed over.
+/// Reads either form. Prose, a markdown fence or a heredoc around it is skipped.
 pub fn parse_patch(patch: &str) -> Result<Vec<FilePatch>> {
     if memchr::memchr_iter(b'\n', patch.as_bytes()).nth(MAX_LINES).is_some() {
         return Err(Code::TooLarge.error("The patch is over the limit of 1,000,000 lines. Write the file instead."));

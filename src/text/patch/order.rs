@@ -58,7 +58,7 @@ fn link(hunks: &[Hunk], index: usize, fits: &Fits, before: Option<&Link>) -> Res
         let places = if is_led { after.loose } else { after.best().clone() };
         return Ok(Link { index, places, gap: Some(gap), is_led });
     }
-    // It is out of order, or repeats the context that leads it.
+    // The hunk is out of order, or repeats the context of the hunk before it.
     let reach = if is_led { (earliest + 1).saturating_sub(hunk.old_len()) } else { 0 };
     let places = fits.narrowed(|places| places.starting_at(reach)).best().clone();
     match places.len() {

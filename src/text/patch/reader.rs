@@ -18,7 +18,7 @@ pub(super) struct Reader<'a> {
     /// Without their LF. A CR before it is kept where it belongs to the patched file.
     lines: Vec<&'a str>,
     pub at: usize,
-    /// What was passed over that the patch's author should hear of.
+    /// What was skipped that the patch's author should hear of.
     pub notes: BTreeSet<&'static str>,
 }
 
@@ -68,7 +68,7 @@ impl<'a> Reader<'a> {
         self.rest().first().copied()
     }
 
-    /// Passes the next line if it starts with `prefix`, and gives what follows that.
+    /// Consumes the next line if it starts with `prefix`, and returns the rest of that line.
     pub fn take(&mut self, prefix: &str) -> Option<&'a str> {
         let rest = self.peek()?.strip_prefix(prefix)?;
         self.at += 1;

@@ -57,7 +57,7 @@ fn starts_bare_hunk(line: &str) -> bool {
     line.starts_with([' ', '-', '+']) && line != SIGNATURE && !is_white(line)
 }
 
-/// Passes prose up to the next header or hunk, but no line that stands for a change.
+/// Skips prose up to the next header or hunk, but no line that stands for a change.
 fn skip_to_next(reader: &mut Reader<'_>) -> Result<()> {
     while let Some(line) = reader.peek().filter(|line| !line.starts_with("@@") && !Header::starts(reader.rest())) {
         if is_binary_notice(line) {

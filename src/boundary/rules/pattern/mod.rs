@@ -14,7 +14,7 @@ pub use self::rewrite::{Dialect, Rewritten};
 pub use self::syntax_error::SyntaxError;
 use crate::error::Result;
 
-/// Globs that match whole paths, all in one pass. Each is known by its index.
+/// Globs that are matched against a whole path, all at once. Each is known by its index.
 #[derive(Debug)]
 pub struct Patterns {
     /// Matches bytes, so it is right only where each character is one.
@@ -31,7 +31,7 @@ impl Patterns {
                 .empty_alternates(true)
                 .build()
         };
-        // A rewritten glob is well formed, which leaves the limits. A set reports them; `compile_matcher` would panic.
+        // A rewritten glob can fail only by being too big. A set reports that, where `compile_matcher` would panic.
         let globs = globs.into_iter().map(parse).collect::<Result<Vec<_>, _>>().or(Err(SyntaxError::TooComplex))?;
         let ascii = GlobSet::new(&globs).or(Err(SyntaxError::TooComplex))?;
         Ok(Patterns { ascii, automaton: Automaton::new(&globs).ok_or(SyntaxError::TooComplex)? })
