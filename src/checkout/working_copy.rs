@@ -31,7 +31,7 @@ pub struct Checkout {
 enum Role {
     Main {
         mounts: Box<Mounts>,
-        watcher: Watcher,
+        watcher: Box<Watcher>,
     },
     /// Nobody else works in a fork, so it needs no watcher.
     Fork {
@@ -50,7 +50,7 @@ impl Checkout {
         Checkout {
             shared: Arc::new(shared),
             name: MAIN.to_owned(),
-            role: Role::Main { mounts: Box::new(mounts), watcher },
+            role: Role::Main { mounts: Box::new(mounts), watcher: Box::new(watcher) },
             caches: Mutex::default(),
             scratch,
             readings: Mutex::default(),
