@@ -295,6 +295,8 @@ export interface Capabilities {
   /** Who keeps a path beneath its mount: the kernel in one call, or this library handle by handle. */
   containment: 'kernel' | 'handles'
   sandboxes: Array<Sandbox>
+  /** How a change is credited to a command: by the kernel's word, or by when it happened. */
+  attribution: 'traced' | 'timed'
   /** What is not enforced here, and why. */
   notes: Array<string>
 }
@@ -343,6 +345,8 @@ export interface CommandPolicy {
   passEnv?: Array<string>
   /** When the model's `exec` tool turns a running command into a job. Default 300,000. */
   detachAfterMs?: number
+  /** Learns from the kernel which files each command changes. Default: true where the kernel allows. */
+  trace?: boolean
 }
 
 export interface CommandResult {
@@ -353,8 +357,13 @@ export interface CommandResult {
   truncated: boolean
   /** Output held bytes that are not UTF-8. */
   lossy: boolean
-  /** What it changed while in the foreground with no other writing command alive. In a fork: all that it changed. */
+  /**
+   * What it changed, less what history ignores. Where it is not traced: what changed while it ran in the foreground
+   * with no other run's command beside it.
+   */
   changes: Array<Change>
+  /** Files outside history that it removed or overwrote: how many are in the trash, and how many are not. */
+  displaced?: { kept: number; lost: number }
   sandbox: Sandbox | 'none'
   /** Advice, such as that the sandbox may be why it failed, or that drafts were not on disk. */
   note?: string
@@ -462,7 +471,10 @@ export interface Edited {
   /** False while the change is a draft. */
   onDisk: boolean
   passedOver: PassedOver[]
-  /** From a restore, undo or merge: what could not be looked at, such as a database in use. It was left as it is. */
+  /**
+   * From a restore, undo or merge: what could not be looked at, such as a database in use, or could not be put back
+   * from the trash. It was left as it is.
+   */
   incomplete?: Array<Incomplete>
   /** From a dry run: what to show a person. */
   diffs?: Array<FileDiff>
@@ -485,7 +497,10 @@ export interface EditedFile {
   /** False while the change is a draft. */
   onDisk: boolean
   passedOver: PassedOver[]
-  /** From a restore, undo or merge: what could not be looked at, such as a database in use. It was left as it is. */
+  /**
+   * From a restore, undo or merge: what could not be looked at, such as a database in use, or could not be put back
+   * from the trash. It was left as it is.
+   */
   incomplete?: Array<Incomplete>
   /** From a dry run: what to show a person. */
   diffs?: Array<FileDiff>
@@ -836,13 +851,18 @@ export interface Merged {
   conflicts: Array<Conflict>
   /** Files that merged although the two sides' changes touch, which git would have left to a person. */
   adjacent?: Array<string>
+  /** From `undo`: what changed while the run's commands ran but could be credited to nobody. It was left alone. */
+  uncredited?: Array<Change>
   changes: Array<Change>
   /** The new version. Absent where history did not move. */
   version?: string
   /** False while the change is a draft. */
   onDisk: boolean
   passedOver: PassedOver[]
-  /** From a restore, undo or merge: what could not be looked at, such as a database in use. It was left as it is. */
+  /**
+   * From a restore, undo or merge: what could not be looked at, such as a database in use, or could not be put back
+   * from the trash. It was left as it is.
+   */
   incomplete?: Array<Incomplete>
   /** From a dry run: what to show a person. */
   diffs?: Array<FileDiff>
@@ -877,6 +897,11 @@ export interface MountConfig {
    * letter case. It removes nothing that history already holds.
    */
   exclude?: Array<string>
+  /**
+   * Files that tools and commands may read and never change (`read_only`), in gitignore syntax. It is for those that
+   * run later outside any sandbox, such as `.mcp.json` or `.husky/`.
+   */
+  protect?: Array<string>
   /** What scans and searches pass over, in gitignore syntax. This is no boundary: naming such a file reaches it. */
   ignore?: Array<string>
   /**
@@ -923,8 +948,13 @@ export interface OutputPage {
   truncated: boolean
   /** Output held bytes that are not UTF-8. */
   lossy: boolean
-  /** What it changed while in the foreground with no other writing command alive. In a fork: all that it changed. */
+  /**
+   * What it changed, less what history ignores. Where it is not traced: what changed while it ran in the foreground
+   * with no other run's command beside it.
+   */
   changes: Array<Change>
+  /** Files outside history that it removed or overwrote: how many are in the trash, and how many are not. */
+  displaced?: { kept: number; lost: number }
   sandbox: Sandbox | 'none'
   /** Advice, such as that the sandbox may be why it failed, or that drafts were not on disk. */
   note?: string
@@ -1039,7 +1069,10 @@ export interface Receipt {
   /** False while the change is a draft. */
   onDisk: boolean
   passedOver: PassedOver[]
-  /** From a restore, undo or merge: what could not be looked at, such as a database in use. It was left as it is. */
+  /**
+   * From a restore, undo or merge: what could not be looked at, such as a database in use, or could not be put back
+   * from the trash. It was left as it is.
+   */
   incomplete?: Array<Incomplete>
   /** From a dry run: what to show a person. */
   diffs?: Array<FileDiff>
@@ -1220,7 +1253,10 @@ export interface TransferOptions {
 }
 
 export interface UndoOptions {
-  /** False leaves what the run's commands changed, which may include a person's save made meanwhile. Default true. */
+  /**
+   * False leaves what the run's commands changed. Where they are not traced, that may include a person's save made
+   * meanwhile. Default true.
+   */
   commands?: boolean
   /** Only these files or folders. An empty list means none. */
   only?: Array<string>
@@ -1354,7 +1390,10 @@ export interface Written {
   /** False while the change is a draft. */
   onDisk: boolean
   passedOver: PassedOver[]
-  /** From a restore, undo or merge: what could not be looked at, such as a database in use. It was left as it is. */
+  /**
+   * From a restore, undo or merge: what could not be looked at, such as a database in use, or could not be put back
+   * from the trash. It was left as it is.
+   */
   incomplete?: Array<Incomplete>
   /** From a dry run: what to show a person. */
   diffs?: Array<FileDiff>

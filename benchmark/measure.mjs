@@ -4,12 +4,10 @@ import { fork, spawnSync } from 'node:child_process'
 import { mkdtempSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
 import { setTimeout } from 'node:timers/promises'
+import { SETTLE_MS } from './ours.mjs'
 import { copyTree } from './tree.mjs'
 
 /** @import { Case, Contender, Outcome, Request, Round, Tree } from './case.js' */
-
-/** Git and mountkeep both distrust the stat data of a file that has only just been written. */
-const SETTLE_MS = 2500
 
 /**
  * @param {Case} benchCase

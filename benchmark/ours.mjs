@@ -3,6 +3,14 @@
 import { join } from 'node:path'
 import { Workspace } from 'mountkeep'
 
+/**
+ * @typedef {Pick<import('mountkeep').WorkspaceConfig, 'durability' | 'commands'>
+ *   & Pick<import('mountkeep').MountConfig, 'maxFileSize' | 'include' | 'exclude'>} Changes
+ */
+
+/** Git and mountkeep both distrust the stat data of a file that has only just been written. */
+export const SETTLE_MS = 2500
+
 export const MOUNT = 'tree'
 
 /** @param {string} file */
@@ -14,10 +22,10 @@ export const withoutMount = (path) => path.slice(MOUNT.length + 1)
 /**
  * The default configuration but for `changes`, after a first sync.
  * @param {import('./case.js').Setting} setting
- * @param {{ durability?: 'power', maxFileSize?: number, commands?: import('mountkeep').CommandPolicy }} [changes]
+ * @param {Changes} [changes]
  */
-export async function openSynced({ root, scratch }, { durability, maxFileSize, commands } = {}) {
-  const mounts = [{ name: MOUNT, path: root, maxFileSize }]
+export async function openSynced({ root, scratch }, { durability, commands, ...mount } = {}) {
+  const mounts = [{ name: MOUNT, path: root, ...mount }]
   const workspace = await Workspace.open({ mounts, store: join(scratch, 'store'), durability, commands })
   await workspace.sync()
   return workspace

@@ -1,14 +1,15 @@
 //! The one error type: a code for programs, and a message that names the cause and the way on.
 
-use std::{fmt, io};
+use std::fmt;
+use std::io;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// A code is never renamed or removed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, TS)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "snake_case")]
 #[ts(export, rename = "ErrorCode")]
 pub enum Code {

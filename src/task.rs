@@ -42,6 +42,7 @@ pub struct Task {
     /// The workspace's turn, while this call holds it.
     turn: Mutex<Option<Box<dyn Send>>>,
     aborted: AtomicBool,
+    deadline: Option<Instant>,
     on_abort: Notify,
     /// When the workspace began to close, and when this call began its work.
     closing: OnceLock<(Closing, Instant)>,
@@ -59,6 +60,7 @@ impl Default for Task {
             on_output: None,
             turn: Mutex::new(None),
             aborted: AtomicBool::new(false),
+            deadline: None,
             on_abort: Notify::new(),
             closing: OnceLock::new(),
             outlives_closing: AtomicBool::new(false),
@@ -72,6 +74,15 @@ impl Default for Task {
 impl Task {
     pub fn with_progress(listener: impl Fn(usize, Option<usize>) + Send + Sync + 'static) -> Task {
         Task { listener: Some(Box::new(listener)), ..Task::default() }
+    }
+
+    /// One that aborts by itself after this long.
+    pub fn within(patience: Duration) -> Task {
+        Task { deadline: Some(Instant::now() + patience), ..Task::default() }
+    }
+
+    fn is_given_up(&self) -> bool {
+        self.aborted.load(Ordering::Relaxed) || self.deadline.is_some_and(|deadline| deadline < Instant::now())
     }
 
     /// Keeps `turn` until the call gives way.
@@ -114,11 +125,11 @@ impl Task {
     }
 
     pub fn is_aborted(&self) -> bool {
-        self.aborted.load(Ordering::Relaxed) || self.is_overdue()
+        self.is_given_up() || self.is_overdue()
     }
 
     pub fn check(&self) -> Result<()> {
-        if self.aborted.load(Ordering::Relaxed) {
+        if self.is_given_up() {
             Err(Code::Aborted.error("The call was aborted, and changed nothing."))
         } else if self.is_overdue() {
             Err(Code::Closed.error("The workspace was closed during the call, which changed nothing."))

@@ -1,6 +1,6 @@
-// Whose a change is. The disk does not say, so a command gets only what nobody else can have written.
+// What history makes of a command's changes.
 
-import { writeFileSync } from 'node:fs'
+import { rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect } from 'vitest'
 import { open, startChild, tree, until } from '../support/scratch.mjs'
@@ -26,7 +26,13 @@ test.for(['always', 'never'])('its changes are reported, counted and undone, wit
 })
 
 const PASSES = {
-  'the watcher': (ws) => until(async () => (await ws.log({ path: 'work/early' })).versions.length),
+  // It leaves a running command's new files for later, so it is given one of a person's to take in.
+  'the watcher': async (ws, config) => {
+    const saved = join(config.mounts[0].path, 'saved')
+    writeFileSync(saved, '')
+    await until(async () => (await ws.log({ path: 'work/saved' })).versions.length)
+    rmSync(saved)
+  },
   'a sync': (ws) => ws.sync(),
   'another run': (ws) => ws.startRun(),
   'another workspace on the store': async (ws, config) => (await open({ ...config, store: ws.store })).sync(),
@@ -57,7 +63,7 @@ test("a change where it cannot write is the disk's", async () => {
   expect(tree(dir)).toEqual({ 'out/kept': 'text', saved: 'a person' })
 })
 
-test("while two writing commands live, changes are the disk's; one that only reads does not count", async () => {
+test("its changes stay its own while another writing command lives", async () => {
   const [{ ws, dir }, first, second] = [await openWith('bubblewrap'), latch(), latch()]
   const [run, reader] = [await ws.startRun(), await ws.startRun({ access: 'read-only' })]
   await reader.exec('sleep 600', { background: true })
@@ -68,20 +74,20 @@ test("while two writing commands live, changes are the disk's; one that only rea
   await written(dir, 'during')
   expect((await ws.jobStop(job.id)).changes).toEqual([])
   second.release()
-  expect((await result).changes).toEqual(created('after', 'alone'))
+  expect((await result).changes).toEqual(created('after', 'alone', 'during'))
   await run.undo()
-  expect(tree(dir)).toEqual({ during: '2' })
+  expect(tree(dir)).toEqual({})
 })
 
-test("what a job changes after it is detached is the disk's", async () => {
+test("what a job changes after it is detached is its run's", async () => {
   const [{ ws, dir }, { wait, release }] = [await openWith('bubblewrap', {}, { mount: { watch: 'never' } }), latch()]
   const run = await ws.startRun()
   const { id } = await run.exec(sh(`${wait}; printf 1 > late`), { detachAfterMs: 1 })
   release()
-  expect(await run.jobOutput(id, { waitMs: Infinity })).toMatchObject({ state: 'exited', changes: [] })
-  expect((await ws.log({ limit: 1 })).versions).toMatchObject([{ source: 'disk' }])
+  expect(await run.jobOutput(id, { waitMs: Infinity })).toMatchObject({ state: 'exited', changes: created('late') })
+  expect((await ws.log({ limit: 1 })).versions).toMatchObject([{ source: 'command' }])
   await run.undo()
-  expect(tree(dir)).toEqual({ late: '1' })
+  expect(tree(dir)).toEqual({})
 })
 
 test("a dead host's command is not taken for a living one", async () => {
@@ -94,13 +100,13 @@ test("a dead host's command is not taken for a living one", async () => {
   expect((await ws.exec('touch mine')).changes).toEqual(created('mine'))
 })
 
-test("a writing command of another workspace on the store makes changes the disk's too", async () => {
+test("a writing command of another workspace on the store takes nothing from it", async () => {
   const { ws, dir, config } = await openWith('bubblewrap')
   await (await open({ ...config, store: ws.store })).exec('sleep 600', { background: true })
   const run = await ws.startRun()
-  expect((await run.exec('touch a')).changes).toEqual([])
+  expect((await run.exec('touch a')).changes).toEqual(created('a'))
   await run.undo()
-  expect(tree(dir)).toEqual({ a: '' })
+  expect(tree(dir)).toEqual({})
 })
 
 test("a run's diff holds what its commands did, also one that failed or timed out", async () => {

@@ -14,6 +14,7 @@ import {
   showClashingLines,
   showConflicts,
   showDiffs,
+  showLeftAlone,
   showPassedOver,
 } from './show.js'
 import { counted, shortVersion } from './words.js'
@@ -40,6 +41,7 @@ export async function applyOnceApproved(session: Session, options: ApprovalOptio
     return session.print(preview, () => {
       showDiffs(stdout, diffs)
       showAdjacent(stderr, preview.adjacent)
+      showLeftAlone(stderr, preview)
       stderr.line(diffs.length > 0 ? `This would change ${diffTotals(diffs)}.` : proposal.nothingToDo)
     })
   }
@@ -47,6 +49,7 @@ export async function applyOnceApproved(session: Session, options: ApprovalOptio
     // Beside the question, so that it is seen even when the result is redirected.
     showDiffs(stderr, diffs)
     showAdjacent(stderr, preview.adjacent)
+    showLeftAlone(stderr, preview)
     await confirm(`Apply this (${diffTotals(diffs)})?`)
   }
   const outcome = await proposal.apply({ ifHashes: preview.before }).catch(explainStale)
@@ -80,6 +83,7 @@ function showOutcome(outcome: Outcome, { done, nothingToDo }: Proposal): void {
   const { changes, adjacent, version, onDisk, passedOver } = outcome
   showChanges(changes)
   showAdjacent(stdout, adjacent)
+  showLeftAlone(stdout, outcome)
   showPassedOver(passedOver)
   if (changes.length === 0) return stdout.line(nothingToDo)
   stdout.line(

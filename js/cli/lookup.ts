@@ -35,6 +35,18 @@ export async function findRun(session: Session, typed: string | undefined): Prom
   throw new Refusal(`There is no run "${typed}". To list them: ${session.suggest('runs')}`)
 }
 
+/** The latest run that an undo concerns. A command that removed only ignored files leaves no trace in `wrote`. */
+export async function findRunToUndo(session: Session): Promise<Api.RunSummary> {
+  for (const run of await allRuns(session)) {
+    if (changedFiles(run) || run.undoneBy) return run
+    if (!run.wrote.some(({ kind }) => kind === 'command')) continue
+    const { changes, uncredited, incomplete } = await (await session.workspace.openRun(run.id)).undo({ dryRun: true })
+    // Not one whose undo would only remove ignored files, as nearly every test run leaves some.
+    if (changes.some(({ kind }) => kind !== 'deleted') || uncredited || incomplete) return run
+  }
+  return findRun(session, undefined)
+}
+
 export async function findFork(session: Session, typed: string): Promise<Api.RunSummary> {
   const fork = matchId(typed, await session.workspace.forks())
   if (fork) return fork

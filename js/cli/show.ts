@@ -24,8 +24,21 @@ const PASSED_OVER: Record<Api.PassedOver['reason'], string> = {
   no_history: 'in a mount without history',
 }
 
+const LEFT_ALONE: Partial<Record<Api.ErrorCode, string>> = {
+  changed: 'it has changed since, or is in use',
+  too_large: 'it was too large for the trash',
+  no_space: 'the disk had no room for a copy',
+  not_found: 'the trash no longer has it',
+  reserved: 'files that the mount does not hold were removed here',
+  io: 'not all that happened here is known',
+}
+
 export function showDiffs(printer: Printer, diffs: Api.FileDiff[]): void {
-  for (const { patch } of diffs) {
+  for (const { patch, path, kind } of diffs) {
+    if (patch === '') {
+      printer.line(styled('bold', `${path}: ${kind}, outside history`))
+      continue
+    }
     const lines = patch.replace(/\n$/, '').split('\n')
     const firstHunk = lines.findIndex((line) => line.startsWith('@@'))
     const paint = (line: string, at: number): Span => {
@@ -59,6 +72,13 @@ export function showConflicts(printer: Printer, conflicts: Api.Conflict[]): void
 export function showAdjacent(printer: Printer, adjacent: string[] = []): void {
   const advice = 'merged with a change on the very next line, so check it'
   for (const path of adjacent) printer.line('  ', styled('yellow', 'adjacent  '), `${path}: ${advice}`)
+}
+
+/** What a person would take to be covered, and is not. */
+export function showLeftAlone(printer: Printer, { uncredited = [], incomplete = [] }: Partial<Api.Merged>): void {
+  const line = (text: string) => printer.line('  ', styled('yellow', 'left      '), text)
+  for (const { path, kind } of uncredited) line(`${path}: ${kind} while the run's commands ran, perhaps by someone else`)
+  for (const { path, code } of incomplete) line(`${path}: ${LEFT_ALONE[code] ?? `it could not be looked at (${code})`}`)
 }
 
 /** Only the lines between conflict markers: `marked` is the whole file. */

@@ -4,7 +4,8 @@
 use std::fs::File;
 use std::io;
 
-use crate::disk::{Dir, Meta, Reader};
+use crate::disk::{self, Copier, Dir, Identity, Kind, Meta, Reader};
+use crate::task::Task;
 
 #[derive(Clone, Debug)]
 pub struct Folder(pub(super) Dir);
@@ -20,6 +21,7 @@ macro_rules! as_on_disk {
 impl Folder {
     as_on_disk! {
         fn meta() -> io::Result<Meta>;
+        fn identity() -> io::Result<Identity>;
         fn is_local() -> bool;
         fn set_mode(mode: u32) -> io::Result<()>;
         fn sync() -> io::Result<()>;
@@ -38,6 +40,19 @@ impl Folder {
 
     pub fn hard_link(&self, name: &str, to: &Folder, new_name: &str) -> io::Result<()> {
         self.0.hard_link(name, &to.0, new_name)
+    }
+
+    /// Copies a file here with its time, mode, owner and attributes, by reflink where the disk has it.
+    pub fn copy_whole(&self, from: &Folder, name: &str, new_name: &str) -> io::Result<()> {
+        let (source, meta) = from.open_file(name)?;
+        if meta.kind != Kind::File {
+            return Err(io::ErrorKind::NotFound.into());
+        }
+        let copied = Copier::default().copy(&source, &meta, &self.0, new_name, &Task::default());
+        copied.inspect_err(|_| _ = self.clear(new_name))?;
+        _ = self.set_owner(new_name, meta.owner);
+        _ = self.open_file(new_name).and_then(|(copy, _)| disk::copy_attributes(&source, &copy));
+        Ok(())
     }
 
     pub fn rename_new(&self, name: &str, to: &Folder, new_name: &str) -> io::Result<()> {

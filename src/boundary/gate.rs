@@ -195,6 +195,14 @@ impl Gate {
         is_granted.then(|| host_path(&mount.config.path, &path))
     }
 
+    /// The other way round, by spelling alone. Of nested mounts it takes the innermost.
+    pub fn path_of(&self, real: &str) -> Option<WorkPath> {
+        let inside =
+            |mount: &Arc<Mount>| Some((path::within(real, &self.anchor(mount.name()).ok()?.real)?, mount.clone()));
+        let (rest, mount) = self.available().filter_map(inside).min_by_key(|(rest, _)| rest.len())?;
+        Some(WorkPath::root(mount.name()).join(rest))
+    }
+
     pub fn real_path(&self, path: &WorkPath) -> Result<String> {
         Ok(host_path(&self.anchor(path.mount())?.real, path))
     }

@@ -12,6 +12,8 @@ mod judge;
 mod mount;
 mod overlay;
 mod place;
+#[cfg(target_os = "linux")]
+mod prober;
 mod repositories;
 mod repository;
 mod root;
@@ -25,9 +27,12 @@ pub use self::judge::{Probe, Want};
 pub use self::mount::{Mode, Mount, MountConfig, Original, SCRATCH, Watch, absolute};
 pub use self::overlay::{Drafted, NoDrafts, Overlay};
 pub use self::place::{Found, Place};
+#[cfg(target_os = "linux")]
+pub use self::prober::Prober;
 pub use self::repositories::RepositoriesMet;
 pub use self::root::{Anchor, RootState};
 pub use self::rules::{IncludeEntry, LeftOut, Patterns, Rules, SyntaxError};
 pub use self::walk::{
-    Footprint, Hindsight, Ignoring, Incomplete, Opener, PassedOver, Reason, Survey, Walk, WalkEntry, Walked,
+    Footprint, Guard, Guarded, GuardedCache, Hindsight, IgnoreCache, Ignoring, Incomplete, Opener, PassedOver, Reason,
+    Survey, Walk, WalkEntry, Walked,
 };

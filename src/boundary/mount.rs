@@ -8,6 +8,7 @@ use ts_rs::TS;
 
 use super::repository::Repositories;
 use super::rules::{IncludeEntry, Rules};
+use crate::disk::Kind;
 use crate::error::{Code, Error, Result};
 use crate::path::{WorkPath, quoted};
 
@@ -41,6 +42,10 @@ pub struct MountConfig {
     /// Files that the mount never holds, such as secrets, in gitignore syntax. It outranks `include` and matches in any
     /// letter case. It removes nothing that history already holds.
     pub exclude: Option<Vec<String>>,
+    /// Files that tools and commands may read and never change (`read_only`), in gitignore syntax. It is for those that
+    /// run later outside any sandbox, such as `.mcp.json` or `.husky/`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub protect: Option<Vec<String>>,
     /// What scans and searches pass over, in gitignore syntax. This is no boundary: naming such a file reaches it.
     pub ignore: Option<Vec<String>>,
     /// Also passes over what git does: the repository's .gitignore files and `info/exclude`, but no file that it tracks.
@@ -110,7 +115,7 @@ impl Mount {
         if config.max_file_size == Some(0) {
             return Err(refuse("`maxFileSize` must be at least 1 byte.".into()));
         }
-        let globs = [&config.exclude, &config.ignore].into_iter().flatten().flatten().map(String::len);
+        let globs = [&config.exclude, &config.protect, &config.ignore].into_iter().flatten().flatten().map(String::len);
         let included = config.include.iter().flatten().map(|entry| entry.to_string().len());
         if globs.chain(included).chain([config.path.len()]).any(|length| length > LONGEST_ENTRY) {
             return Err(refuse(format!("its `path` or one of its rules is longer than {LONGEST_ENTRY} bytes.")));
@@ -127,6 +132,7 @@ impl Mount {
         let exclude = config.exclude.as_deref();
         let ignore = config.ignore.as_deref();
         let rules = Rules::new(include.as_deref(), exclude.unwrap_or_default(), ignore.unwrap_or_default());
+        let rules = rules.and_then(|rules| rules.protecting(config.protect.as_deref().unwrap_or_default()));
         Ok(Mount { rules: rules.map_err(refuse)?, include, config, repositories: Arc::default(), original: None })
     }
 
@@ -168,6 +174,14 @@ impl Mount {
 
     pub fn is_writable(&self) -> bool {
         self.mode() == Mode::ReadWrite
+    }
+
+    pub fn protects(&self, path: &WorkPath, kind: Kind) -> bool {
+        self.rules.has_protect()
+            && match kind {
+                Kind::Link => self.rules.protects_link(&path.rel()),
+                kind => self.rules.protects(&path.rel(), kind == Kind::Dir),
+            }
     }
 
     pub fn has_history(&self) -> bool {

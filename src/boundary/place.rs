@@ -83,6 +83,16 @@ impl Place {
         self.parent().is_ok_and(|dir| dir.is_live_database(self.path.name(), file))
     }
 
+    /// The folder that holds it, as it was judged.
+    pub fn folder(&self) -> io::Result<Folder> {
+        self.parent().cloned().map(Folder)
+    }
+
+    /// What the disk had there, unless that is a folder or nothing.
+    pub fn leaf(&self) -> Option<Meta> {
+        if let Found::Leaf(meta) = self.found { Some(meta) } else { None }
+    }
+
     pub fn link_target(&self) -> Result<Vec<u8>> {
         self.parent().and_then(|dir| dir.read_link(self.path.name())).map_err(|error| self.io(&error))
     }

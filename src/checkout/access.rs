@@ -1,6 +1,7 @@
 //! What a run may change.
 
 use super::view::View;
+use crate::disk::Kind;
 use crate::error::{Code, Result};
 use crate::path::{WorkPath, quoted};
 use crate::store::Access;
@@ -14,6 +15,14 @@ pub struct OpenRun {
 }
 
 impl View<'_> {
+    pub fn refuse_protected(&self, path: &WorkPath, kind: Kind) -> Result<()> {
+        if self.gate.mount(path.mount())?.protects(path, kind) {
+            let why = "is protected, so it can be read but not changed. Ask a person to make the change.";
+            return Err(path.error(Code::ReadOnly, why));
+        }
+        Ok(())
+    }
+
     /// Refuses a path that its mount or the run may not change.
     pub fn authorize(&self, path: &WorkPath, run: Option<&OpenRun>) -> Result<()> {
         if !self.gate.mount(path.mount())?.is_writable() {

@@ -9,6 +9,8 @@ use super::held::Held;
 use super::plan::{Fill, Folders, Mark, Plan, Write};
 use super::report::Receipt;
 use super::txn::{News, Txn};
+use crate::boundary::{Folder, Place};
+use crate::disk::{Kind, Meta};
 use crate::error::{Code, Error, Result};
 use crate::options::Hashes;
 use crate::path::{MAX_DEPTH, WorkPath};
@@ -38,6 +40,13 @@ pub enum New {
         held: Held,
         moving: bool,
     },
+    /// A file in a bin of the trash. It goes straight to the disk, and never into history.
+    FromTrash {
+        bin: Folder,
+        name: String,
+        meta: Meta,
+    },
+    LinkFromTrash(Vec<u8>),
 }
 
 type Onto<'h> = &'h dyn Fn(&mut Txn) -> Result<()>;
@@ -52,6 +61,8 @@ pub struct How<'h> {
     pub is_rewrite: bool,
     /// For a file that is given as new bytes but is another one, changed and moved: that other.
     pub moved_from: BTreeMap<WorkPath, WorkPath>,
+    /// Edits that a merge makes beside its own, each in place of any that it has for the same path.
+    pub beside: Vec<FileChange>,
     /// Moves to another ref, which already holds what the edits lead to.
     pub onto: Option<Onto<'h>>,
     /// More to record together with the version.
@@ -66,6 +77,8 @@ struct Resolved {
     fill: Fill,
     /// The path that the content comes from.
     source: Option<(WorkPath, Held)>,
+    /// It is no draft, even in a mount that keeps them.
+    goes_to_disk: bool,
 }
 
 impl From<Option<Blob>> for New {
@@ -82,6 +95,7 @@ impl<'h> How<'h> {
             insist: false,
             is_rewrite: false,
             moved_from: BTreeMap::new(),
+            beside: Vec::new(),
             onto: None,
             then: None,
         }
@@ -96,12 +110,13 @@ impl<'h> How<'h> {
 impl Txn<'_> {
     /// Works the changes out and stages them. It is the last thing that a transaction does before its `commit`.
     pub fn apply(&mut self, edits: Vec<FileChange>, how: How) -> Result<Receipt> {
-        let stays_draft = |path: &WorkPath| self.view.gate.find(path.mount()).is_some_and(|mount| mount.keeps_drafts());
         let mut resolved = edits.into_iter().map(|edit| self.resolve_edit(edit)).collect::<Result<Vec<_>>>()?;
-        let on_disk = !resolved
-            .iter()
-            .any(|edit| stays_draft(&edit.path) && (edit.is_change() || self.view.draft(&edit.path).is_some()));
-        resolved.retain(|edit| edit.is_change() || (!stays_draft(&edit.path) && self.view.draft(&edit.path).is_some()));
+        let has_draft = |edit: &Resolved| self.view.draft(&edit.path).is_some();
+        let on_disk = resolved.iter().all(|edit| edit.goes_to_disk || !(edit.is_change() || has_draft(edit)));
+        resolved.retain(|edit| edit.is_change() || (edit.goes_to_disk && has_draft(edit)));
+        if how.label.source == Source::Tool {
+            resolved.iter().try_for_each(|edit| self.view.refuse_protected(&edit.path, edit.kind()))?;
+        }
         resolved.sort_by(|a, b| a.path.cmp(&b.path));
         let changes: Vec<Change> = resolved.iter().filter(|edit| edit.is_change()).map(Resolved::change).collect();
         self.guard(&changes, &[])?;
@@ -127,6 +142,22 @@ impl Txn<'_> {
         Ok(receipt)
     }
 
+    /// Lets a file that history passes over be replaced or removed, and says what is there. It is not taken in: the
+    /// caller has to put it into the trash before the commit.
+    pub fn give_up(&mut self, place: &Place) -> Result<Held> {
+        let path = place.path();
+        self.given_up.insert(path.clone());
+        if self.tree.get(path)?.is_some() {
+            return self.store_disk_copy(path);
+        }
+        let held = match place.leaf() {
+            Some(meta) if meta.kind == Kind::Link => Held::Unkept(Blob::link(Id::of_blob(&place.link_target()?)?)),
+            leaf => leaf.map_or(Held::Absent, Held::Opaque),
+        };
+        self.stored_copies.insert(path.clone(), held);
+        Ok(held)
+    }
+
     /// Makes folders with their missing parents. History does not keep a folder, so this is no version.
     pub fn make_folders(&mut self, paths: Vec<WorkPath>) -> Result<()> {
         let folders = Folders { make: paths.into_iter().map(|path| (path, None)).collect(), ..Folders::default() };
@@ -140,6 +171,7 @@ impl Txn<'_> {
         let mount = self.view.gate.mount(path.mount())?;
         let held = |blob| if mount.has_history() { Held::Kept(blob) } else { Held::Unkept(blob) };
         let source = if let New::Copy { from, held, .. } = &after { Some((from.clone(), *held)) } else { None };
+        let goes_to_disk = !mount.keeps_drafts() || self.given_up.contains(&path);
         let (after, fill) = match self.simplify(&path, after)? {
             New::Absent => (Held::Absent, Fill::Stored),
             New::Stored(blob) => (held(blob), Fill::Stored),
@@ -157,9 +189,13 @@ impl Txn<'_> {
             }
             New::Copy { from, held: Held::Kept(blob), moving } => (held(blob), Fill::Copy { from, moving }),
             New::Copy { from, held, moving } => (held, Fill::Copy { from, moving }),
+            New::FromTrash { bin, name, meta } => (Held::Opaque(meta), Fill::FromTrash { bin, name }),
+            New::LinkFromTrash(bytes) => {
+                (Held::Unkept(Blob::link(Id::of_blob(&bytes)?)), Fill::Bytes { bytes, has_mode: false })
+            }
         };
         let is_unkept = |held: &Held| held.exists() && held.kept().is_none();
-        if mount.keeps_drafts() && (is_unkept(&after) || (is_unkept(&before) && !after.exists())) {
+        if !goes_to_disk && (is_unkept(&after) || (is_unkept(&before) && !after.exists())) {
             let code = if after.exists() { Code::InvalidArgument } else { Code::TooLarge };
             return Err(path
                 .error(code, "is ignored or oversize, so history cannot hold this change as a draft. Leave it out."));
@@ -167,7 +203,7 @@ impl Txn<'_> {
         if after.exists() && path.depth() > MAX_DEPTH + 1 {
             return Err(path.error(Code::TooLarge, "lies deeper than the limit of 256 folders. Use a shallower path."));
         }
-        Ok(Resolved { path, before, after, fill, source })
+        Ok(Resolved { path, before, after, fill, source, goes_to_disk })
     }
 
     /// A copy takes the disk's own file only where history has no better way to the same bytes.
@@ -214,7 +250,7 @@ impl Txn<'_> {
                     continue;
                 }
             }
-            if !self.view.gate.mount(edit.path.mount())?.keeps_drafts() {
+            if edit.goes_to_disk {
                 let on_disk = match (self.view.draft(&edit.path), edit.before) {
                     (Some(draft), Held::Kept(_) | Held::Absent) => draft.base.into(),
                     _ => edit.before,
@@ -238,7 +274,7 @@ impl Txn<'_> {
                 .after
                 .kept()
                 .map(|blob| Blob { mode: modes.get(&edit.path).copied().unwrap_or(blob.mode), ..blob });
-            let draft = match self.view.gate.mount(edit.path.mount())?.keeps_drafts() {
+            let draft = match !edit.goes_to_disk {
                 true => Draft::between(
                     self.view.draft(&edit.path).map_or_else(|| left.get(&edit.path), |draft| Ok(draft.base))?,
                     work,
@@ -250,7 +286,7 @@ impl Txn<'_> {
         }
         let unkept: Vec<&WorkPath> = edits
             .iter()
-            .filter(|edit| edit.after.exists() && edit.after.kept().is_none())
+            .filter(|edit| edit.after.exists() && edit.after.kept().is_none() && !self.given_up.contains(&edit.path))
             .map(|edit| &edit.path)
             .collect();
         for files in unkept.chunk_by(|a, b| a.mount() == b.mount()) {
@@ -302,6 +338,11 @@ impl Txn<'_> {
 impl Resolved {
     fn is_change(&self) -> bool {
         self.before != self.after
+    }
+
+    fn kind(&self) -> Kind {
+        let is_link = [self.before, self.after].iter().any(|held| held.blob().is_some_and(|blob| blob.link));
+        if is_link { Kind::Link } else { Kind::File }
     }
 
     fn change(&self) -> Change {

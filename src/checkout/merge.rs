@@ -62,12 +62,13 @@ impl Txn<'_> {
         &mut self,
         steps: &BTreeMap<WorkPath, Vec<Step>>,
         settlement: &Settlement,
-        how: How,
+        mut how: How,
     ) -> Result<Merged> {
         self.needs_all_listed = settlement.resolutions.is_none();
         self.check_hashes()?;
         // A conflict with the disk is no obstacle at a path that this leaves as it is.
         let mut steps: BTreeMap<&WorkPath, &Vec<Step>> = steps.iter().collect();
+        how.beside.iter().for_each(|edit| _ = steps.remove(&edit.path));
         steps.retain(|path, steps| {
             let Some(draft) = self.view.draft(path).filter(|draft| draft.conflict.is_some()) else { return true };
             let outcome = carry(self.objects(), draft.work, steps, settlement.rules, self.task);
@@ -87,13 +88,15 @@ impl Txn<'_> {
         }
 
         self.put_off_if_large(&steps, settlement)?;
-        let mut edits = Vec::new();
+        let mut edits = std::mem::take(&mut how.beside);
         let mut conflicts = Vec::new();
         let mut adjacent = Vec::new();
         for (path, steps) in steps {
             let before = self.restorable(path)?;
             let after = match resolutions.get(path) {
-                Some(Some(content)) => self.resolved_text(path, before, steps[0].incoming, content)?,
+                Some(Some(content)) => {
+                    self.resolved_text(path, before, steps.first().and_then(|step| step.incoming), content)?
+                }
                 Some(None) => New::Absent,
                 None => match self.carry_over(path, before, steps, settlement)? {
                     Carried::Clean(merged) => {
@@ -111,7 +114,7 @@ impl Txn<'_> {
                     }
                 },
             };
-            edits.push(FileChange { path: path.clone(), before: before.into(), after });
+            edits.push(FileChange { path: path.clone(), before: self.held(path), after });
         }
         for (path, kind) in self.obstructions(&edits)? {
             edits.retain(|edit| edit.path != path);
@@ -125,17 +128,18 @@ impl Txn<'_> {
             }
         }
         if conflicts.is_empty() {
-            return Ok(Merged { receipt: self.apply(edits, how)?, conflicts, adjacent });
+            return Ok(Merged { receipt: self.apply(edits, how)?, conflicts, adjacent, uncredited: Vec::new() });
         }
         conflicts.sort_by(|a, b| a.path.cmp(&b.path));
         let diffs = self.preview.is_dry_run().then(Vec::new);
         let before = self.preview.is_dry_run().then(Default::default);
-        Ok(Merged { receipt: Receipt { diffs, before, ..Receipt::default() }, conflicts, adjacent: Vec::new() })
+        Ok(Merged { receipt: Receipt { diffs, before, ..Receipt::default() }, conflicts, ..Merged::default() })
     }
 
     /// What a look found at a path that history is about to overwrite, which history must be able to give back.
     pub fn restorable(&self, path: &WorkPath) -> Result<Option<Blob>> {
         match self.held(path) {
+            Held::Opaque(_) if self.given_up.contains(path) => self.tree.get(path),
             Held::Opaque(_) => Err(self.view.too_large(path, "Move it away first, or leave it out of this call.")),
             Held::Unkept(_) => {
                 Err(path.error(Code::Symlink, "is now a link that history cannot keep. Remove it first."))

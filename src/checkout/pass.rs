@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use rayon::prelude::*;
 
 use super::clean_scan::CleanScanCache;
+use super::credit::Patience;
 use super::disk_copy::{OnDisk, live_database};
 use super::report::Pass;
 use super::txn::Txn;
@@ -36,7 +37,7 @@ pub trait Watching: Sync {
     fn entering(&self, path: &WorkPath, dir: &Folder);
     /// A tracked file that the walk did not meet, so no event may come for it.
     fn stray(&self, path: &WorkPath);
-    /// A file that could not be read, which no event need tell of when it can be.
+    /// A file that was not read, and that no event need tell of when it can be.
     fn unread(&self, path: &WorkPath);
     /// Whether to leave a tracked file that has changed for a later pass.
     fn lets_rest(&self, path: &WorkPath, meta: &Meta) -> bool;
@@ -92,6 +93,7 @@ struct Scanner<'a> {
     stats: &'a StatCache,
     task: &'a Task,
     watching: Option<&'a dyn Watching>,
+    patience: Patience,
     /// Files finished and files known of, over all the scopes so far.
     progress: (AtomicUsize, AtomicUsize),
 }
@@ -118,6 +120,7 @@ impl Txn<'_> {
             stats,
             task: self.task,
             watching,
+            patience: self.patience,
             progress: Default::default(),
         };
         let scan_all = || scopes.iter().map(|scope| scanner.scan(scope)).collect::<Result<Vec<_>>>();
@@ -250,6 +253,10 @@ impl Scanner<'_> {
         let mut strays = Vec::new();
         let mut jobs = Vec::new();
         let mut files = Vec::with_capacity(walked.entries.len());
+        // After the walk, since a command claims a file before it makes it.
+        let notices = (self.patience != Patience::None).then(|| self.view.store.authors.read()).transpose()?;
+        let is_unfinished =
+            |path: &WorkPath| notices.as_ref().is_some_and(|notices| self.patience.waits_for(notices, path));
         let lets_rest = |path: &WorkPath, meta: &Meta| self.watching.is_some_and(|it| it.lets_rest(path, meta));
         for entry in std::mem::take(&mut walked.entries).into_iter().filter(|entry| entry.kind != Kind::Dir) {
             strays
@@ -268,6 +275,10 @@ impl Scanner<'_> {
                 known => {
                     files.push((entry.path().clone(), (entry.kind, None)));
                     match known {
+                        _ if work.is_none() && !has_draft && is_unfinished(entry.path()) => {
+                            self.watching.inspect(|watching| watching.unread(entry.path()));
+                            scanned.clean_scan = None
+                        }
                         Some(seen) => _ = scanned.seen.insert(entry.into_path(), seen),
                         None if work.is_some() && meta.is_some_and(|meta| lets_rest(entry.path(), &meta)) => {
                             scanned.clean_scan = None
@@ -277,6 +288,7 @@ impl Scanner<'_> {
                 }
             }
         }
+        drop(notices);
         let known = files.len() - jobs.len();
         // Absence is proven by looking the name up, and nothing is decided beneath a place that could not be listed.
         let unlisted: BTreeSet<&WorkPath> = walked.incomplete.iter().map(|place| &place.path).collect();

@@ -1,6 +1,9 @@
 //! The passes that features ask for, with the checkout's caches and its watcher to shorten them.
 
+use std::collections::BTreeSet;
+
 use super::context::Context;
+use super::credit::Patience;
 use super::pass::{PassScope, Watching};
 use super::report::Pass;
 use super::txn::{News, Txn};
@@ -30,6 +33,15 @@ impl Checkout {
         label: &Label,
     ) -> Result<Pass> {
         let view = &txn.view;
+        let is_covered = |folder: &WorkPath| only(folder.mount()) && view.gate.find(folder.mount()).is_some();
+        let mut served = Vec::new();
+        if thoroughness != Thoroughness::Nominated && !self.is_fork() {
+            let notices = view.store.authors.read()?;
+            let ended = notices
+                .iter()
+                .filter(|posted| posted.ended_at.is_some() && posted.author.folders.iter().all(is_covered));
+            served.extend(ended.map(|posted| posted.name.clone()));
+        }
         let mut mounts = Vec::new();
         let mut passed_over = PassedOver::default();
         for mount in view.gate.available().filter(|mount| mount.has_history() && only(mount.name())) {
@@ -47,6 +59,7 @@ impl Checkout {
         let mut pass = txn.sync(scopes, label, &mut self.caches.lock(), watching)?;
         pass.passed_over.absorb(passed_over);
         txn.record_so_far()?;
+        served.iter().for_each(|name| txn.view.store.authors.withdraw(name));
         txn.clear_stale_temps(self.shared.lifetime.opened_at_ms);
         let warnings = dirty.map(|dirty| dirty.finish(txn.tree()));
         warnings.into_iter().flatten().for_each(|warning| txn.tell(News::Warning(warning)));
@@ -55,8 +68,18 @@ impl Checkout {
 
     /// Goes over places that a caller named, which reaches them even if they are ignored.
     pub fn store_changes_at(&self, txn: &mut Txn, paths: Vec<WorkPath>) -> Result<Pass> {
+        self.store_changes_within(txn, paths, true)
+    }
+
+    /// The same for places that a command has touched, where what is ignored stays so.
+    pub fn store_touched(&self, txn: &mut Txn, paths: &BTreeSet<WorkPath>) -> Result<Pass> {
+        let outermost = paths.iter().filter(|path| !path.ancestors().any(|above| paths.contains(&above)));
+        self.store_changes_within(txn, outermost.cloned().collect(), false)
+    }
+
+    fn store_changes_within(&self, txn: &mut Txn, paths: Vec<WorkPath>, is_named: bool) -> Result<Pass> {
         self.watcher().inspect(|watcher| paths.iter().for_each(|path| watcher.doubt(path)));
-        let scopes: Vec<PassScope> = paths.into_iter().map(|path| PassScope { path, is_named: true }).collect();
+        let scopes: Vec<PassScope> = paths.into_iter().map(|path| PassScope { path, is_named }).collect();
         txn.sync(&scopes, &from_disk(), &mut self.caches.lock(), None)
     }
 }
@@ -70,7 +93,10 @@ pub fn background_pass(cx: &Context, due: &[String]) -> Result<()> {
         return Ok(());
     }
     let is_due = |mount: &str| mounts.contains(&mount);
-    cx.transact(|txn| cx.checkout.store_changes_in_mounts(txn, &is_due, Thoroughness::Nominated, &from_disk()))
-        .map(drop)
-        .inspect_err(|_| watcher.try_again(&mounts))
+    cx.transact(|txn| {
+        txn.patience = Patience::Full;
+        cx.checkout.store_changes_in_mounts(txn, &is_due, Thoroughness::Nominated, &from_disk())
+    })
+    .map(drop)
+    .inspect_err(|_| watcher.try_again(&mounts))
 }

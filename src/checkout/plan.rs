@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::held::{Held, changed};
 use super::view::View;
-use crate::boundary::{Found, Ignoring, NoDrafts, Place, Probe, Walk, WalkEntry};
+use crate::boundary::{Folder, Found, Ignoring, NoDrafts, Place, Probe, Walk, WalkEntry};
 use crate::disk::{Attributes, Kind};
 use crate::error::Result;
 use crate::path::{TEMP_PREFIX, WorkPath, folded};
@@ -28,6 +28,7 @@ pub enum Fill {
     Stored,
     Bytes { bytes: Vec<u8>, has_mode: bool },
     Copy { from: WorkPath, moving: bool },
+    FromTrash { bin: Folder, name: String },
 }
 
 /// One file to create, replace or remove.
@@ -56,6 +57,8 @@ pub struct Folders {
     pub prune: Vec<WorkPath>,
     /// Also remove the folders that deleting a file leaves empty, as git does.
     pub prune_parents: bool,
+    /// Stay even so.
+    pub spare: BTreeSet<WorkPath>,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -159,6 +162,7 @@ impl View<'_> {
             }
         }
         plan.prune.extend(folders.prune.iter().cloned());
+        plan.prune.retain(|dir| !folders.spare.contains(dir));
         let paths = plan.ops.iter().map(|op| &op.write.path).chain(plan.new_dirs.keys()).chain(&plan.prune);
         for mount in paths.map(WorkPath::mount).collect::<BTreeSet<_>>() {
             self.gate.require_available(mount)?;

@@ -25,7 +25,8 @@ pub struct Receipt {
     pub on_disk: bool,
     #[ts(type = "PassedOver[]")]
     pub passed_over: PassedOver,
-    /// From a restore, undo or merge: what could not be looked at, such as a database in use. It was left as it is.
+    /// From a restore, undo or merge: what could not be looked at, such as a database in use, or could not be put back
+    /// from the trash. It was left as it is.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[ts(as = "Option<Vec<Incomplete>>")]
     pub incomplete: Vec<Incomplete>,
@@ -51,6 +52,10 @@ pub struct Merged {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[ts(as = "Option<Vec<WorkPath>>")]
     pub adjacent: Vec<WorkPath>,
+    /// From `undo`: what changed while the run's commands ran but could be credited to nobody. It was left alone.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[ts(as = "Option<Vec<Change>>")]
+    pub uncredited: Vec<Change>,
 }
 
 /// The outcome of one comparison of disk and history.

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::carry::{Carried, Step, carry};
-use super::change::Change;
+use super::change::{Change, ChangeKind};
+use super::credit::{Aftermath, Credit, credit, stamp_at};
 use super::decide::{Decision, decide};
 use super::disk_copy::OnDisk;
 use super::report::Pass;
@@ -11,7 +12,7 @@ use super::txn::{News, Txn};
 use crate::boundary::{Hindsight, Incomplete};
 use crate::error::{Code, Result};
 use crate::path::WorkPath;
-use crate::store::{Blob, Clash, ConflictKind, Delta, Draft, Glimpse, Id, Label, Source};
+use crate::store::{Author, Blob, Clash, ConflictKind, Delta, Draft, Glimpse, Id, Label, Posted, Source, Word};
 use crate::text::{MergeRules, Sides};
 
 /// What a set of observations comes to.
@@ -47,26 +48,82 @@ impl Txn<'_> {
             let own = self.run.map(|actor| by_command(Some(&actor.id)));
             return self.store_as(seen, own.as_ref().unwrap_or(label), self.run.map(|actor| actor.number), is_whole);
         }
+        let mut unchanged = BTreeMap::new();
+        let mut news = Vec::new();
+        for (path, seen) in seen {
+            let work = self.tree.get(&path)?;
+            match &seen {
+                OnDisk::Blob(blob) if Some(*blob) == work => _ = unchanged.insert(path, seen),
+                OnDisk::Absent { .. } if work.is_none() => _ = unchanged.insert(path, seen),
+                _ => news.push((path, seen)),
+            }
+        }
+        // That is the usual case before a write, which then need not ask after commands.
+        if news.is_empty() {
+            return self.store_as(unchanged, label, None, is_whole);
+        }
         // Whichever pass meets a command's changes credits it, or the watcher would take them from it.
-        let Some(author) = self.may_be_news(&seen)?.then(|| self.writer.sole_author()).transpose()?.flatten() else {
-            return self.store_as(seen, label, None, is_whole);
-        };
-        let (its, others) = seen.into_iter().partition(|(path, _)| author.could_write(path));
-        let mut pass = self.store_as(others, label, None, is_whole)?;
-        let (id, number) = author.run.unzip();
-        pass.absorb(self.store_as(its, &by_command(id.as_ref()), number, is_whole)?);
+        let notices = self.view.store.authors.read()?;
+        let mut by_credit = BTreeMap::from([(Credit::Disk, unchanged)]);
+        for (path, seen) in news {
+            let credit = credit(&self.view, &notices, &path);
+            by_credit.entry(credit).or_default().insert(path, seen);
+        }
+        let authors: Vec<_> = notices.iter().map(|posted| (posted.name.clone(), posted.author.clone())).collect();
+        drop(notices);
+
+        let mut pass = Pass::default();
+        for (credit, seen) in by_credit {
+            if let Credit::Commands(commands) | Credit::Unknown(commands) = &credit {
+                commands.iter().try_for_each(|at| self.note_grown(&seen, &authors[*at].1))?;
+            }
+            pass.absorb(match credit {
+                Credit::Disk => self.store_as(seen, label, None, is_whole)?,
+                Credit::Unknown(suspects) => {
+                    let part = self.store_as(seen, label, None, is_whole)?;
+                    suspects.iter().try_for_each(|at| self.note_uncredited(&authors[*at].1, &part.changes))?;
+                    part
+                }
+                Credit::Commands(commands) => {
+                    let (id, number) = authors[commands[0]].1.run.clone().unzip();
+                    let part = self.store_as(seen, &by_command(id.as_ref()), number, is_whole)?;
+                    let is_author = |posted: &&Posted| commands.iter().any(|at| authors[*at].0 == posted.name);
+                    for posted in self.view.store.authors.read()?.iter().filter(is_author) {
+                        self.tell_of_credit(posted, &part);
+                    }
+                    part
+                }
+            });
+        }
         Ok(pass)
     }
 
-    /// False for the usual look before a write, which then need not ask after commands.
-    fn may_be_news(&self, seen: &BTreeMap<WorkPath, OnDisk>) -> Result<bool> {
-        for (path, seen) in seen {
-            let disk = if let OnDisk::Blob(blob) = seen { Some(*blob) } else { None };
-            if disk != self.tree.get(path)? {
-                return Ok(true);
+    fn tell_of_credit(&self, posted: &Posted, pass: &Pass) {
+        let may_go_on = posted.author.is_traced && posted.ended_at.is_none();
+        let paths = pass.changes.iter().filter(|_| may_go_on).map(|change| &change.path);
+        let stored = paths.map(|path| Word::Stored(path.clone(), stamp_at(&self.view, path)));
+        posted.say(&stored.chain(pass.version.map(Word::Made)).collect::<Vec<_>>());
+    }
+
+    fn note_uncredited(&mut self, author: &Author, changes: &[Change]) -> Result<()> {
+        let Some(run) = author.run_number().filter(|_| !changes.is_empty()) else { return Ok(()) };
+        Aftermath::amend(self.runs()?, run, |aftermath| {
+            aftermath.uncredited.extend(changes.iter().map(|change| (change.path.clone(), change.kind)))
+        })
+    }
+
+    /// Without a trace, a file that became oversize beside a command can be neither stored nor taken back.
+    fn note_grown(&mut self, seen: &BTreeMap<WorkPath, OnDisk>, author: &Author) -> Result<()> {
+        let mut grown = Vec::new();
+        for (path, seen) in seen.iter().filter(|_| !author.is_traced) {
+            if matches!(seen, OnDisk::Oversize(meta) if !meta.was_settled_at(author.started_at)) {
+                grown.push(Change {
+                    path: path.clone(),
+                    kind: ChangeKind::between(self.tree.get(path)?.is_some(), true),
+                });
             }
         }
-        Ok(false)
+        self.note_uncredited(author, &grown)
     }
 
     /// `run` is the number of the run whose facts the changes become.

@@ -77,6 +77,12 @@ impl Swap {
                         None => return Ok(None),
                     }
                 }
+                (Fill::FromTrash { bin, name }, _) => {
+                    if bin.hard_link(name, &staging_dir, &staged).is_err() {
+                        staging_dir.copy_whole(bin, name, &staged)?;
+                    }
+                    return Ok(None);
+                }
                 (_, Some(blob)) if blob.link => {
                     staging_dir.create_link(&staged, bytes)?;
                     restored_owner.inspect(|owner| _ = staging_dir.set_owner(&staged, *owner));

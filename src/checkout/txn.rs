@@ -2,11 +2,12 @@
 //!
 //! Dropping one changes no file, which is all that a refusal has to do.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::access::OpenRun;
 use super::change::{Change, ChangeKind, Conflict};
+use super::credit::Patience;
 use super::held::Held;
 use super::swap::Swap;
 use super::view::View;
@@ -44,6 +45,9 @@ pub struct Txn<'a> {
     pub ignores_modes: bool,
     /// What its last pass could not look at, so that a result can say what it knows nothing of.
     pub incomplete: Vec<Incomplete>,
+    pub patience: Patience,
+    /// Paths outside history whose present file may be replaced, because the caller puts it into the trash.
+    pub(super) given_up: BTreeSet<WorkPath>,
     /// The head's tree.
     pub(super) tree: Tree<'a>,
     pub(super) stored_copies: BTreeMap<WorkPath, Held>,
@@ -83,6 +87,8 @@ impl<'a> Txn<'a> {
             staged: None,
             ignores_modes: false,
             incomplete: Vec::new(),
+            patience: Patience::None,
+            given_up: BTreeSet::new(),
             tree,
             stored_copies: Default::default(),
             stale_temps: Vec::new(),
@@ -175,7 +181,7 @@ impl<'a> Txn<'a> {
         self.run.map_or(Ok(()), |run| self.attribute_to(run.number, source, version, changes))
     }
 
-    /// What a run keeps in its lab is no part of its work.
+    /// What a run keeps in its scratch folder is no part of its work.
     pub(super) fn attribute_to(
         &mut self,
         run: u64,

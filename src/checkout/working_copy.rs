@@ -14,9 +14,11 @@ use super::scratch::ScratchFolders;
 use super::shared::Shared;
 use super::view::View;
 use super::watch::Watcher;
+use crate::boundary::{Gate, Guarded, GuardedCache, Mount};
 use crate::error::{Code, Error, Result};
 use crate::path::quoted;
 use crate::store::{MAIN, Runs, Writer};
+use crate::task::Task;
 
 pub struct Checkout {
     pub shared: Arc<Shared>,
@@ -24,6 +26,8 @@ pub struct Checkout {
     name: String,
     role: Role,
     pub caches: Mutex<ScanCaches>,
+    /// By mount.
+    guarded: Mutex<BTreeMap<String, GuardedCache>>,
     pub scratch: ScratchFolders,
     pub readings: Mutex<BTreeMap<Actor, Reading>>,
 }
@@ -52,6 +56,7 @@ impl Checkout {
             name: MAIN.to_owned(),
             role: Role::Main { mounts: Box::new(mounts), watcher: Box::new(watcher) },
             caches: Mutex::default(),
+            guarded: Mutex::default(),
             scratch,
             readings: Mutex::default(),
         }
@@ -63,6 +68,7 @@ impl Checkout {
             name: id.to_owned(),
             role: Role::Fork { main: self.main().clone(), mounts: ForkMounts::default() },
             caches: Mutex::default(),
+            guarded: Mutex::default(),
             scratch: self.scratch.beside(),
             readings: Mutex::default(),
         }
@@ -116,6 +122,11 @@ impl Checkout {
             watcher.follow(&view.gate);
         }
         Ok(view)
+    }
+
+    /// What a sandbox must hide or keep read-only in one of its mounts.
+    pub fn guarded(&self, gate: &Gate, mount: &Arc<Mount>, task: &Task) -> Result<Vec<Guarded>> {
+        self.guarded.lock().entry(mount.name().to_owned()).or_default().find(gate, mount, task)
     }
 
     pub fn announce_versions(&self) {

@@ -4,8 +4,7 @@ use serde::Serialize;
 use ts_rs::TS;
 
 use super::commands::Commands;
-use super::sandbox::gaps;
-use super::sandbox::{SANDBOXES, Sandbox};
+use super::sandbox::{SANDBOXES, Sandbox, can_trace, gaps};
 use crate::checkout::Context;
 use crate::disk::Resolver;
 use crate::error::Result;
@@ -17,6 +16,9 @@ pub struct Capabilities {
     #[ts(type = "'kernel' | 'handles'")]
     containment: Resolver,
     sandboxes: Vec<Sandbox>,
+    /// How a change is credited to a command: by the kernel's word, or by when it happened.
+    #[ts(type = "'traced' | 'timed'")]
+    attribution: &'static str,
     /// What is not enforced here, and why.
     notes: Vec<String>,
 }
@@ -26,7 +28,10 @@ pub fn capabilities(cx: &Context, commands: &Commands) -> Result<Capabilities> {
     let fallback = "openat2 is missing, blocked or turned off, so paths are resolved one handle at a time. The boundary is the same.";
     let (sandboxes, gaps) = sandboxes(cx, commands)?;
     let notes = (containment == Resolver::Handles).then(|| fallback.to_owned()).into_iter().chain(gaps).collect();
-    Ok(Capabilities { containment, sandboxes, notes })
+    let search = commands.search_path(cx, &*cx.store().state()?)?;
+    let may_trace = commands.policy.as_ref().is_none_or(|policy| policy.may_trace);
+    let is_traced = may_trace && sandboxes.first().is_some_and(|sandbox| can_trace(*sandbox, &search));
+    Ok(Capabilities { containment, sandboxes, attribution: if is_traced { "traced" } else { "timed" }, notes })
 }
 
 /// The back ends that work here and that the policy allows, and what they leave open or why others do not work.

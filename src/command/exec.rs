@@ -10,28 +10,28 @@ use serde::Deserialize;
 use serde_json::Value;
 use ts_rs::TS;
 
+use super::changes::ChangeTracker;
 use super::commands::Commands;
 use super::environment::environment;
 use super::job::{Job, Supervision};
 use super::output::MAX_EXCERPT_BYTES;
 use super::process::{Launch, Stage};
 use super::reach::{command_scope, missing_folders, writable_folders};
-use super::sandbox::{Sandbox, confine, gaps};
+use super::sandbox::{Sandbox, can_trace, confine, gaps};
 use super::split::Pipeline;
 use super::tracked_job::{CommandResult, TrackedJob};
-use super::tracker::ChangeTracker;
 use crate::boundary::Found;
-use crate::checkout::{Actor, Context, Txn, View};
+use crate::checkout::{Actor, Context, Patience, Txn, View};
 use crate::error::{Code, Result};
 use crate::options::{InJavaScript, Streaming, at_least_one};
 use crate::path::WorkPath;
-use crate::store::{Author, Fact, FactKind, Source, unique_name};
+use crate::store::{Author, Fact, FactKind, Source, now_ms, unique_name};
 
 const MAX_FACT_BYTES: usize = 4096;
 const DRAFTS_NOTE: &str =
     "There are drafts, and a command sees only the disk. Materialize them first if it needs them.";
 const OVERLAP_NOTE: &str =
-    "Another command was running, so what either changed meanwhile is not counted as theirs, and undo leaves it.";
+    "Another run's command was running, so what either changed meanwhile is not counted as theirs, and undo leaves it.";
 
 /// One argv, several as a pipeline, or a string to be split by POSIX quoting rules.
 #[derive(Deserialize, TS)]
@@ -173,11 +173,13 @@ fn prepare(
     let scratch = cx.checkout.scratch.create(run.as_ref())?;
     let given = options.env.clone().unwrap_or_default();
     let env = environment(std::env::vars_os(), &policy.pass_env, &given, (&scratch, &cwd))?;
-    let mut launch = Launch { stages, env, cwd, stdin: Vec::new() };
+    let mut launch = Launch { stages, env, cwd, ..Launch::default() };
 
     // Nothing holds an unconfined command to its run's access.
     let folders = writable_folders(&txn.view.gate, run.as_ref().filter(|_| policy.is_confined()));
+    let started_at = now_ms();
     if !folders.is_empty() {
+        txn.patience = Patience::AroundCommandOf(run.as_ref().map(|run| run.number));
         cx.checkout.store_disk_changes(txn)?;
     }
     let mut sandbox = Sandbox::None;
@@ -189,9 +191,23 @@ fn prepare(
         commands.warned_of_gaps.call_once(|| cx.listeners().warn(&Code::SandboxUnavailable.error(gaps.join(" "))));
     }
 
-    let author = Author { run: run.as_ref().map(|run| (run.id.clone(), run.number)), folders };
-    let begin = || ChangeTracker::begin(cx, txn, &author, options.background != Some(true));
-    let tracker = (!author.folders.is_empty()).then(begin).transpose()?;
+    let is_traced = policy.may_trace
+        && sandbox != Sandbox::None
+        && !cx.checkout.is_fork()
+        && !folders.is_empty()
+        && can_trace(sandbox, &search);
+    let author = Author { run: run.as_ref().map(|run| (run.id.clone(), run.number)), folders, is_traced, started_at };
+    let can_write = !author.folders.is_empty();
+    let mut tracker =
+        can_write.then(|| ChangeTracker::begin(cx, txn, author, run.as_ref(), &mut launch)).transpose()?;
+    let is_clouded = match &mut tracker {
+        Some(tracker) if options.background == Some(true) => {
+            tracker.begin_as_job();
+            false
+        }
+        Some(tracker) => tracker.is_clouded()?,
+        None => false,
+    };
     if let Some(run) = &run {
         let mut text = pipeline.to_string();
         text.truncate(text.floor_char_boundary(MAX_FACT_BYTES));
@@ -200,11 +216,7 @@ fn prepare(
     }
     let has_drafts =
         txn.view.gate.available().any(|mount| !txn.view.drafts_within(&WorkPath::root(mount.name())).is_empty());
-    let is_counted = tracker.is_none()
-        || options.background == Some(true)
-        || cx.checkout.is_fork()
-        || txn.writer.sole_author()?.is_some();
-    let notes = [has_drafts.then_some(DRAFTS_NOTE), (!is_counted).then_some(OVERLAP_NOTE)];
+    let notes = [has_drafts.then_some(DRAFTS_NOTE), is_clouded.then_some(OVERLAP_NOTE)];
     Ok(Prepared { launch, sandbox, tracker, notes: notes.into_iter().flatten().collect() })
 }
 

@@ -10,7 +10,7 @@ use tokio::sync::{Semaphore, mpsc};
 use ts_rs::TS;
 
 use super::output::{Cursor, Decoder, Output, OutputExcerpt};
-use super::process::{self, Exit, Launch, Stopper, Tree};
+use super::process::{self, Exit, Launch, Stopper, Tree, Unconfined};
 use crate::error::{Code, Error, Result};
 use crate::task::{Chunk, OutputListener, Stream};
 
@@ -163,6 +163,10 @@ impl Job {
 }
 
 fn not_started(error: &std::io::Error) -> Error {
+    if error.get_ref().is_some_and(|cause| cause.is::<Unconfined>()) {
+        return Code::SandboxUnavailable
+            .error(format!("The command was not run, since {error}. Try again, or leave out whole folders."));
+    }
     let code = match error.kind() {
         std::io::ErrorKind::NotFound => Code::CommandNotFound,
         std::io::ErrorKind::ArgumentListTooLong => Code::TooLarge,

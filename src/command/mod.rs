@@ -1,6 +1,7 @@
 //! Commands: what is allowed, what the kernel lets them reach, their life as jobs, and whose changes theirs are.
 
 mod capabilities;
+mod changes;
 mod commands;
 mod environment;
 mod exec;
@@ -19,7 +20,6 @@ mod split;
 #[cfg(all(test, unix))]
 mod tests;
 mod tracked_job;
-mod tracker;
 
 pub use self::commands::Commands;
 pub use self::environment::environment;
@@ -37,4 +37,5 @@ pub use self::split::Pipeline;
 pub use self::tracked_job::CommandResult;
 
 pub use self::capabilities::{Capabilities, capabilities};
+pub use self::changes::Displaced;
 pub use self::tracked_job::{JobInfo, OutputPage};

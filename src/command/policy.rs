@@ -43,6 +43,8 @@ pub struct CommandPolicy {
     pass_env: Option<Vec<String>>,
     /// When the model's `exec` tool turns a running command into a job. Default 300,000.
     detach_after_ms: Option<u64>,
+    /// Learns from the kernel which files each command changes. Default: true where the kernel allows.
+    trace: Option<bool>,
 }
 
 #[derive(Debug)]
@@ -59,6 +61,7 @@ pub struct Policy {
     pub writable: Vec<PathBuf>,
     pub pass_env: Vec<String>,
     pub detach_after_ms: u64,
+    pub may_trace: bool,
 }
 
 impl Policy {
@@ -89,6 +92,7 @@ impl Policy {
             writable: real_paths("writable", config.writable.unwrap_or_default())?,
             pass_env,
             detach_after_ms: config.detach_after_ms.unwrap_or(DEFAULT_DETACH_MS),
+            may_trace: config.trace != Some(false),
         })
     }
 

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 
 use super::policy::Policy;
 use super::scope::{Rule, Scope};
-use crate::boundary::{Folder, Found, Gate, Mount, NoDrafts, Probe, RootState, Walk, Walked};
+use crate::boundary::{Folder, Found, Gate, Guard, Guarded, Mount, NoDrafts, Probe, RootState, Walk, Walked};
 use crate::checkout::{Context, View};
 use crate::disk::{self, Dir, Kind};
 use crate::error::{Error, Result};
@@ -31,24 +31,26 @@ pub fn writable_folders(gate: &Gate, run: Option<&RunRecord>) -> Vec<WorkPath> {
 pub(super) fn missing_folders(gate: &Gate, run: Option<&RunRecord>) -> Vec<WorkPath> {
     let mut folders = writable_folders(gate, run);
     folders.retain(|folder| {
-        gate.find(folder.mount()).is_some_and(|mount| mount.rules.could_hold(&folder.rel()))
+        gate.find(folder.mount())
+            .is_some_and(|mount| mount.rules.could_hold(&folder.rel()) && !mount.protects(folder, Kind::Dir))
             && matches!(gate.probe_any(folder), Ok(Probe::At(place)) if matches!(place.found(), Found::Missing))
     });
     folders
 }
 
-/// What a mount leaves out, for the kernel to hide.
+/// What a mount leaves out, for the kernel to hide, and what it protects.
 #[derive(Default)]
 struct Hidden {
     places: Vec<(PathBuf, Rule)>,
     /// Links that an `exclude` names. No back end can mask a link, only what it leads to.
     links: Vec<PathBuf>,
+    protected: Vec<PathBuf>,
 }
 
 struct Builder<'a> {
     scope: Scope,
     policy: &'a Policy,
-    task: &'a Task,
+    cx: &'a Context,
     excluded_links: Vec<PathBuf>,
 }
 
@@ -63,7 +65,7 @@ pub(super) fn command_scope(
     let gate = &view.gate;
     let fork = view.record().fork.as_ref();
     let scope = Scope::new(policy.readable.is_none(), policy.network);
-    let mut builder = Builder { scope, policy, task: &cx.task, excluded_links: Vec::new() };
+    let mut builder = Builder { scope, policy, cx, excluded_links: Vec::new() };
 
     let table = cx.checkout.main_mounts().table(&view.state)?;
     for folder in &table.reserved {
@@ -142,7 +144,8 @@ impl Builder<'_> {
                 self.hide_folder(real);
                 continue;
             }
-            let hidden = find_hidden(gate, mount, self.task)?;
+            let mut hidden = Hidden::among(self.cx.checkout.main().guarded(gate, mount, &self.cx.task)?);
+            hidden.protected.clear();
             let is_shown = self.is_visible(Path::new(real)) && hidden.places.len() <= MAX_MASKS_IN_ORIGINAL;
             self.scope.set(real, if is_shown { Rule::Read } else { Rule::HiddenFolder });
             for shared in fork.shared.iter().filter(|shared| shared.mount() == mount.name()) {
@@ -155,7 +158,7 @@ impl Builder<'_> {
         Ok(())
     }
 
-    fn add_mount(&mut self, gate: &Gate, mount: &Mount, writable: &[&WorkPath]) -> Result<()> {
+    fn add_mount(&mut self, gate: &Gate, mount: &Arc<Mount>, writable: &[&WorkPath]) -> Result<()> {
         let real = &gate.anchor(mount.name())?.real;
         if gate.state(mount.name()) != RootState::Available {
             self.hide_folder(real);
@@ -167,11 +170,20 @@ impl Builder<'_> {
                 self.scope.set(gate.real_path(folder)?, Rule::Write);
             }
         }
-        self.add_masks(find_hidden(gate, mount, self.task)?);
+        self.add_masks(Hidden::among(self.cx.checkout.guarded(gate, mount, &self.cx.task)?));
         Ok(())
     }
 
     fn add_masks(&mut self, mut hidden: Hidden) {
+        for path in hidden.protected {
+            // A run's `access` may name a folder in it.
+            let granted = self.scope.beneath(&path).filter(|(_, rule)| *rule == Rule::Write);
+            let granted: Vec<PathBuf> = granted.map(|(folder, _)| folder.to_owned()).collect();
+            granted.into_iter().for_each(|folder| self.scope.set(folder, Rule::Read));
+            if self.scope.rule_at(&path) == Some(Rule::Write) {
+                self.scope.set(path, Rule::Read);
+            }
+        }
         hidden.places.retain(|(path, _)| self.is_visible(path));
         hidden.places.into_iter().for_each(|(path, rule)| self.scope.set(path, rule));
         self.excluded_links.append(&mut hidden.links);
@@ -189,7 +201,7 @@ impl Builder<'_> {
 
     /// An unavailable mount's root may have been moved into this one, where only its identity tells it apart.
     fn hide_moved_roots(&mut self, gate: &Gate, mount: &Mount) -> Result<()> {
-        for fenced in walk(gate, mount, self.task, &|_, _| {})?.hidden {
+        for fenced in walk(gate, mount, &self.cx.task, &|_, _| {})?.hidden {
             let real = gate.real_path(&fenced)?;
             if self.scope.around(Path::new(&real)).is_some_and(|(place, _)| place != Path::new(&real)) {
                 self.hide_folder(&real);
@@ -231,17 +243,17 @@ fn is_folder(gate: &Gate, path: &WorkPath) -> bool {
     matches!(gate.probe_any(path), Ok(Probe::At(place)) if place.is_dir())
 }
 
-/// Touches no disk for a mount that leaves nothing out.
-fn find_hidden(gate: &Gate, mount: &Mount, task: &Task) -> Result<Hidden> {
-    let mut hidden = Hidden::default();
-    if mount.rules.has_include() || mount.rules.has_exclude() {
-        for (path, kind) in pool::for_reads(|| Walk::new(gate, &NoDrafts, task).find_left_out(mount))?.left_out {
-            match kind {
-                Kind::Link => hidden.links.push(path),
-                Kind::Dir => hidden.places.push((path, Rule::HiddenFolder)),
-                Kind::File | Kind::Special => hidden.places.push((path, Rule::HiddenFile)),
+impl Hidden {
+    fn among(guarded: Vec<Guarded>) -> Hidden {
+        let mut hidden = Hidden::default();
+        for Guarded { host_path, kind, guard, .. } in guarded {
+            match (guard, kind) {
+                (Guard::Protected, _) => hidden.protected.push(host_path),
+                (Guard::LeftOut, Kind::Link) => hidden.links.push(host_path),
+                (Guard::LeftOut, Kind::Dir) => hidden.places.push((host_path, Rule::HiddenFolder)),
+                (Guard::LeftOut, Kind::File | Kind::Special) => hidden.places.push((host_path, Rule::HiddenFile)),
             }
         }
+        hidden
     }
-    Ok(hidden)
 }

@@ -8,13 +8,13 @@ use serde::Serialize;
 use tokio::sync::Notify;
 use ts_rs::TS;
 
+use super::changes::{ChangeTracker, Displaced, Effects};
 use super::job::{Job, JobState, Outcome};
 use super::output::{Cursor, MAX_EXCERPT_BYTES, OutputExcerpt};
 use super::sandbox::Sandbox;
 use super::split::Pipeline;
-use super::tracker::ChangeTracker;
 use crate::checkout::{Actor, Change, Checkout, Listeners, Permit};
-use crate::error::Result;
+use crate::error::Error;
 use crate::pool::{self, awaited_catching_panics, catching_panics};
 use crate::task::Task;
 
@@ -38,8 +38,13 @@ pub struct CommandResult {
     pub truncated: bool,
     /// Output held bytes that are not UTF-8.
     pub lossy: bool,
-    /// What it changed while in the foreground with no other writing command alive. In a fork: all that it changed.
+    /// What it changed, less what history ignores. Where it is not traced: what changed while it ran in the foreground
+    /// with no other run's command beside it.
     pub changes: Vec<Change>,
+    /// Files outside history that it removed or overwrote: how many are in the trash, and how many are not.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[ts(inline)]
+    pub displaced: Option<Displaced>,
     #[ts(type = "Sandbox | 'none'")]
     pub sandbox: Sandbox,
     /// Advice, such as that the sandbox may be why it failed, or that drafts were not on disk.
@@ -84,6 +89,7 @@ struct Record {
     outcome: Option<Outcome>,
     is_detached: bool,
     changes: Vec<Change>,
+    displaced: Displaced,
     notes: Vec<String>,
 }
 
@@ -130,7 +136,8 @@ impl TrackedJob {
     fn finish(&self, outcome: Outcome, listeners: &Listeners) {
         let mut tracker = self.tracker.lock();
         if let Some(tracker) = tracker.take() {
-            self.note_changes(catching_panics(|| tracker.end()));
+            let failed = |error: Error| Effects { notes: vec![error.to_string()], ..Effects::default() };
+            self.note(catching_panics(|| Ok(tracker.end())).unwrap_or_else(failed));
         }
         let advice = self.may_be_refused(&outcome).then_some(
             "The sandbox may be the cause: a command writes only where it was granted and in $TMPDIR, cannot change \
@@ -156,19 +163,18 @@ impl TrackedJob {
 
     /// Makes it a job, unless it has just ended.
     pub fn detach(&self) {
-        let tracker = self.tracker.lock();
+        let mut tracker = self.tracker.lock();
         if !self.has_ended() {
-            tracker.iter().for_each(|tracker| self.note_changes(tracker.detach()));
+            tracker.iter_mut().for_each(|tracker| self.note(tracker.detach()));
             self.record.lock().is_detached = true;
         }
     }
 
-    fn note_changes(&self, changes: Result<Vec<Change>>) {
+    fn note(&self, mut effects: Effects) {
         let mut record = self.record.lock();
-        match changes {
-            Ok(changes) => record.changes = changes,
-            Err(error) => record.notes.push(format!("Its changes could not be taken into history. {error}")),
-        }
+        record.changes = effects.changes;
+        record.displaced = effects.displaced;
+        record.notes.append(&mut effects.notes);
     }
 
     pub fn has_ended(&self) -> bool {
@@ -241,6 +247,7 @@ impl TrackedJob {
             truncated,
             lossy,
             changes: record.changes.clone(),
+            displaced: Some(record.displaced).filter(|displaced| *displaced != Displaced::default()),
             sandbox: self.sandbox,
             note: (!record.notes.is_empty()).then(|| record.notes.join(" ")),
         }

@@ -80,7 +80,7 @@ impl Dir {
     }
 
     /// False only where the disk is known to tell all names apart.
-    pub(super) fn may_fold(&self) -> bool {
+    pub fn may_fold(&self) -> bool {
         match file_system(self) {
             Some(BTRFS) => false,
             // These fold a directory at a time, by a flag that a kernel too old to fold may not report.

@@ -55,6 +55,11 @@ impl Identity {
         self.born_ns.is_some() || cfg!(windows)
     }
 
+    /// None where the disk does not record it.
+    pub fn born_ns(&self) -> Option<i64> {
+        self.born_ns
+    }
+
     pub fn is_on_disk_of(&self, other: &Identity) -> bool {
         self.device == other.device
     }

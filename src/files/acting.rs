@@ -3,6 +3,7 @@
 use super::generated::generated;
 use crate::boundary::{Place, Want};
 use crate::checkout::{Context, OpenRun, Receipt, Txn, View};
+use crate::disk::Kind;
 use crate::error::{Code, Result};
 use crate::options::Preview;
 use crate::path::WorkPath;
@@ -29,6 +30,8 @@ pub(super) fn writable(cx: &Context, view: &View, run: Option<&OpenRun>, given: 
     let place = view.locate(given, want)?;
     refuse_generated(place.path().as_str())?;
     view.authorize(place.path(), run)?;
+    let is_dir = place.is_dir() || matches!(want, Want::Directory);
+    view.refuse_protected(place.path(), if is_dir { Kind::Dir } else { Kind::File })?;
     place.refuse_dead_link(given)?;
     Ok(place)
 }

@@ -2,13 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use super::record::fork_record;
-use super::record::refs_of;
+use super::record::{fork_record, refs_of};
 use crate::boundary::{Incomplete, NoDrafts, PassedOver, Reason, Walk, Want};
 use crate::checkout::{Context, FileDiff, How, Lock, Merged, Settlement, Step, Txn, View};
+use crate::disk::Kind;
 use crate::error::{Result, printable};
-use crate::history::diffs_of_deltas;
-use crate::history::{DiffOptions, Only, is_changeable, is_unseen};
+use crate::history::{DiffOptions, Only, diffs_of_deltas, is_changeable, is_unseen};
 use crate::options::{MergeOptions, Preview};
 use crate::path::WorkPath;
 use crate::pool;
@@ -115,8 +114,12 @@ pub fn merge(cx: &Context, options: MergeOptions) -> Result<Merged> {
             host.checkout.store_disk_changes(txn)?;
             let mut passed_over = tip.passed_over.clone();
             let (mut deltas, barred): (Vec<_>, Vec<_>) =
-                tip.deltas.iter().cloned().partition(|Delta { path, .. }| {
-                    txn.view.gate.tracks(path) && is_changeable(&txn.view, path) && tip.run.access.allows(path)
+                tip.deltas.iter().cloned().partition(|Delta { path, old, new }| {
+                    let kind = if new.or(*old).is_some_and(|blob| blob.link) { Kind::Link } else { Kind::File };
+                    txn.view.gate.tracks(path)
+                        && txn.view.refuse_protected(path, kind).is_ok()
+                        && is_changeable(&txn.view, path)
+                        && tip.run.access.allows(path)
                 });
             barred.iter().for_each(|delta| passed_over.add(delta.path.mount(), Reason::OutsideInclude));
             find_bases_of_carried(txn, &tip, &mut deltas)?;

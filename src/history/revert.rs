@@ -57,8 +57,13 @@ impl Reversal {
     }
 
     /// Keeps what `only` names and history may change.
-    pub fn narrow(&mut self, view: &View, only: &Option<Vec<String>>) -> Result<Only> {
-        let only = Only::new(view, only, |dir| self.0.range(dir.beneath()).next().is_some())?;
+    pub fn narrow(
+        &mut self,
+        view: &View,
+        only: &Option<Vec<String>>,
+        is_known_dir: impl Fn(&WorkPath) -> bool,
+    ) -> Result<Only> {
+        let only = Only::new(view, only, |dir| self.0.range(dir.beneath()).next().is_some() || is_known_dir(dir))?;
         self.0.retain(|path, _| only.admits(path) && is_changeable(view, path));
         Ok(only)
     }
@@ -70,7 +75,7 @@ pub fn revert(cx: &Context, version: &str, options: MergeOptions) -> Result<Merg
         let version = txn.view.version(version)?;
         let mut reversal = Reversal::default();
         reversal.add(&txn.view, &version, |_| true)?;
-        reversal.narrow(&txn.view, &options.only)?;
+        reversal.narrow(&txn.view, &options.only, |_| false)?;
         cx.checkout.store_disk_changes(txn)?;
         txn.merge(
             &reversal.0,

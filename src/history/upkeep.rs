@@ -3,7 +3,7 @@
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Weak};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, MutexGuard};
 use schemars::JsonSchema;
@@ -17,6 +17,7 @@ use crate::options::{Abortable, Progress, days};
 use crate::store::{Budget, Collection, Effort, Writer};
 use crate::task::Task;
 
+const EXPIRE_EVERY: Duration = Duration::from_secs(3600);
 const HOLDERS_NAMED: usize = 4;
 
 /// After a failure, as on a full disk, this many changes go by before the next try.
@@ -57,9 +58,14 @@ impl Upkeep {
     /// Packs after each change that calls for it, until the workspace is closed or nobody holds it.
     pub async fn keep_up(self: Arc<Upkeep>, checkout: Weak<Checkout>, mut changes: watch::Receiver<()>) {
         let mut changes_to_skip = 0;
+        let mut expired_at: Option<Instant> = None;
         while changes.changed().await.is_ok() {
             let Some(checkout) = checkout.upgrade() else { return };
             let cx = Context::new(checkout, Actor::Host, Arc::default());
+            if expired_at.is_none_or(|time| time.elapsed() > EXPIRE_EVERY) {
+                expired_at = Some(Instant::now());
+                cx.in_background(expire_trash);
+            }
             if changes_to_skip > 0 {
                 changes_to_skip -= 1;
             } else if cx.store().needs_packing() || self.is_over_budget(&cx) {
@@ -130,7 +136,14 @@ pub fn gc(cx: &Context, upkeep: &Upkeep, options: GcOptions) -> Result<Collected
     let _turn = upkeep.packing_turn(&cx.task)?;
     // Taking the lock finishes what a dead process left, and learns of other processes' packs.
     cx.locked(|_| Ok(()))?;
+    cx.store().trash.expire(keep_days, max_bytes, None);
     collect(cx, Budget { max_bytes, keep_days }, max_bytes)
+}
+
+fn expire_trash(cx: &Context) {
+    let Budget { max_bytes, keep_days } = cx.store().options.budget;
+    // With a `keepDays` of 0, a run at work still has its undo.
+    cx.store().trash.expire(keep_days.max(EXPIRE_EVERY.as_secs_f64() / 86_400.0), max_bytes, None);
 }
 
 fn warn_of_holders(cx: &Context, bytes: u64, budget: u64, mut holders: Vec<(String, u64)>) {

@@ -8,7 +8,7 @@ use ts_rs::TS;
 use super::instructions::inherit;
 use super::summary::RunSummary;
 use crate::boundary::Want;
-use crate::checkout::{Context, Txn, View};
+use crate::checkout::{Context, Patience, Txn, View};
 use crate::error::{Code, Result};
 use crate::options::{Abortable, MAX_NAME_BYTES, MAX_TEXT_BYTES, Paged, Progress, bad_cursor, check_length};
 use crate::path::quoted;
@@ -112,6 +112,7 @@ pub fn add_run(cx: &Context, txn: &mut Txn, run: &mut RunRecord, continues: Opti
 pub fn start_run(cx: &Context, options: RunOptions) -> Result<RunSummary> {
     cx.transact(|txn| {
         let mut run = new_run(&txn.view, &options)?;
+        txn.patience = Patience::Full;
         cx.checkout.store_disk_changes(txn)?;
         add_run(cx, txn, &mut run, options.continues.as_deref())?;
         Ok(run.into())
@@ -162,5 +163,6 @@ pub fn end(cx: &Context) -> Result<RunSummary> {
     cx.store().forget_glimpses(run.number);
     cx.checkout.readings.lock().remove(&cx.actor);
     cx.checkout.scratch.remove(&run);
+    cx.store().trash.remove_if_empty(&run.bin_name());
     Ok(run.into())
 }

@@ -3,6 +3,7 @@
 mod facts;
 mod instructions;
 mod life;
+mod put_back;
 mod summary;
 mod undo;
 

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use super::errors::{corrupt, store_io};
 use super::git::{Id, Objects, refs};
 use super::layout::{self, FORMAT, FORMAT_FILE, LOCAL, Layout};
-use super::local::{CheckoutRecord, Draft, Journal, LockFile, MAIN, Presence, State, Update};
+use super::local::{Authors, CheckoutRecord, Draft, Journal, LockFile, MAIN, Presence, State, Trash, Update};
 use super::shared::{Store, StoreOptions};
 use super::writer::Writer;
 use crate::disk;
@@ -42,6 +42,8 @@ impl Store {
             journal: Mutex::new(Journal::new(layout.clone())),
             lock: Mutex::new(Some(LockFile::new(&layout).map_err(store_io)?)),
             presence: Mutex::new(None),
+            authors: Authors::new(&layout),
+            trash: Trash::new(&layout),
             layout,
         };
         let writer = store.lock(&Task::default())?;

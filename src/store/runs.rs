@@ -68,6 +68,13 @@ pub struct Batch {
     pub facts: Vec<Fact>,
 }
 
+impl RunRecord {
+    /// The time tells it from a run that had the same number before a power cut.
+    pub fn bin_name(&self) -> String {
+        format!("run-{}-{}", self.number, self.started_at)
+    }
+}
+
 impl Fact {
     pub fn path(&self) -> Option<WorkPath> {
         matches!(self.kind, FactKind::Created | FactKind::Modified | FactKind::Deleted)

@@ -10,7 +10,7 @@ use ts_rs::TS;
 
 use super::git::Objects;
 use super::layout::Layout;
-use super::local::{Journal, LockFile, Presence, State};
+use super::local::{Authors, Journal, LockFile, Presence, State, Trash};
 use crate::error::Result;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, TS)]
@@ -33,6 +33,8 @@ pub struct Store {
     pub options: StoreOptions,
     /// What the umask gives a new file, for drafts, which have no disk to ask.
     pub new_file_mode: u32,
+    pub authors: Authors,
+    pub trash: Trash,
     pub(super) layout: Layout,
     pub(super) journal: Mutex<Journal>,
     /// None once released.

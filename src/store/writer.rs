@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::errors::store_io;
 use super::git::refs;
-use super::local::{Intent, LockFile, MAIN, Record, State, Update};
+use super::local::{Intent, LockFile, MAIN, Notice, Record, State, Update, Word};
 use super::shared::{Durability, Store};
 use crate::error::{Error, Result};
 use crate::task::Task;
@@ -55,6 +55,11 @@ impl Writer<'_> {
 
     pub fn survives_power_cuts(&self) -> bool {
         self.store.options.durability == Durability::Power
+    }
+
+    pub fn post(&self, words: &[Word]) -> Result<Notice> {
+        let presence = self.store.private_path("").ok_or_else(Error::closed)?;
+        self.store.authors.post(&presence.file_name().unwrap_or_default().to_string_lossy(), words)
     }
 
     /// The process ids of the other workspaces that have the store open.

@@ -9,7 +9,7 @@ use super::paths::Keys;
 use super::reach::{Needs, Reach};
 use super::tool::{Answer, Tool, ToolResult, ToolUse};
 use super::words;
-use crate::command::{Command, CommandResult, ExecOptions, JobOutputOptions, JobState, check_command, exec};
+use crate::command::{Command, CommandResult, Displaced, ExecOptions, JobOutputOptions, JobState, check_command, exec};
 use crate::error::{Result, printable};
 use crate::text::count_units;
 
@@ -20,6 +20,16 @@ const MAX_CHANGES_CHARS: usize = 2000;
 /// The budget counts UTF-16 units, and a text never has more of those than bytes, so this many bytes fit.
 fn output_bytes(call: &ToolUse) -> Option<usize> {
     Some(call.budget.0.saturating_sub(FRAME_CHARS + MAX_CHANGES_CHARS.min(call.budget.0 / 8)))
+}
+
+fn tell_of(Displaced { kept, lost }: Displaced) -> String {
+    let start =
+        format!("It removed or overwrote {} outside history (ignored or oversize)", words::count(kept + lost, "file"));
+    match (kept, lost) {
+        (_, 0) => format!("{start}. The trash has kept a copy."),
+        (0, _) => format!("{start}. No copy could be kept, so that cannot be undone."),
+        _ => format!("{start}. The trash has kept {kept}; the other {lost} cannot be brought back."),
+    }
 }
 
 fn report(call: &ToolUse, result: &CommandResult, cursor: Option<&str>) -> Result<ToolResult> {
@@ -37,7 +47,8 @@ fn report(call: &ToolUse, result: &CommandResult, cursor: Option<&str>) -> Resul
     };
     let lossy = if result.lossy { "Bytes that are not UTF-8 were replaced." } else { "" };
     let note = result.note.as_deref().unwrap_or_default();
-    let body = stack([&status, &section("stdout", stdout), &section("stderr", stderr), lossy, note]);
+    let displaced = result.displaced.map(tell_of).unwrap_or_default();
+    let body = stack([&status, &section("stdout", stdout), &section("stderr", stderr), lossy, &displaced, note]);
 
     let mut next = json!({ "id": id });
     cursor.inspect(|cursor| next["cursor"] = json!(cursor));

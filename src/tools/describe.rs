@@ -83,6 +83,8 @@ impl Granted {
         }];
         traits.extend(mount.config.label.as_ref().map(|label| format!("label \"{label}\"")));
         traits.extend(mount.include_text().map(|include| format!("holds only {include}")));
+        let protect = mount.config.protect.iter().flatten().map(String::as_str).collect::<Vec<_>>();
+        traits.extend((!protect.is_empty()).then(|| format!("you may read but not change {}", protect.join(" "))));
         traits.extend((mount.keeps_drafts() && !writable.is_empty()).then(|| "changes are drafts".to_owned()));
         traits.extend(has_namesake.then(|| format!("its own folder {0}/ is {0}/{0}/", mount.name())));
         traits.extend((!mount.has_history()).then(|| "no history".to_owned()));

@@ -1,7 +1,7 @@
 import type { Command } from 'commander'
 import type * as Api from '../../../index.js'
 import { applyOnceApproved } from '../approve.js'
-import { allRuns, changedFiles, findRun } from '../lookup.js'
+import { allRuns, changedFiles, findRun, findRunToUndo } from '../lookup.js'
 import { examples, type MergeFlags, withMergeFlags } from '../options.js'
 import { hint } from '../printer.js'
 import { inSession, type Session } from '../session.js'
@@ -30,7 +30,7 @@ export function addUndo(program: Command): void {
 }
 
 async function undo(session: Session, typed: string | undefined, flags: UndoFlags): Promise<void> {
-  const summary = await findRun(session, typed)
+  const summary = typed === undefined ? await findRunToUndo(session) : await findRun(session, typed)
   const run = await session.workspace.openRun(summary.id)
   const options = {
     only: session.paths(flags.only),

@@ -1,4 +1,4 @@
-//! The files that a mount never holds. This is a security boundary, so no other spelling of a name gets past it.
+//! The lines of an `exclude` or a `protect`. Each is a security boundary, so no other spelling of a name gets past it.
 //!
 //! That rules out the `ignore` crate's matcher, whose `?` and `[…]` take one byte: `pin?` would let `piné` through.
 
@@ -19,18 +19,19 @@ pub struct Exclude {
 }
 
 impl Exclude {
-    pub fn new(entries: &[String]) -> Result<Exclude, String> {
+    /// `key` is the setting's name, for a refusal.
+    pub fn new(key: &str, entries: &[String]) -> Result<Exclude, String> {
         let mut lines = Vec::new();
         let mut folded = Vec::new();
         for entry in entries {
-            let Some(line) = Line::of_setting("exclude", entry, Rewritten::new)? else { continue };
+            let Some(line) = Line::of_setting(key, entry, Rewritten::new)? else { continue };
             // Composed first, so that an accented letter between brackets is one character.
             let composed: String = entry.nfc().collect();
-            let Some(folded_line) = Line::of_setting("exclude", &composed, Rewritten::folded)? else { continue };
+            let Some(folded_line) = Line::of_setting(key, &composed, Rewritten::folded)? else { continue };
             lines.push((entry.clone(), line));
             folded.push(folded_line.glob);
         }
-        let refuse = |error| format!("The exclude list {error}");
+        let refuse = |error| format!("The {key} list {error}");
         let written = Patterns::new(lines.iter().map(|(_, line)| &line.glob)).map_err(refuse)?;
         Ok(Exclude { lines, written, folded: Patterns::new(&folded).map_err(refuse)? })
     }
@@ -49,6 +50,17 @@ impl Exclude {
     pub fn line_for_path(&self, path: &str, is_dir: bool) -> Option<&str> {
         let mut ancestors = path.match_indices('/').map(|(slash, _)| &path[..slash]);
         ancestors.find_map(|dir| self.line_for_entry(dir, true)).or_else(|| self.line_for_entry(path, is_dir))
+    }
+
+    /// False only where no line can match beneath the directory.
+    pub fn may_match_beneath(&self, dir: &str) -> bool {
+        self.written.may_match_beneath(dir) || self.folded.may_match_beneath(&folded(dir))
+    }
+
+    /// Whether a line that is tied to the root, such as `.vscode/tasks.json`, leads through the directory.
+    pub fn leads_through(&self, dir: &str) -> bool {
+        let mut tied = self.lines.iter().enumerate().filter(|(_, (_, line))| !line.glob.as_str().starts_with("**/"));
+        tied.any(|(index, (_, line))| !line.negated && self.folded.one_may_match_beneath(index, &folded(dir)))
     }
 
     /// Whether a line such as `dir/**` excludes all that the directory holds, and no later `!` takes any of it back.

@@ -1,4 +1,5 @@
-//! What a mount holds (`include`, `exclude`) and what work that names no path passes over (`ignore`).
+//! What a mount holds (`include`, `exclude`), what only people may change (`protect`), and what work that names no
+//! path passes over (`ignore`).
 //!
 //! Paths are relative to the mount's root: `/`-separated, normalised, with no leading or trailing slash. The root is
 //! the empty string. Nothing here touches the disk.
@@ -27,6 +28,7 @@ use crate::error::Result;
 pub struct Rules {
     include: Option<Include>,
     exclude: Exclude,
+    protect: Exclude,
     ignores: Ignores,
 }
 
@@ -44,9 +46,32 @@ impl Rules {
     pub fn new(include: Option<&[IncludeEntry]>, exclude: &[String], ignore: &[String]) -> Result<Rules, String> {
         Ok(Rules {
             include: include.map(Include::new).transpose()?,
-            exclude: Exclude::new(exclude)?,
+            exclude: Exclude::new("exclude", exclude)?,
+            protect: Exclude::new("protect", &[])?,
             ignores: Ignores::new(ignore)?,
         })
+    }
+
+    pub fn protecting(self, protect: &[String]) -> Result<Rules, String> {
+        Ok(Rules { protect: Exclude::new("protect", protect)?, ..self })
+    }
+
+    pub fn has_protect(&self) -> bool {
+        !self.protect.is_empty()
+    }
+
+    pub fn protects(&self, path: &str, is_dir: bool) -> bool {
+        self.protect.line_for_path(path, is_dir).is_some()
+    }
+
+    /// A link may stand for a folder, and so supply the protected files beneath its name.
+    pub fn protects_link(&self, path: &str) -> bool {
+        self.protects(path, true) || self.protect.leads_through(path)
+    }
+
+    /// False only where nothing beneath the directory can be left out or protected.
+    pub fn may_guard_beneath(&self, dir: &str) -> bool {
+        self.has_include() || self.exclude.may_match_beneath(dir) || self.protect.may_match_beneath(dir)
     }
 
     pub fn has_include(&self) -> bool {

@@ -2,13 +2,15 @@
 
 use super::settings::Walk;
 use super::walked::{Reason, Walked};
+use crate::boundary::gate::Gate;
 use crate::boundary::mount::Mount;
-use crate::boundary::overlay::Drafted;
+use crate::boundary::overlay::{Drafted, NoDrafts};
 use crate::boundary::place::{Found, Place};
 use crate::boundary::rules::{GITIGNORE, Ignored, Ignores, LeftOut, MAX_GITIGNORE_BYTES};
 use crate::disk::Dir;
 use crate::error::Result;
 use crate::path::WorkPath;
+use crate::task::Task;
 
 /// Which of them a folder may have. A listing rules most out, which saves looking for them.
 #[derive(Clone, Copy)]
@@ -106,5 +108,37 @@ pub(super) fn reason(ignored: Ignored) -> Reason {
     match ignored {
         Ignored::EditorFile => Reason::EditorFile,
         Ignored::Rule => Reason::Ignored,
+    }
+}
+
+/// For asking about many single paths. Each folder's rules stay as they were when it was first asked about.
+#[derive(Default)]
+pub struct IgnoreCache(foldhash::HashMap<WorkPath, Option<Ignores>>);
+
+impl IgnoreCache {
+    pub fn is_ignored(&mut self, gate: &Gate, path: &WorkPath, is_dir: bool) -> bool {
+        let Some(parent) = path.parent() else { return false };
+        self.inside(gate, &parent).is_none_or(|rules| rules.check(&path.rel(), is_dir).is_some())
+    }
+
+    /// None for an ignored folder.
+    fn inside(&mut self, gate: &Gate, folder: &WorkPath) -> Option<&Ignores> {
+        if !self.0.contains_key(folder) {
+            let mount = gate.find(folder.mount())?;
+            let above = match folder.parent() {
+                None => Some(mount.rules.ignores()),
+                Some(parent) => {
+                    self.inside(gate, &parent).filter(|it| it.check(&folder.rel(), true).is_none()).cloned()
+                }
+            };
+            let rules = above.map(|above| {
+                let dir = gate.folder(folder).ok().map(|folder| folder.0);
+                let task = Task::default();
+                let walk = Walk::new(gate, &NoDrafts, &task);
+                walk.rules_inside(mount, (folder, dir.as_ref()), UNLISTED, &above, &mut Walked::default())
+            });
+            self.0.insert(folder.clone(), rules);
+        }
+        self.0.get(folder)?.as_ref()
     }
 }

@@ -1,6 +1,7 @@
 //! The parallel walk: what a mount holds beneath a directory, by the gate's rules and on its handles.
 
 mod footprint;
+mod guarded;
 mod ignoring;
 mod opener;
 mod settings;
@@ -9,6 +10,8 @@ mod walked;
 mod walker;
 
 pub use self::footprint::Footprint;
+pub use self::guarded::{Guard, Guarded, GuardedCache};
+pub use self::ignoring::IgnoreCache;
 pub use self::opener::Opener;
 pub use self::settings::{Ignoring, Walk};
 pub use self::survey::{Hindsight, Survey};

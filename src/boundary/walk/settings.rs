@@ -14,7 +14,7 @@ pub enum Ignoring {
     Everywhere,
     /// Skips nothing, and marks what is ignored.
     Mark,
-    /// Skips nothing, and reads no rules.
+    /// Skips nothing, not even a name that no workspace path can spell. Only for finding what a sandbox must guard.
     Nothing,
 }
 

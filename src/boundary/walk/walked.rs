@@ -1,7 +1,6 @@
 //! What a walk found, and what it passed over.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 
 use serde::Serialize;
 use ts_rs::TS;
@@ -66,8 +65,6 @@ pub struct Walked {
     /// The `.gitignore` files that applied, by their directory.
     pub gitignores: Vec<(WorkPath, Vec<u8>)>,
     pub repositories: RepositoriesMet,
-    /// By host path, and only from `find_left_out`.
-    pub left_out: Vec<(PathBuf, Kind)>,
 }
 
 impl WalkEntry {
@@ -86,10 +83,8 @@ impl WalkEntry {
 }
 
 impl Walked {
-    /// A folder that cannot be listed may hold anything, so it counts as left out too.
-    pub(super) fn could_not_list(&mut self, path: WorkPath, code: Code, host_path: Option<PathBuf>) {
+    pub(super) fn could_not_list(&mut self, path: WorkPath, code: Code) {
         self.incomplete.push(Incomplete { path, code });
-        self.left_out.extend(host_path.filter(|_| code != Code::NotFound).map(|path| (path, Kind::Dir)));
     }
 
     pub fn absorb(&mut self, mut other: Walked) {
@@ -100,7 +95,6 @@ impl Walked {
         self.met_fence |= other.met_fence;
         self.met_hidden_link |= other.met_hidden_link;
         self.met_unignored_outsider |= other.met_unignored_outsider;
-        self.left_out.append(&mut other.left_out);
         self.temps.append(&mut other.temps);
         self.gitignores.append(&mut other.gitignores);
         self.repositories.absorb(other.repositories);

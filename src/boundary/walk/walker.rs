@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::path::PathBuf;
 
 use rayon::prelude::*;
 
@@ -10,10 +9,11 @@ use super::ignoring::{RuleFiles, reason};
 use super::settings::{Ignoring, Walk};
 use super::walked::{Incomplete, Reason, WalkEntry, Walked};
 use crate::boundary::folder::Folder;
+use crate::boundary::gate::Fence;
 use crate::boundary::mount::Mount;
 use crate::boundary::overlay::Drafted;
 use crate::boundary::place::{Found, Place};
-use crate::boundary::rules::{GITIGNORE, Ignores, LeftOut};
+use crate::boundary::rules::{GITIGNORE, Ignores};
 use crate::disk::{self, Dir, DirEntry, Kind};
 use crate::error::{Code, Result};
 use crate::path::{MAX_DEPTH, MAX_PATH_BYTES, TEMP_PREFIX, WorkPath, is_reserved, is_spellable};
@@ -25,22 +25,15 @@ struct Visit {
     dir: Option<Dir>,
     ignores: Ignores,
     ignored: Option<Reason>,
-    /// Only in a search for what is left out, which goes into folders that no workspace path can spell.
-    host_path: Option<PathBuf>,
 }
 
-struct Child {
-    name: String,
-    kind: Kind,
+#[derive(Clone)]
+pub(super) struct Child {
+    pub name: String,
+    pub kind: Kind,
     drafted: bool,
     /// The disk's own name, where that is not Unicode.
-    odd_name: Option<OsString>,
-}
-
-impl Visit {
-    fn host_path_of(&self, child: &Child) -> Option<PathBuf> {
-        Some(self.host_path.as_ref()?.join(child.odd_name.as_deref().unwrap_or(child.name.as_ref())))
-    }
+    pub odd_name: Option<OsString>,
 }
 
 impl<'a> Walk<'a> {
@@ -60,7 +53,7 @@ impl<'a> Walk<'a> {
                 let is_lifted = self.ignoring == Ignoring::BeneathStart
                     && (ignored.is_some() || self.ignores_all_in(mount, path, dir.as_ref(), &above));
                 let (ignores, ignored) = if is_lifted { (Ignores::lifted(), None) } else { (above, ignored) };
-                walked.absorb(self.list(mount, Visit { path: path.clone(), dir, ignores, ignored, host_path: None }));
+                walked.absorb(self.list(mount, Visit { path: path.clone(), dir, ignores, ignored }));
                 self.task.check()?;
                 walked.entries.sort_by(|a, b| a.path.cmp(&b.path));
                 walked.incomplete.sort_by(|a, b| a.path.cmp(&b.path));
@@ -77,33 +70,17 @@ impl<'a> Walk<'a> {
         Ok(walked)
     }
 
-    /// Fills only `left_out`. No other walk names such a place: this one is for the sandbox, which has to hide it.
-    pub fn find_left_out(&self, mount: &Mount) -> Result<Walked> {
-        let path = WorkPath::root(mount.name());
-        let root = Visit {
-            dir: Some(self.gate.root(mount.name())?.clone()),
-            ignores: Ignores::lifted(),
-            ignored: None,
-            host_path: Some(self.gate.real_path(&path)?.into()),
-            path,
-        };
-        let walked = Walk { ignoring: Ignoring::Nothing, ..*self }.list(mount, root);
-        self.task.check().map(|()| walked)
-    }
-
     fn list(&self, mount: &Mount, mut folder: Visit) -> Walked {
         let mut walked = Walked::default();
         if self.task.is_aborted() {
             return walked;
         }
-        let children = self.children(&folder, &mut walked);
-        if self.ignoring != Ignoring::Nothing {
-            // So far only this folder has been listed, so a fence can only be one of its own entries.
-            let gitignore = children.iter().any(|child| child.name == GITIGNORE);
-            let may_have = RuleFiles { dot_git: walked.met_fence, gitignore };
-            let here = (&folder.path, folder.dir.as_ref());
-            folder.ignores = self.rules_inside(mount, here, may_have, &folder.ignores, &mut walked);
-        }
+        let children = self.children(&folder.path, folder.dir.as_ref(), &mut walked);
+        // So far only this folder has been listed, so a fence can only be one of its own entries.
+        let gitignore = children.iter().any(|child| child.name == GITIGNORE);
+        let may_have = RuleFiles { dot_git: walked.met_fence, gitignore };
+        let here = (&folder.path, folder.dir.as_ref());
+        folder.ignores = self.rules_inside(mount, here, may_have, &folder.ignores, &mut walked);
         let mut subfolders = Vec::new();
         for child in children {
             match self.judge(mount, &folder, &child, &mut walked) {
@@ -119,33 +96,33 @@ impl<'a> Walk<'a> {
     }
 
     /// The disk's entries with the drafts laid over them, in order.
-    fn children(&self, folder: &Visit, walked: &mut Walked) -> Vec<Child> {
+    pub(super) fn children(&self, folder: &WorkPath, dir: Option<&Dir>, walked: &mut Walked) -> Vec<Child> {
         let mut children = Vec::new();
-        if let Some(dir) = &folder.dir {
-            (self.entering)(&folder.path, &Folder(dir.clone()));
+        if let Some(dir) = dir {
+            (self.entering)(folder, &Folder(dir.clone()));
             let listed = dir.list().unwrap_or_else(|error| {
-                walked.could_not_list(folder.path.clone(), Code::of_io(&error), folder.host_path.clone());
+                walked.could_not_list(folder.clone(), Code::of_io(&error));
                 Vec::new()
             });
             for DirEntry { name, odd_name, kind } in listed {
                 match name {
                     Some(name) if is_spellable(&name) => children.push(Child { name, kind, drafted: false, odd_name }),
-                    Some(name) if name.starts_with(TEMP_PREFIX) => walked.temps.push(folder.path.join(&name)),
+                    Some(name) if name.starts_with(TEMP_PREFIX) => walked.temps.push(folder.join(&name)),
                     Some(name) if is_reserved(&name) => walked.met_fence = true,
-                    name if folder.host_path.is_some() => {
+                    name if self.ignoring == Ignoring::Nothing => {
                         let name = name.or_else(|| Some(odd_name.as_ref()?.to_string_lossy().into_owned()));
                         children.extend(name.map(|name| Child { name, kind, drafted: false, odd_name }));
                     }
                     _ => {
-                        walked.passed_over.add(folder.path.mount(), Reason::BadName);
+                        walked.passed_over.add(folder.mount(), Reason::BadName);
                         walked.met_unignored_outsider = true;
                     }
                 }
             }
         }
         let mut drafts = BTreeMap::new();
-        for (path, draft) in self.overlay.beneath(&folder.path).filter(|(path, _)| self.gate.holds(path)) {
-            let rest = path.within(&folder.path).unwrap_or_default();
+        for (path, draft) in self.overlay.beneath(folder).filter(|(path, _)| self.gate.holds(path)) {
+            let rest = path.within(folder).unwrap_or_default();
             match (rest.split_once('/'), draft) {
                 (Some(_), Drafted::Deleted) => None,
                 (Some((name, _)), _) => drafts.insert(name, Some(Kind::Dir)),
@@ -180,14 +157,6 @@ impl<'a> Walk<'a> {
             true => !mount.rules.could_hold(&rel),
             false => mount.rules.child_left_out(&rel),
         };
-        if self.ignoring == Ignoring::Nothing {
-            // A link is no secret in itself. It is told of where an `exclude` names it, for the sake of its target.
-            let is_excluded = || matches!(mount.rules.file_left_out(&rel), Some(LeftOut::Excluded { .. }));
-            if is_left_out && (child.kind != Kind::Link || is_excluded()) {
-                walked.left_out.extend(folder.host_path_of(child).map(|path| (path, child.kind)));
-            }
-            return (is_dir && !is_left_out).then(|| WalkEntry::remembered(path, Kind::Dir));
-        }
         let ignored = folder.ignored.or_else(|| folder.ignores.check(&rel, is_dir).map(reason));
         walked.met_unignored_outsider |= (is_left_out && ignored.is_none()) || ignored == Some(Reason::EditorFile);
         let skipped = if is_left_out {
@@ -242,36 +211,40 @@ impl<'a> Walk<'a> {
             && left.passed_over.iter().next().is_none()
     }
 
+    /// With the fence, if the folder belongs to something else.
+    pub(super) fn open_child(
+        &self,
+        dir: &Dir,
+        path: &WorkPath,
+        child: &Child,
+    ) -> std::io::Result<(Option<Fence>, Dir)> {
+        let opened =
+            child.odd_name.as_ref().map_or_else(|| dir.open_beneath(&child.name), |name| dir.open_odd_child(name))?;
+        Ok((self.gate.fence(path, &opened)?, opened))
+    }
+
     fn enter(&self, mount: &Mount, parent: &Visit, mut entry: WalkEntry, child: &Child) -> Walked {
-        let host_path = parent.host_path_of(child);
         let mut walked = Walked::default();
         let descends = self.recursive && (self.wanted)(&entry.path);
-        let opened = parent.dir.as_ref().filter(|_| !entry.drafted).map(|dir| {
-            let dir = child
-                .odd_name
-                .as_ref()
-                .map_or_else(|| dir.open_beneath(&child.name), |name| dir.open_odd_child(name))?;
-            Ok::<_, std::io::Error>((self.gate.fence(&entry.path, &dir)?, dir))
-        });
+        let opened = parent.dir.as_ref().filter(|_| !entry.drafted).map(|dir| self.open_child(dir, &entry.path, child));
         let dir = match opened.transpose() {
             Ok(Some((Some(_), _))) => return Walked { met_fence: true, hidden: vec![entry.path], ..walked },
             Ok(opened) => opened.map(|(_, dir)| dir),
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => return walked,
             Err(error) => {
                 let code = if disk::is_race(&error) { Code::Changed } else { Code::of_io(&error) };
-                walked.could_not_list(entry.path, code, host_path);
+                walked.could_not_list(entry.path, code);
                 return walked;
             }
         };
         entry.meta = dir.as_ref().filter(|_| self.stat).and_then(|dir| dir.meta().ok());
-        let folder =
-            Visit { path: entry.path.clone(), dir, ignores: parent.ignores.clone(), ignored: entry.ignored, host_path };
+        let folder = Visit { path: entry.path.clone(), dir, ignores: parent.ignores.clone(), ignored: entry.ignored };
         if self.is_emptied_by_drafts(mount, &folder) {
             return walked;
         }
         walked.entries.push(entry);
         if descends && folder.path.depth() > MAX_DEPTH {
-            walked.could_not_list(folder.path, Code::TooLarge, folder.host_path);
+            walked.could_not_list(folder.path, Code::TooLarge);
         } else if descends {
             walked.absorb(self.list(mount, folder));
         }

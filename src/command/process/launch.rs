@@ -12,7 +12,21 @@ pub struct Launch {
     pub env: BTreeMap<OsString, OsString>,
     pub cwd: PathBuf,
     pub stdin: Vec<u8>,
+    #[cfg(target_os = "linux")]
+    pub witness: Option<std::sync::Arc<dyn super::trace::Witness>>,
 }
+
+/// Inside an `io::Error`: the sandbox could not be finished, so the program was not started.
+#[derive(Debug)]
+pub struct Unconfined(pub String);
+
+impl std::fmt::Display for Unconfined {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Unconfined {}
 
 pub struct Stage {
     pub(in crate::command) program: PathBuf,
@@ -51,8 +65,9 @@ pub enum Exit {
 
 /// What a stage takes on between its fork and its `exec`.
 #[cfg(target_os = "linux")]
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct Restraint {
+    pub masks: Option<super::masks::Masks>,
     /// Left open under their own numbers, for a wrapper that closes them.
     pub passed: Vec<std::sync::Arc<std::os::fd::OwnedFd>>,
     /// Whether its wrapper runs it in a namespace of processes, beneath a first one that only reaps.

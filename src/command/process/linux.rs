@@ -11,12 +11,16 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::sync::Arc;
 
+use super::launch::Unconfined;
+use super::masks::Masks;
 use super::supervisor::{self, Plan, Step};
+use super::trace::{self, BEAT, Pulse, Witness};
 use super::{Exit, Launch, Sink, unix};
 
 pub struct Tree {
     pipes: [PipeReader; 2],
     line: Arc<UnixStream>,
+    trace: Option<(Arc<Pulse>, Arc<dyn Witness>)>,
 }
 
 pub struct Stopper(Arc<UnixStream>);
@@ -40,18 +44,36 @@ pub fn spawn(launch: Launch) -> io::Result<(Tree, Stopper)> {
         ends.extend([std::mem::replace(&mut input, next.into()), output.into()]);
     }
     let env = launch.env.iter().map(|(name, value)| c_string(&[name.as_os_str(), value].join(OsStr::new("="))));
-    let plan = Plan { steps, env: env.collect::<io::Result<_>>()?, cwd: c_string(launch.cwd.as_os_str())? };
+    let trace = launch.witness.map(|witness| (Arc::<Pulse>::default(), witness));
+    let plan = Plan {
+        steps,
+        env: env.collect::<io::Result<_>>()?,
+        cwd: c_string(launch.cwd.as_os_str())?,
+        trace: trace.as_ref().map(|(pulse, _)| (trace::program(), pulse.clone())),
+    };
     supervisor::start(plan, far_end)?;
 
-    let tree = Tree { pipes: [input.into(), stderr], line: Arc::new(line) };
+    let tree = Tree { pipes: [input.into(), stderr], line: Arc::new(line), trace };
     // The descriptors above must stay open until now, when the supervisor is sure to have its copies.
-    match tree.hear()? {
-        0 => {
-            let stopper = Stopper(tree.line.clone());
-            Ok((tree, stopper))
-        }
-        errno => Err(io::Error::from_raw_os_error(errno)),
+    let (errno, listener) = trace::receive_listener(&tree.line)?;
+    if errno != 0 {
+        return Err(io::Error::from_raw_os_error(errno));
     }
+    match (&tree.trace, listener) {
+        (Some((pulse, witness)), Some(listener)) => {
+            trace::listen(listener, tree.line.clone(), pulse.clone(), witness.clone())?
+        }
+        (Some((_, witness)), None) => witness.miss(),
+        (None, _) => {}
+    }
+    // This closes the host's copy of each stage's `info`, so that a wrapper which has failed is not waited for.
+    let masks: Vec<Masks> = launch.stages.into_iter().filter_map(|stage| stage.restraint.masks).collect();
+    let unmasked = |error| {
+        io::Error::other(Unconfined(format!("its left-out and read-only places could not be covered ({error})")))
+    };
+    masks.into_iter().try_for_each(Masks::apply).map_err(unmasked)?;
+    let stopper = Stopper(tree.line.clone());
+    Ok((tree, stopper))
 }
 
 /// A file with no name, to be read from its start.
@@ -68,12 +90,25 @@ fn c_string(text: &OsStr) -> io::Result<CString> {
 
 impl Tree {
     pub async fn follow(self, sink: Sink) -> Exit {
-        if unix::pump(&self.pipes, self.line.as_fd(), &sink).await.is_err() {
+        let pumped = tokio::select! {
+            pumped = unix::pump(&self.pipes, self.line.as_fd(), &sink) => pumped,
+            never = self.keep_beating() => never,
+        };
+        self.trace.iter().filter(|(pulse, _)| pulse.has_missed()).for_each(|(_, witness)| witness.miss());
+        if pumped.is_err() {
             return Exit::Stopped;
         }
         match self.hear() {
             Ok(supervisor::STOPPED) | Err(_) => Exit::Stopped,
             Ok(status) => unix::exit_of(ExitStatus::from_raw(status)),
+        }
+    }
+
+    async fn keep_beating<T>(&self) -> T {
+        let Some((pulse, _)) = &self.trace else { return std::future::pending().await };
+        loop {
+            pulse.beat();
+            tokio::time::sleep(BEAT).await;
         }
     }
 

@@ -54,7 +54,7 @@ pub fn spawn(launch: Launch) -> io::Result<(Tree, Stopper)> {
         command.process_group(leader.id() as i32).spawn().map(|child| children.push(child))
     });
     let waiting = Group(stopper.clone());
-    let waiter = std::thread::Builder::new().name("mountkeep-keep".into()).spawn(move || {
+    let waiter = std::thread::Builder::new().name("mountkeep-wait".into()).spawn(move || {
         let statuses: Vec<_> = children.iter_mut().map(Child::wait).collect();
         let was_stopped = waiting.0.0.1.load(Ordering::Relaxed);
         drop(waiting);

@@ -6,15 +6,21 @@
 //! - `Stopper::stop(&self)`, which any thread may call at any time;
 //! - `may_execute(&Path)`.
 
+#[cfg(target_os = "linux")]
+mod child;
 mod launch;
 #[cfg(target_os = "linux")]
 mod linux;
 #[cfg(all(unix, any(test, not(target_os = "linux"))))]
 pub(super) mod macos;
 #[cfg(target_os = "linux")]
+pub mod masks;
+#[cfg(target_os = "linux")]
 mod procfs;
 #[cfg(target_os = "linux")]
 mod supervisor;
+#[cfg(target_os = "linux")]
+pub mod trace;
 #[cfg(unix)]
 mod unix;
 #[cfg(windows)]
@@ -29,4 +35,6 @@ pub use unix::may_execute;
 #[cfg(windows)]
 pub use windows::{Stopper, Tree, may_execute, spawn};
 
-pub use launch::{Exit, Launch, Sink, Stage};
+#[cfg(target_os = "linux")]
+pub use launch::Restraint;
+pub use launch::{Exit, Launch, Sink, Stage, Unconfined};

@@ -9,21 +9,25 @@
 //! where a command cannot trace it.
 //!
 //! It says two numbers on the line: 0 or the `errno` of the start, then the last stage's wait status or [`STOPPED`].
+//! For a traced command, the listener comes with the first.
 
 use std::ffi::{CStr, CString, c_char, c_int, c_uint, c_void};
-use std::io::{self, Write};
+use std::io::{self, IoSlice, Write};
 use std::mem::MaybeUninit;
-use std::os::fd::{AsRawFd, RawFd};
+use std::os::fd::{AsRawFd, BorrowedFd, RawFd};
 use std::os::unix::net::UnixStream;
 use std::ptr::{null, null_mut};
+use std::sync::Arc;
 
+use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags, sendmsg};
 use rustix::thread::{CapabilitySet, CapabilitySets};
 
+use super::child::{Stack, block_signals};
 use super::procfs::{for_each_number, has_no_grandchildren, parent_of};
+use super::trace::{self, BEAT, Pulse, Watchdog};
 
 pub const STOPPED: i32 = -1;
 
-const STACK_BYTES: usize = 256 << 10;
 const SWEEP_PAUSE_MS: c_int = 5;
 /// A process that cannot be killed, such as one that became root, must not hold up the answer for ever.
 const MAX_SWEEPS: u32 = 1000;
@@ -32,6 +36,7 @@ pub struct Plan {
     pub steps: Vec<Step>,
     pub env: Vec<CString>,
     pub cwd: CString,
+    pub trace: Option<(Vec<libc::sock_filter>, Arc<Pulse>)>,
 }
 
 pub struct Step {
@@ -43,12 +48,14 @@ pub struct Step {
 }
 
 /// All that the supervisor needs, allocated beforehand.
-struct Keeper<'a> {
+struct Supervisor<'a> {
     children: Vec<Child<'a>>,
     line: RawFd,
     /// In order.
     kept: Vec<RawFd>,
     child_stack: Stack,
+    trace: Option<&'a (Vec<libc::sock_filter>, Arc<Pulse>)>,
+    watchdog: Option<Watchdog<'a>>,
 }
 
 struct Child<'a> {
@@ -61,8 +68,6 @@ struct Child<'a> {
     errno: c_int,
 }
 
-struct Stack(Box<[MaybeUninit<u128>]>);
-
 /// The thread lends the supervisor its thread-local storage (`errno`), owns the memory that it reads, and reaps it.
 pub fn start(plan: Plan, line: UnixStream) -> io::Result<()> {
     let lend = move || {
@@ -74,17 +79,24 @@ pub fn start(plan: Plan, line: UnixStream) -> io::Result<()> {
         }
         kept.sort_unstable();
         let children = plan.steps.iter().map(child).collect();
-        let mut supervisor = Keeper { children, line: line.as_raw_fd(), kept, child_stack: Stack::new() };
+        let mut supervisor = Supervisor {
+            children,
+            line: line.as_raw_fd(),
+            kept,
+            child_stack: Stack::new(),
+            trace: plan.trace.as_ref(),
+            watchdog: None,
+        };
         let mut stack = Stack::new();
         let supervisor = (&raw mut supervisor).cast();
         // None of the host's signal handlers may run in the supervisor.
         block_signals(true);
         // SAFETY: `supervisor` and `stack` outlive the process, which is awaited here, and nothing else touches them.
         unsafe {
-            let mut pid = libc::clone(keep, stack.top(), libc::CLONE_VM, supervisor);
+            let mut pid = libc::clone(supervise, stack.top(), libc::CLONE_VM, supervisor);
             if pid < 0 {
                 // Emulators share memory only between threads.
-                pid = libc::clone(keep, stack.top(), libc::SIGCHLD, supervisor);
+                pid = libc::clone(supervise, stack.top(), libc::SIGCHLD, supervisor);
             }
             if pid < 0 {
                 _ = (&line).write_all(&errno().to_ne_bytes());
@@ -92,19 +104,25 @@ pub fn start(plan: Plan, line: UnixStream) -> io::Result<()> {
             while pid > 0 && libc::waitpid(pid, null_mut(), libc::__WALL) < 0 && errno() == libc::EINTR {}
         }
     };
-    std::thread::Builder::new().name("mountkeep-keep".into()).spawn(lend).map(drop)
+    std::thread::Builder::new().name("mountkeep-super".into()).spawn(lend).map(drop)
 }
 
-extern "C" fn keep(supervisor: *mut c_void) -> c_int {
+extern "C" fn supervise(supervisor: *mut c_void) -> c_int {
     // SAFETY: `start` passes a supervisor, and leaves it alone until this process has ended.
-    let supervisor = unsafe { &mut *supervisor.cast::<Keeper>() };
+    let supervisor = unsafe { &mut *supervisor.cast::<Supervisor>() };
     // A copy of the host's descriptors would keep its locks held and its sockets open.
     close_all_but(&supervisor.kept);
+    // On the supervisor, so that all the stages share one listener. It makes none of the calls that are stopped.
+    supervisor.watchdog =
+        supervisor.trace.and_then(|(filter, pulse)| Some(Watchdog::new(pulse, trace::install(filter)?)));
     let started = become_reaper().and_then(|exits| supervisor.start_stages().map(|()| exits));
     match started {
         Ok(exits) => {
-            close_all_but(&[exits.min(supervisor.line), exits.max(supervisor.line)]);
-            supervisor.say(0);
+            let listener = supervisor.watchdog.as_ref().map(|watchdog| watchdog.listener);
+            let mut kept = [exits, supervisor.line, listener.unwrap_or(exits)];
+            kept.sort_unstable();
+            close_all_but(&kept);
+            supervisor.say_with(0, listener);
             let status = supervisor.await_stages(exits);
             // All that can be left of a stage with a namespace of its own is that namespace's first process, which has
             // been killed. If it has no children nothing can write any more, and its slow end need not be waited for.
@@ -144,7 +162,7 @@ fn become_reaper() -> Result<RawFd, c_int> {
     }
 }
 
-impl Keeper<'_> {
+impl Supervisor<'_> {
     fn start_stages(&mut self) -> Result<(), c_int> {
         for child in &mut self.children {
             let flags = libc::CLONE_VM | libc::CLONE_VFORK | libc::SIGCHLD;
@@ -161,7 +179,10 @@ impl Keeper<'_> {
     fn await_stages(&mut self, exits: RawFd) -> i32 {
         let mut last_status = STOPPED;
         while self.children.iter().any(|child| child.pid != 0) {
-            let is_stopped = pause(exits, self.line, -1);
+            let calls = self.watchdog.as_ref().filter(|it| it.is_standing_in()).map_or(-1, |it| it.listener);
+            let timeout_ms = if self.watchdog.is_some() { BEAT.as_millis() as c_int } else { -1 };
+            let [has_exit, is_stopped, has_call] = pause([exits, self.line, calls], timeout_ms);
+            self.watchdog.iter_mut().for_each(|watchdog| watchdog.check(!has_exit && !has_call, has_call));
             self.reap(&mut last_status);
             if is_stopped && self.children.iter().any(|child| child.pid != 0) {
                 return STOPPED;
@@ -206,13 +227,24 @@ impl Keeper<'_> {
                     }
                 });
             }
-            pause(exits, -1, SWEEP_PAUSE_MS);
+            pause([exits, -1, -1], SWEEP_PAUSE_MS);
         }
     }
 
     fn say(&self, number: i32) {
-        // SAFETY: reads the four bytes of `number`.
-        unsafe { libc::send(self.line, (&raw const number).cast(), 4, libc::MSG_NOSIGNAL) };
+        self.say_with(number, None);
+    }
+
+    fn say_with(&self, number: i32, descriptor: Option<RawFd>) {
+        // SAFETY: both stay open for as long as this process lives.
+        let borrow = |fd| unsafe { BorrowedFd::borrow_raw(fd) };
+        let descriptor = descriptor.map(borrow);
+        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+        let mut control = SendAncillaryBuffer::new(&mut space);
+        if descriptor.is_some() {
+            control.push(SendAncillaryMessage::ScmRights(descriptor.as_slice()));
+        }
+        _ = sendmsg(borrow(self.line), &[IoSlice::new(&number.to_ne_bytes())], &mut control, SendFlags::NOSIGNAL);
     }
 }
 
@@ -265,16 +297,17 @@ fn lock_down(rules: RawFd, filter: &[seccompiler::sock_filter]) -> Result<(), c_
     seccompiler::apply_filter(filter).map_err(|_| errno().max(libc::EPERM))
 }
 
-/// Waits for a child's exit, and returns whether the line closed instead. A descriptor of -1 is left out.
-fn pause(exits: RawFd, line: RawFd, timeout_ms: c_int) -> bool {
-    let mut polled = [exits, line].map(|fd| libc::pollfd { fd, events: libc::POLLIN, revents: 0 });
+/// Waits until a descriptor can be read, and returns which can. The first tells of children's exits, and is emptied.
+/// One of -1 is left out.
+fn pause(descriptors: [RawFd; 3], timeout_ms: c_int) -> [bool; 3] {
+    let mut polled = descriptors.map(|fd| libc::pollfd { fd, events: libc::POLLIN, revents: 0 });
     let mut signal = MaybeUninit::<libc::signalfd_siginfo>::uninit();
     // SAFETY: both buffers have the sizes given.
     unsafe {
-        libc::poll(polled.as_mut_ptr(), 2, timeout_ms);
-        libc::read(exits, signal.as_mut_ptr().cast(), size_of_val(&signal));
+        libc::poll(polled.as_mut_ptr(), 3, timeout_ms);
+        libc::read(descriptors[0], signal.as_mut_ptr().cast(), size_of_val(&signal));
     }
-    polled[1].revents != 0
+    polled.map(|polled| polled.revents != 0)
 }
 
 fn close_all_but(kept: &[RawFd]) {
@@ -302,15 +335,6 @@ fn kill(target: c_int) {
     unsafe { libc::kill(target, libc::SIGKILL) };
 }
 
-fn block_signals(all: bool) {
-    let mut set = MaybeUninit::uninit();
-    // SAFETY: the set is filled before it is read.
-    unsafe {
-        _ = if all { libc::sigfillset(set.as_mut_ptr()) } else { libc::sigemptyset(set.as_mut_ptr()) };
-        libc::pthread_sigmask(libc::SIG_SETMASK, set.as_ptr(), null_mut());
-    }
-}
-
 fn check(result: c_int) -> Result<c_int, c_int> {
     if result < 0 { Err(errno()) } else { Ok(result) }
 }
@@ -321,14 +345,4 @@ fn errno() -> c_int {
 
 fn pointers(strings: &[CString]) -> Vec<*const c_char> {
     strings.iter().map(|string| string.as_ptr()).chain([null()]).collect()
-}
-
-impl Stack {
-    fn new() -> Stack {
-        Stack(Box::new_uninit_slice(STACK_BYTES / size_of::<u128>()))
-    }
-
-    fn top(&mut self) -> *mut c_void {
-        self.0.as_mut_ptr_range().end.cast()
-    }
 }

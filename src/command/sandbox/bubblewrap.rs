@@ -5,15 +5,35 @@ use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
 use super::system::SYSTEM;
+use crate::command::process::masks::Mask;
 use crate::command::{Launch, Rule, Scope};
 
 /// bubblewrap's own limit, which counts the command's too.
 pub const MAX_ARGUMENTS: usize = 9000;
 
-/// `descriptor` gives the number of an open handle on a place, or None to have it bound by name.
+/// The places that need nothing but a mount on top of what the sandbox already shows there, outermost first.
+pub fn masks(scope: &Scope) -> BTreeMap<&Path, Mask> {
+    let mut masks: BTreeMap<&Path, Mask> = scope.pins().into_iter().map(|folder| (folder, Mask::Pin)).collect();
+    for (path, rule) in scope.places() {
+        let is_shown = path.parent().and_then(|above| scope.around(above)).is_some_and(|(_, rule)| !rule.hides());
+        let mut beneath = scope.beneath(path).map(|(_, rule)| rule);
+        let mask = match rule {
+            Rule::Read | Rule::Git if beneath.all(|rule| rule != Rule::Write) => Mask::ReadOnly,
+            Rule::HiddenFolder if beneath.all(Rule::hides) => Mask::HideFolder,
+            Rule::HiddenFile => Mask::HideFile,
+            _ => continue,
+        };
+        masks.extend(is_shown.then_some((path, mask)));
+    }
+    masks
+}
+
+/// It leaves out the places in `masks`, which the host covers itself. `descriptor` gives the number of an open handle on a
+/// place, or None to have it bound by name.
 pub fn options<E>(
     scope: &Scope,
     launch: &Launch,
+    masks: &BTreeMap<&Path, Mask>,
     mut descriptor: impl FnMut(&Path) -> Result<Option<i32>, E>,
 ) -> Result<Vec<OsString>, E> {
     let mut options = Options::default();
@@ -36,7 +56,8 @@ pub fn options<E>(
 
     // A mount point cannot be renamed, so binding a folder onto itself pins it.
     let pins = scope.pins().into_iter().map(|folder| (folder, Rule::Write));
-    let places: BTreeMap<&Path, Rule> = pins.chain(scope.places()).filter(|(path, _)| *path != root).collect();
+    let places: BTreeMap<&Path, Rule> =
+        pins.chain(scope.places()).filter(|(path, _)| *path != root && !masks.contains_key(path)).collect();
     for (path, rule) in places {
         let bind = if rule == Rule::Write { "--bind" } else { "--ro-bind" };
         match rule {
@@ -74,7 +95,7 @@ impl Options {
     }
 }
 
-pub fn gaps(binds_handles: bool) -> Vec<String> {
+pub fn gaps(binds_handles: bool, takes_masks: bool) -> Vec<String> {
     let mut gaps = vec![
         "Under bubblewrap a command can connect to a Unix socket that it can see. Those in /run, /tmp and \
          XDG_RUNTIME_DIR are hidden; abstract ones are reachable only with `network`.",
@@ -82,6 +103,10 @@ pub fn gaps(binds_handles: bool) -> Vec<String> {
     gaps.extend((!binds_handles).then_some(
         "This bubblewrap has no --bind-fd, so a running command can redirect a folder of one that is starting by \
          swapping in a link. Upgrade it.",
+    ));
+    gaps.extend((!takes_masks).then_some(
+        "Here the host cannot add mounts to a sandbox, which needs Linux 5.12. So at most about 2,900 places can be \
+         hidden, slowly, and one that is deleted just as a command starts can come back empty.",
     ));
     gaps.into_iter().map(str::to_owned).collect()
 }

@@ -1,11 +1,13 @@
 //! Probes bubblewrap and Landlock, and hands them a scope by open handles.
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
+use std::ffi::{CString, OsString};
 use std::io;
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, LazyLock};
 
 use ::landlock::{ABI, Access, AccessFs, PathBeneath, Ruleset, RulesetAttr, RulesetCreatedAttr};
@@ -15,14 +17,18 @@ use rustix::fs::{CWD, FileType, Mode, OFlags};
 use super::landlock::Grant;
 use super::probe::{probe_launch, try_out};
 use super::{Sandbox, bubblewrap, landlock, seccomp};
-use crate::command::process::memory_file;
+use crate::command::process::masks::{Mask, Masks};
+use crate::command::process::trace::{Answer, Call, Thread, Witness};
+use crate::command::process::{Restraint, memory_file};
 use crate::command::{Launch, Rule, Scope, SearchPath};
 
 pub const SANDBOXES: &[Sandbox] = &[Sandbox::Bubblewrap, Sandbox::Landlock];
 
 pub fn gaps(sandbox: Sandbox, search: &SearchPath) -> Result<Vec<String>, String> {
     match sandbox {
-        Sandbox::Bubblewrap => Bubblewrap::find(search).map(|found| bubblewrap::gaps(found.binds_handles)),
+        Sandbox::Bubblewrap => {
+            Bubblewrap::find(search).map(|found| bubblewrap::gaps(found.binds_handles, found.takes_masks))
+        }
         _ => landlock_abi().map(landlock::gaps),
     }
 }
@@ -59,6 +65,7 @@ fn without_sockets(named: &Scope, search: &SearchPath) -> Scope {
 struct Bubblewrap {
     program: PathBuf,
     binds_handles: bool,
+    takes_masks: bool,
 }
 
 impl Bubblewrap {
@@ -66,15 +73,24 @@ impl Bubblewrap {
         static PROBED: Mutex<BTreeMap<PathBuf, Result<Bubblewrap, String>>> = Mutex::new(BTreeMap::new());
         let program = search.find("bwrap").ok_or("bubblewrap is not installed: there is no `bwrap` on PATH.")?;
         let probe = |binds_handles| {
-            let found = Bubblewrap { program: program.clone(), binds_handles };
-            let mut launch = probe_launch();
+            let found = Bubblewrap { program: program.clone(), binds_handles, takes_masks: false };
+            let mut launch = probe_launch(":");
             let mut scope = Scope::new(true, false);
             scope.set("/etc", Rule::Read);
             found.confine(&mut launch, &scope).and_then(|()| try_out(launch)).map(|()| found)
         };
         let blocked = |why| format!("bubblewrap does not work here, most likely for want of user namespaces ({why}).");
-        let probe = || probe(true).or_else(|_| probe(false)).map_err(blocked);
+        let probe = || probe(true).or_else(|_| probe(false)).map_err(blocked).map(Bubblewrap::with_masks_if_they_hold);
         PROBED.lock().entry(program.clone()).or_insert_with(probe).clone()
+    }
+
+    fn with_masks_if_they_hold(self) -> Bubblewrap {
+        let masking = Bubblewrap { takes_masks: true, ..self.clone() };
+        let mut scope = Scope::new(true, false);
+        scope.set("/etc", Rule::Read);
+        scope.set("/etc/passwd", Rule::HiddenFile);
+        let mut launch = probe_launch("test -c /etc/passwd && ! test -w /etc");
+        if masking.confine(&mut launch, &scope).and_then(|()| try_out(launch)).is_ok() { masking } else { self }
     }
 
     fn confine(&self, launch: &mut Launch, scope: &Scope) -> Result<(), String> {
@@ -83,25 +99,80 @@ impl Bubblewrap {
             format!("bubblewrap takes {} arguments, too few for all that is hidden here.", bubblewrap::MAX_ARGUMENTS)
         };
         let mut handles = Vec::new();
-        let options = bubblewrap::options(scope, launch, |path| {
+        let masks = if self.takes_masks { bubblewrap::masks(scope) } else { BTreeMap::new() };
+        let options = bubblewrap::options(scope, launch, &masks, |path| {
             let handle = Arc::new(open_real(path)?.0);
             handles.extend(self.binds_handles.then(|| handle.clone()));
             Ok(self.binds_handles.then(|| handle.as_raw_fd()))
         });
         let options = options.map_err(failed)?;
-        if launch.stages.iter().any(|stage| options.len() + stage.args.len() + 5 > bubblewrap::MAX_ARGUMENTS) {
+        if launch.stages.iter().any(|stage| options.len() + stage.args.len() + 9 > bubblewrap::MAX_ARGUMENTS) {
             return Err(too_many());
         }
         // In a file: a command line is limited in size, and shows the environment to every user.
         let bytes: Vec<u8> = options.iter().flat_map(|option| [option.as_bytes(), b"\0"]).collect::<Vec<_>>().concat();
-        let files: io::Result<Vec<OwnedFd>> = launch.stages.iter().map(|_| memory_file(&bytes)).collect();
-        for (stage, file) in launch.stages.iter_mut().zip(files.map_err(failed)?) {
-            stage.wrap(self.program.clone(), ["--args".into(), file.as_raw_fd().to_string().into()]);
-            stage.restraint.has_pid_namespace = true;
-            stage.restraint.passed = handles.iter().cloned().chain([Arc::new(file)]).collect();
+        let named = |(path, mask): (&Path, Mask)| Ok((CString::new(path.as_os_str().as_bytes())?, mask));
+        let places: Arc<[_]> = masks.into_iter().map(named).collect::<io::Result<_>>().map_err(failed)?;
+        let restraints = launch.stages.iter().map(|_| restraint(&bytes, &places, &handles));
+        let restraints = restraints.collect::<io::Result<Vec<_>>>().map_err(failed)?;
+        for (stage, (restraint, options)) in launch.stages.iter_mut().zip(restraints) {
+            stage.wrap(self.program.clone(), options);
+            stage.restraint = restraint;
         }
         launch.env.clear();
         Ok(())
+    }
+}
+
+/// With the options that tell bubblewrap of its descriptors.
+fn restraint(
+    arguments: &[u8],
+    places: &Arc<[(CString, Mask)]>,
+    handles: &[Arc<OwnedFd>],
+) -> io::Result<(Restraint, Vec<OsString>)> {
+    let mut named = vec![("--args", Arc::new(memory_file(arguments)?))];
+    let mut masks = None;
+    if !places.is_empty() {
+        let (info, info_end) = io::pipe()?;
+        let (pipe, _) = io::pipe()?;
+        let both_ends = rustix::fs::open(
+            format!("/proc/self/fd/{}", pipe.as_raw_fd()),
+            OFlags::RDWR | OFlags::CLOEXEC,
+            Mode::empty(),
+        )?;
+        let release = Arc::new(both_ends);
+        named.extend([("--info-fd", Arc::new(info_end.into())), ("--block-fd", release.clone())]);
+        masks = Some(Masks { places: places.clone(), info, release });
+    }
+    let options = named.iter().flat_map(|(option, fd)| [option.into(), fd.as_raw_fd().to_string().into()]).collect();
+    let passed = handles.iter().cloned().chain(named.into_iter().map(|(_, fd)| fd)).collect();
+    Ok((Restraint { masks, passed, has_pid_namespace: true, lockdown: None }, options))
+}
+
+/// Whether a command under this back end can be traced. It is tried once.
+pub fn can_trace(sandbox: Sandbox, search: &SearchPath) -> bool {
+    static PROBED: Mutex<Vec<(Sandbox, bool)>> = Mutex::new(Vec::new());
+    let probe = || {
+        let witness = Arc::new(ProbeWitness::default());
+        let mut launch = Launch { witness: Some(witness.clone()), ..probe_launch("cd /dev && : > ./null") };
+        let ran = confine(sandbox, &mut launch, &Scope::new(true, false), search).and_then(|()| try_out(launch));
+        ran.is_ok() && witness.0.load(SeqCst)
+    };
+    let mut probed = PROBED.lock();
+    if !probed.iter().any(|(known, _)| *known == sandbox) {
+        probed.push((sandbox, probe()));
+    }
+    probed.contains(&(sandbox, true))
+}
+
+/// Notes whether the probe's write was heard of.
+#[derive(Default)]
+struct ProbeWitness(AtomicBool);
+
+impl Witness for ProbeWitness {
+    fn hear(&self, _: Thread, call: Call) -> Answer {
+        self.0.fetch_or(matches!(call, Call::Changes(target, _) if target.path == Path::new("/dev/null")), SeqCst);
+        Answer::GoOn
     }
 }
 
@@ -113,7 +184,7 @@ fn landlock_abi() -> Result<i32, String> {
         if abi < 1 {
             return Err("Landlock is missing from this kernel, or turned off.".to_owned());
         }
-        let mut launch = probe_launch();
+        let mut launch = probe_launch(":");
         let tried = lock_down(&mut launch, &Scope::new(true, false)).and_then(|()| try_out(launch));
         tried.map(|()| abi).map_err(|why| format!("Landlock does not work here ({why})."))
     });

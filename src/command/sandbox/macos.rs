@@ -12,7 +12,7 @@ pub const SANDBOXES: &[Sandbox] = &[Sandbox::Seatbelt];
 const SANDBOX_EXEC: &str = "/usr/bin/sandbox-exec";
 
 static PROBED: LazyLock<Result<(), String>> = LazyLock::new(|| {
-    let mut launch = probe_launch();
+    let mut launch = probe_launch(":");
     wrap(&mut launch, &Scope::new(true, false));
     try_out(launch).map_err(|why| format!("Seatbelt does not work here, as inside another sandbox ({why})."))
 });

@@ -70,3 +70,11 @@ mod native {
         gaps(sandbox, search).map(drop)
     }
 }
+
+#[cfg(target_os = "linux")]
+pub use linux::can_trace;
+
+#[cfg(not(target_os = "linux"))]
+pub fn can_trace(_: Sandbox, _: &SearchPath) -> bool {
+    false
+}

@@ -17,6 +17,6 @@ pub fn try_out(launch: Launch) -> Result<(), String> {
     }
 }
 
-pub fn probe_launch() -> Launch {
-    Launch { stages: vec![Stage::new("/bin/sh".into(), ["-c", ":"])], cwd: "/".into(), ..Launch::default() }
+pub fn probe_launch(script: &str) -> Launch {
+    Launch { stages: vec![Stage::new("/bin/sh".into(), ["-c", script])], cwd: "/".into(), ..Launch::default() }
 }

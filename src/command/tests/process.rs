@@ -10,6 +10,8 @@ fn launch(scripts: &[&str], stdin: &str) -> Launch {
         env: [("PATH".into(), "/usr/bin:/bin".into())].into(),
         cwd: "/".into(),
         stdin: stdin.into(),
+        #[cfg(target_os = "linux")]
+        witness: None,
     }
 }
 

@@ -41,7 +41,7 @@ mod linux {
 
     fn options(scope: &Scope, descriptor: Option<i32>) -> String {
         let launch = Launch { cwd: "/m".into(), ..Launch::default() };
-        let options = bubblewrap::options(scope, &launch, |_| Ok::<_, ()>(descriptor)).unwrap();
+        let options = bubblewrap::options(scope, &launch, &Default::default(), |_| Ok::<_, ()>(descriptor)).unwrap();
         options.iter().map(|option| option.to_str().unwrap()).collect::<Vec<_>>().join(",")
     }
 

@@ -1,77 +1,221 @@
-//! Which commands that can write the mounts are alive, in any process. The disk does not say who wrote a file.
+//! Which commands can have written the mounts, in any process, and what each is known to have touched.
 //!
-//! Each has a notice among its process's private files, so another process's watcher credits it too, and a dead
-//! process's notices count for nothing.
+//! Each command has a notice: a ledger that its own process writes and that every pass reads. The notice stays until a
+//! complete pass has run since the command ended, so credit outlasts a busy lock and a crash.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
+use std::io;
 use std::path::PathBuf;
 
+use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 use serde::{Deserialize, Serialize};
 
+use super::ledger::{Ledger, Stamp};
 use crate::error::{Error, Result};
 use crate::path::WorkPath;
-use crate::store::errors::store_io;
-use crate::store::layout;
-use crate::store::writer::Writer;
+use crate::store::git::Id;
+use crate::store::layout::{self, Layout};
 
-const SUFFIX: &str = "command-";
-
-/// A command in the foreground.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Author {
     /// Its run's id and number.
     pub run: Option<(String, u64)>,
     /// Where it can write.
     pub folders: Vec<WorkPath>,
+    pub is_traced: bool,
+    pub started_at: u64,
 }
 
-/// Holds the [`Author`], or nothing for a command in the background. Dropping it withdraws it.
-pub struct Notice(PathBuf);
+/// One line of a notice.
+#[derive(Serialize, Deserialize)]
+pub enum Word {
+    Began(Author),
+    BecameJob,
+    /// It is about to change this file, or all beneath this folder. With the time, in microseconds.
+    Claims(WorkPath, u64),
+    Is(WorkPath, Standing),
+    /// History has its change, or there was none.
+    Releases(WorkPath),
+    /// A pass took the file in as it was then, with the credit.
+    Stored(WorkPath, Option<Stamp>),
+    /// Its trace missed some calls.
+    HasGap,
+    Ended(u64),
+    /// The pass at its end did not happen, so later changes lie beside its own.
+    IsLate,
+    /// A pass credited this version to it.
+    Made(Id),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Standing {
+    /// The call may not be over yet.
+    Changing,
+    /// It was seen to hold the file open for writing.
+    Open,
+    /// It has left the file so, or absent. Any other state is somebody else's doing.
+    Sealed(Option<Stamp>),
+    /// Somebody's earlier change could not be taken in first.
+    Mixed,
+}
+
+#[derive(Clone, Copy)]
+pub struct Claim {
+    pub made_at: u64,
+    pub standing: Standing,
+    /// The state in which history has the file, if a pass has taken it in since the claim.
+    pub stored: Option<Option<Stamp>>,
+}
+
+/// A notice as its own process holds it.
+pub struct Notice {
+    pub name: String,
+    ledger: Ledger<Word>,
+}
+
+/// A notice as it reads now.
+pub struct Posted {
+    pub name: String,
+    pub author: Author,
+    pub is_job: bool,
+    pub has_gap: bool,
+    pub ended_at: Option<u64>,
+    pub is_late: bool,
+    /// Its process died, and wrote no end.
+    pub is_orphan: bool,
+    pub claims: BTreeMap<WorkPath, Claim>,
+    ledger: Ledger<Word>,
+}
+
+pub struct Authors {
+    folder: PathBuf,
+    /// Where each open workspace has a locked file.
+    presences: PathBuf,
+    known: Mutex<Vec<Posted>>,
+}
 
 impl Author {
     pub fn could_write(&self, path: &WorkPath) -> bool {
         self.folders.iter().any(|folder| path.is_within(folder))
     }
-}
 
-impl Writer<'_> {
-    pub fn post(&self, author: &Author, is_foreground: bool) -> Result<Notice> {
-        let path = self.store.private_path(&format!("{SUFFIX}{}", layout::unique_name()));
-        let notice = Notice(path.ok_or_else(Error::closed)?);
-        let bytes = serde_json::to_vec(author).ok().filter(|_| is_foreground).unwrap_or_default();
-        fs::write(&notice.0, bytes).map_err(store_io).map(|()| notice)
-    }
-
-    /// The command that changes found now are counted to: one in the foreground, with no other alive.
-    pub fn sole_author(&self) -> Result<Option<Author>> {
-        let folder = self.store.layout.local("open");
-        let notices = || {
-            let mut names = layout::names_in(&folder).map_err(store_io)?;
-            names.retain(|name| name.split_once('.').is_some_and(|(_, suffix)| suffix.starts_with(SUFFIX)));
-            Ok(names)
-        };
-        if notices()?.is_empty() {
-            return Ok(None);
-        }
-        // Clears away those of dead processes.
-        self.others()?;
-        let Ok([only]) = <[String; 1]>::try_from(notices()?) else { return Ok(None) };
-        Ok(fs::read(folder.join(only)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()))
+    pub fn run_number(&self) -> Option<u64> {
+        self.run.as_ref().map(|(_, number)| *number)
     }
 }
 
 impl Notice {
-    pub fn move_to_background(&self) {
-        _ = fs::File::options().write(true).truncate(true).open(&self.0);
+    pub fn say(&self, words: &[Word]) -> io::Result<()> {
+        self.ledger.add(words)
     }
 
-    pub fn withdraw(&self) {
-        _ = fs::remove_file(&self.0);
+    /// The versions that have been credited to it. It reads the whole notice, which may have been removed by now.
+    pub fn versions(&self) -> BTreeSet<Id> {
+        let words = self.ledger.whole().unwrap_or_default();
+        words.into_iter().filter_map(|word| if let Word::Made(id) = word { Some(id) } else { None }).collect()
     }
 }
 
-impl Drop for Notice {
-    fn drop(&mut self) {
-        self.withdraw();
+impl Posted {
+    pub fn say(&self, words: &[Word]) {
+        _ = self.ledger.add(words);
     }
+
+    /// Its claim on the file, or on a folder that it is moving into place.
+    pub fn claim_on(&self, path: &WorkPath) -> Option<Claim> {
+        let on_folder = |folder| self.claims.get(&folder).filter(|claim| claim.standing == Standing::Changing);
+        self.claims.get(path).or_else(|| path.ancestors().rev().find_map(on_folder)).copied()
+    }
+
+    fn catch_up(&mut self) -> io::Result<()> {
+        for word in self.ledger.news()? {
+            match word {
+                Word::Began(author) => self.author = author,
+                Word::BecameJob => self.is_job = true,
+                Word::Claims(path, made_at) => {
+                    _ = self.claims.insert(path, Claim { made_at, standing: Standing::Changing, stored: None })
+                }
+                Word::Is(path, standing) => {
+                    self.claims.entry(path).or_insert(Claim { made_at: 0, standing, stored: None }).standing = standing
+                }
+                Word::Releases(path) => _ = self.claims.remove(&path),
+                Word::Stored(path, stamp) => {
+                    self.claims.get_mut(&path).into_iter().for_each(|it| it.stored = Some(stamp))
+                }
+                Word::HasGap => self.has_gap = true,
+                Word::Ended(time) => self.ended_at = Some(time),
+                Word::IsLate => self.is_late = true,
+                Word::Made(_) => {}
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Authors {
+    pub fn new(layout: &Layout) -> Authors {
+        Authors { folder: layout.local("commands"), presences: layout.local("open"), known: Mutex::default() }
+    }
+
+    /// Only under the store's lock. `presence` is the name of this workspace's locked file.
+    pub fn post(&self, presence: &str, words: &[Word]) -> Result<Notice> {
+        let name = format!("{presence}.{}", layout::unique_name());
+        let path = self.folder.join(&name);
+        let open = || Ledger::open(&path, true);
+        let ledger = open().or_else(|_| fs::create_dir_all(&self.folder).and_then(|()| open())).map_err(failure)?;
+        ledger.add(words).map_err(failure)?;
+        Ok(Notice { name, ledger })
+    }
+
+    /// All notices, up to date.
+    pub fn read(&self) -> Result<MappedMutexGuard<'_, [Posted]>> {
+        let mut known = self.known.lock();
+        let names = layout::names_in(&self.folder)
+            .or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(Vec::new()) } else { Err(error) });
+        let names = names.map_err(failure)?;
+        known.retain(|posted| names.contains(&posted.name));
+        for name in names {
+            if !known.iter().any(|posted| posted.name == name)
+                && let Ok(ledger) = Ledger::open(&self.folder.join(&name), false)
+            {
+                let claims = BTreeMap::new();
+                let author = Author::default();
+                known.push(Posted {
+                    name,
+                    author,
+                    is_job: false,
+                    has_gap: false,
+                    ended_at: None,
+                    is_late: false,
+                    is_orphan: false,
+                    claims,
+                    ledger,
+                });
+            }
+        }
+        for posted in known.iter_mut() {
+            let is_alive = self.is_present(posted.name.split('.').next().unwrap_or_default());
+            posted.catch_up().map_err(failure)?;
+            if !is_alive {
+                posted.is_late = true;
+                posted.is_orphan |= posted.ended_at.is_none();
+                posted.ended_at.get_or_insert_with(|| posted.ledger.last_written_ms());
+            }
+        }
+        Ok(MutexGuard::map(known, Vec::as_mut_slice))
+    }
+
+    fn is_present(&self, presence: &str) -> bool {
+        fs::File::open(self.presences.join(presence)).is_ok_and(|file| file.try_lock_shared().is_err())
+    }
+
+    pub fn withdraw(&self, name: &str) {
+        self.known.lock().retain(|posted| posted.name != name);
+        _ = fs::remove_file(self.folder.join(name));
+    }
+}
+
+fn failure(error: io::Error) -> Error {
+    Error::io(&error, "the store's list of commands")
 }

@@ -3,17 +3,21 @@
 mod authors;
 mod cleanup;
 pub mod journal;
+mod ledger;
 mod lock;
 mod reserve;
 mod seen;
 mod stat_cache;
 mod state;
+mod trash;
 
-pub use self::authors::{Author, Notice};
+pub use self::authors::{Author, Authors, Claim, Notice, Posted, Standing, Word};
 pub use self::journal::{Intent, Journal, Phase, Record};
+pub use self::ledger::Stamp;
 pub use self::lock::{LockFile, Presence};
 pub use self::seen::{Glimpse, ToolCall};
 pub use self::stat_cache::StatCache;
 pub use self::state::{
     CheckoutRecord, Clash, ConflictKind, Draft, ForkRecord, MAIN, Owner, Registry, RootRecord, Settings, State, Update,
 };
+pub use self::trash::{Bin, Item, Line, Trash, Was, cost_of};

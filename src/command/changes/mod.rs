@@ -1,0 +1,24 @@
+//! What a command changes: telling it from everybody else's changes, and keeping what history would not.
+
+mod effects;
+mod planted;
+#[cfg(target_os = "linux")]
+mod recorder;
+#[cfg(target_os = "linux")]
+mod resolve;
+#[cfg(target_os = "linux")]
+mod sealed;
+#[cfg(target_os = "linux")]
+mod sight;
+mod tracker;
+#[cfg(target_os = "linux")]
+mod trashing;
+#[cfg(not(target_os = "linux"))]
+mod untraced;
+
+pub use self::effects::{Displaced, Effects};
+#[cfg(target_os = "linux")]
+use self::recorder::Recorder;
+pub use self::tracker::ChangeTracker;
+#[cfg(not(target_os = "linux"))]
+use self::untraced::Recorder;

@@ -1,0 +1,113 @@
+//! The mounts and history as they were a moment ago. A traced command makes too many calls to look afresh for each.
+
+use std::cell::RefCell;
+use std::time::{Duration, Instant};
+
+use crate::boundary::{Gate, IgnoreCache, Ignoring, NoDrafts, Place, Probe, Prober, Walk};
+use crate::checkout::Context;
+use crate::disk::{self, Kind, Meta};
+use crate::error::Result;
+use crate::path::WorkPath;
+use crate::pool;
+use crate::store::{Blob, Id};
+use crate::task::Task;
+
+const LASTS: Duration = Duration::from_millis(50);
+
+pub struct Sight {
+    cx: Context,
+    pub gate: Gate,
+    /// The head's.
+    tree: Option<Id>,
+    at: Instant,
+    ignores: IgnoreCache,
+    prober: RefCell<Prober>,
+}
+
+impl Sight {
+    pub fn of(cx: &Context) -> Result<Sight> {
+        let view = cx.view()?;
+        let tree = view.tree()?.root();
+        Ok(Sight {
+            cx: cx.clone(),
+            tree,
+            gate: view.gate,
+            at: Instant::now(),
+            ignores: IgnoreCache::default(),
+            prober: RefCell::default(),
+        })
+    }
+
+    pub fn refresh(&mut self) {
+        let Ok(fresh) = Sight::of(&self.cx) else { return };
+        let old = std::mem::replace(self, fresh);
+        self.ignores = old.ignores;
+        if self.gate.fenced_places().eq(old.gate.fenced_places()) {
+            self.prober = old.prober;
+        }
+    }
+
+    pub fn refresh_if_old(&mut self) {
+        if self.at.elapsed() > LASTS {
+            self.refresh();
+        }
+    }
+
+    pub fn forget_ignore_rules(&mut self) {
+        self.ignores = IgnoreCache::default();
+    }
+
+    pub fn in_history(&self, path: &WorkPath) -> Option<Blob> {
+        self.cx.store().objects.tree(self.tree).get(path).ok().flatten()
+    }
+
+    pub fn all_beneath(&self, folder: &Place) -> Vec<Place> {
+        let paths = if folder.is_dir() { self.walk(folder, Ignoring::Mark) } else { Vec::new() };
+        paths.iter().filter_map(|path| self.place(path)).collect()
+    }
+
+    pub fn walk(&self, folder: &Place, ignoring: Ignoring) -> Vec<WorkPath> {
+        let task = Task::default();
+        let walk = Walk { ignoring, ..Walk::new(&self.gate, &NoDrafts, &task) };
+        let entries = pool::for_reads(|| walk.run(folder)).map(|walked| walked.entries).unwrap_or_default();
+        entries.into_iter().map(|entry| entry.into_path()).collect()
+    }
+
+    pub fn probe(&self, path: &WorkPath) -> Result<Probe> {
+        self.prober.borrow_mut().probe(&self.gate, path)
+    }
+
+    pub fn place(&self, path: &WorkPath) -> Option<Place> {
+        if let Ok(Probe::At(place)) = self.probe(path) { Some(place) } else { None }
+    }
+
+    pub fn has_history(&self, path: &WorkPath) -> bool {
+        self.gate.find(path.mount()).is_some_and(|mount| mount.has_history())
+    }
+
+    pub fn is_protected(&self, place: &Place) -> bool {
+        let mount = self.gate.find(place.path().mount());
+        mount.zip(place.leaf()).is_some_and(|(mount, meta)| mount.protects(place.path(), meta.kind))
+    }
+
+    pub fn is_oversize(&self, path: &WorkPath, meta: Option<Meta>) -> bool {
+        let mount = self.gate.find(path.mount());
+        mount.zip(meta).is_some_and(|(mount, meta)| meta.kind == Kind::File && meta.size > mount.max_file_size())
+    }
+
+    /// What history has already is not ignored.
+    pub fn is_ignored(&mut self, place: &Place) -> bool {
+        let path = place.path();
+        self.ignores.is_ignored(&self.gate, path, place.is_dir())
+            && self.in_history(path).is_none()
+            && !self.cx.store().objects.tree(self.tree).is_dir(path).unwrap_or(true)
+    }
+}
+
+pub fn blob_on_disk(place: &Place, meta: &Meta) -> Option<Blob> {
+    if meta.kind == Kind::Link {
+        return Some(Blob::link(Id::of_blob(&place.link_target().ok()?).ok()?));
+    }
+    let (file, meta) = place.open().ok()?;
+    Some(Blob::file(Id::of_blob(&disk::read_whole(&file, meta.size, meta.size).ok()??).ok()?, meta.mode))
+}

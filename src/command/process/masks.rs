@@ -1,0 +1,173 @@
+//! Mounts that the host adds to a sandbox after bubblewrap has built it, and before the program starts.
+//!
+//! bubblewrap would make a file in the mount for a mask whose own file has just gone, and it reads the whole mount
+//! table again for each mask.
+
+use std::ffi::{CString, c_int, c_void};
+use std::fs::File;
+use std::io::{self, PipeReader, Write};
+use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use rustix::fs::{CWD, Mode, OFlags, ResolveFlags};
+use rustix::io::Errno;
+use rustix::mount::{self, FsMountFlags, FsOpenFlags, MountAttrFlags, MoveMountFlags, OpenTreeFlags};
+use rustix::process::Pid;
+use rustix::thread::{LinkNameSpaceType, move_into_link_name_space};
+
+use super::child::{Stack, block_signals};
+
+const POLL: Duration = Duration::from_micros(50);
+const LONGEST_SETUP: Duration = Duration::from_secs(60);
+const NS_GET_USERNS: u32 = 0xb701;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mask {
+    /// A mount point cannot be renamed.
+    Pin,
+    ReadOnly,
+    /// `/dev/null` without device access, so opening it is denied.
+    HideFile,
+    HideFolder,
+}
+
+/// One stage's. bubblewrap writes its child's id to `info`, and that child waits for a byte from `release`.
+pub struct Masks {
+    /// Outermost first.
+    pub places: Arc<[(CString, Mask)]>,
+    pub info: PipeReader,
+    /// Open for reading and writing. So the child holds both ends, and does not go on if the host dies.
+    pub release: Arc<OwnedFd>,
+}
+
+struct Work<'a> {
+    users: OwnedFd,
+    mounts: File,
+    places: &'a [(CString, Mask)],
+    outcome: rustix::io::Result<()>,
+}
+
+impl Masks {
+    /// Does nothing if bubblewrap has failed, which its own output then explains.
+    pub fn apply(self) -> io::Result<()> {
+        let info = serde_json::Deserializer::from_reader(io::BufReader::new(self.info))
+            .into_iter::<serde_json::Value>()
+            .next();
+        let Some(child) = info.and_then(|info| Pid::from_raw(info.ok()?["child-pid"].as_i64()? as i32)) else {
+            return Ok(());
+        };
+        let mounts = wait_for_setup(child).and_then(|()| File::open(format!("/proc/{}/ns/mnt", child.as_raw_pid())));
+        match mounts {
+            Err(error) if matches!(error.raw_os_error(), Some(libc::ESRCH | libc::ENOENT)) => return Ok(()),
+            mounts => mount_in(mounts?, &self.places)?,
+        }
+        File::from(self.release.try_clone()?).write_all(b"\n")
+    }
+}
+
+/// The child gives up its capabilities once it has mounted all and changed its root.
+fn wait_for_setup(child: Pid) -> io::Result<()> {
+    let began = Instant::now();
+    while !rustix::thread::capabilities(Some(child))?.effective.is_empty() {
+        if began.elapsed() > LONGEST_SETUP {
+            return Err(io::ErrorKind::TimedOut.into());
+        }
+        // One that has died keeps its capabilities until it is reaped, but not its root.
+        std::fs::read_link(format!("/proc/{}/root", child.as_raw_pid()))
+            .map(drop)
+            .or_else(|error| if error.kind() == io::ErrorKind::NotFound { Err(error) } else { Ok(()) })?;
+        std::thread::sleep(POLL.max(began.elapsed() / 20));
+    }
+    Ok(())
+}
+
+/// In a process of its own, since one with threads cannot enter a user namespace.
+fn mount_in(mounts: File, places: &[(CString, Mask)]) -> io::Result<()> {
+    // SAFETY: this request takes no memory, and returns a new descriptor.
+    let users = match unsafe { libc::ioctl(mounts.as_raw_fd(), NS_GET_USERNS as _) } {
+        -1 => return Err(io::Error::last_os_error()),
+        users => unsafe { OwnedFd::from_raw_fd(users) },
+    };
+    let mut work = Work { users, mounts, places, outcome: Err(Errno::CANCELED) };
+    let mut stack = Stack::new();
+    // A copy of the descriptors would keep other commands' pipes open.
+    let flags = libc::CLONE_VM | libc::CLONE_VFORK | libc::CLONE_FILES;
+    block_signals(true);
+    // SAFETY: with CLONE_VFORK this thread sleeps until the process is done with `work` and the stack.
+    let started = match unsafe { libc::clone(enter, stack.top(), flags, (&raw mut work).cast()) } {
+        -1 => Err(io::Error::last_os_error()),
+        pid => Ok(unsafe { libc::waitpid(pid, std::ptr::null_mut(), libc::__WALL) }),
+    };
+    block_signals(false);
+    started.and(work.outcome.map_err(io::Error::from))
+}
+
+/// It shares the host's memory, so it makes system calls only.
+extern "C" fn enter(work: *mut c_void) -> c_int {
+    // SAFETY: `mount_in` passes its work, and sleeps until this process has ended.
+    let work = unsafe { &mut *work.cast::<Work>() };
+    work.outcome = work.run();
+    0
+}
+
+impl Work<'_> {
+    fn run(&self) -> rustix::io::Result<()> {
+        match move_into_link_name_space(self.users.as_fd(), Some(LinkNameSpaceType::User)) {
+            // For root, bubblewrap may have made no user namespace.
+            Ok(()) | Err(Errno::INVAL) => {}
+            Err(errno) => return Err(errno),
+        }
+        move_into_link_name_space(self.mounts.as_fd(), Some(LinkNameSpaceType::Mount))?;
+        // A missing place is skipped, so this must be the finished sandbox.
+        rustix::fs::stat(c"/dev/null")?;
+        self.places.iter().try_for_each(|(path, mask)| match cover(path, *mask) {
+            Err(Errno::NOENT) => Ok(()),
+            covered => covered,
+        })
+    }
+}
+
+fn cover(path: &CString, mask: Mask) -> rustix::io::Result<()> {
+    let flags = OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+    let place = rustix::fs::openat2(CWD, path.as_c_str(), flags, Mode::empty(), ResolveFlags::NO_SYMLINKS)?;
+    let cloning = OpenTreeFlags::OPEN_TREE_CLONE | OpenTreeFlags::OPEN_TREE_CLOEXEC;
+    let sealed =
+        MountAttrFlags::MOUNT_ATTR_RDONLY | MountAttrFlags::MOUNT_ATTR_NODEV | MountAttrFlags::MOUNT_ATTR_NOSUID;
+    let cover = match mask {
+        Mask::Pin | Mask::ReadOnly => {
+            mount::open_tree(&place, c"", cloning | OpenTreeFlags::AT_EMPTY_PATH | OpenTreeFlags::AT_RECURSIVE)?
+        }
+        Mask::HideFile => mount::open_tree(CWD, c"/dev/null", cloning)?,
+        Mask::HideFolder => {
+            let empty = mount::fsopen(c"tmpfs", FsOpenFlags::FSOPEN_CLOEXEC)?;
+            mount::fsconfig_create(&empty)?;
+            mount::fsmount(&empty, FsMountFlags::FSMOUNT_CLOEXEC, sealed)?
+        }
+    };
+    if mask != Mask::Pin {
+        set_attributes(&cover, sealed)?;
+    }
+    let by_handles = MoveMountFlags::MOVE_MOUNT_F_EMPTY_PATH | MoveMountFlags::MOVE_MOUNT_T_EMPTY_PATH;
+    mount::move_mount(&cover, c"", &place, c"", by_handles)
+}
+
+fn set_attributes(mount: &OwnedFd, attributes: MountAttrFlags) -> rustix::io::Result<()> {
+    // A `struct mount_attr`, whose first field has the attributes to set.
+    let change = [u64::from(attributes.bits()), 0, 0, 0];
+    let flags = libc::AT_EMPTY_PATH | libc::AT_RECURSIVE;
+    // SAFETY: the kernel reads the empty path, and as much of `change` as it has.
+    match unsafe {
+        libc::syscall(
+            libc::SYS_mount_setattr,
+            mount.as_raw_fd(),
+            c"".as_ptr(),
+            flags,
+            &raw const change,
+            size_of_val(&change),
+        )
+    } {
+        0 => Ok(()),
+        _ => Err(Errno::from_io_error(&io::Error::last_os_error()).unwrap_or(Errno::IO)),
+    }
+}

@@ -1,0 +1,118 @@
+//! The host's part of the trace: a thread that hears each stopped call, tells the witness, and lets the call go on.
+
+use std::io::{self, IoSliceMut};
+use std::mem::MaybeUninit;
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::time::Instant;
+
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, recvmsg};
+
+use super::call::{Call, decode};
+use super::processes::{Processes, Thread};
+use super::watchdog::{Pulse, answer};
+use crate::pool::catching_panics;
+
+/// From Linux 6.6: runs the listener on the stopped program's core, which spares two wake-ups.
+const SET_FLAGS: u32 = 0x4008_2104;
+const SYNC_WAKE_UP: u64 = 1;
+
+pub enum Answer {
+    GoOn,
+    ReadOnly,
+}
+
+/// The program waits while a method runs, so each must end in bounded time.
+pub trait Witness: Send + Sync {
+    fn hear(&self, thread: Thread, call: Call) -> Answer;
+
+    /// Some calls went on unheard.
+    fn miss(&self) {}
+
+    /// When it next wants [`Witness::look_round`].
+    fn due(&self) -> Option<Instant> {
+        None
+    }
+
+    fn look_round(&self, _: &Processes) {}
+}
+
+/// Reads the supervisor's first number, with the listener if it sent one.
+pub fn receive_listener(line: &UnixStream) -> io::Result<(i32, Option<OwnedFd>)> {
+    let mut bytes = [0; 4];
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+    let mut control = RecvAncillaryBuffer::new(&mut space);
+    let flags = RecvFlags::CMSG_CLOEXEC | RecvFlags::WAITALL;
+    let received =
+        rustix::io::retry_on_intr(|| recvmsg(line, &mut [IoSliceMut::new(&mut bytes)], &mut control, flags))?;
+    let listener = control.drain().find_map(|message| match message {
+        RecvAncillaryMessage::ScmRights(mut descriptors) => descriptors.next(),
+        _ => None,
+    });
+    if received.bytes < bytes.len() {
+        return Err(io::ErrorKind::UnexpectedEof.into());
+    }
+    Ok((i32::from_ne_bytes(bytes), listener))
+}
+
+/// The thread ends when `line` can be read, which is when the tree has.
+pub fn listen(
+    listener: OwnedFd,
+    line: Arc<UnixStream>,
+    pulse: Arc<Pulse>,
+    witness: Arc<dyn Witness>,
+) -> io::Result<()> {
+    // SAFETY: this request takes a number, and no memory.
+    unsafe { libc::ioctl(listener.as_raw_fd(), SET_FLAGS as _, SYNC_WAKE_UP) };
+    let serve = move || {
+        let processes = Processes(pulse.supervisor.load(SeqCst));
+        loop {
+            let patience = witness.due().map(|due| due.saturating_duration_since(Instant::now()));
+            let mut polled = [PollFd::new(&listener, PollFlags::IN), PollFd::new(&line, PollFlags::IN)];
+            _ = poll(&mut polled, patience.and_then(|patience| patience.try_into().ok()).as_ref());
+            let [calls, end] = polled.map(|polled| polled.revents());
+            if !end.is_empty() || calls.contains(PollFlags::HUP) {
+                return;
+            }
+            if patience.is_some_and(|patience| patience.is_zero() || calls.is_empty()) {
+                surviving(&*witness, || witness.look_round(&processes));
+            }
+            if calls.contains(PollFlags::IN) {
+                serve_one(&listener, &pulse, &*witness);
+            }
+            if pulse.has_missed() {
+                witness.miss();
+            }
+        }
+    };
+    std::thread::Builder::new().name("mountkeep-trace".into()).spawn(serve).map(drop)
+}
+
+fn serve_one(listener: &OwnedFd, pulse: &Pulse, witness: &dyn Witness) {
+    pulse.received.iter().for_each(|word| word.store(0, Relaxed));
+    let buffer = pulse.received.as_ptr().cast::<libc::seccomp_notif>();
+    // SAFETY: the buffer has the size and alignment of a `seccomp_notif`, and nothing else writes to it.
+    let notice = unsafe {
+        if libc::ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_RECV, buffer) != 0 {
+            return;
+        }
+        buffer.read_volatile()
+    };
+    let verdict = surviving(witness, || {
+        let call = match decode(&notice) {
+            Ok(call) => call,
+            // The program has made itself unreadable. After any other error, its own call fails too.
+            Err(error) if error.kind() == io::ErrorKind::PermissionDenied => Call::Hides,
+            Err(_) => Call::Harmless,
+        };
+        witness.hear(Thread { id: notice.pid, call: notice.data.nr }, call)
+    });
+    answer(listener.as_raw_fd(), notice.id, matches!(verdict, Some(Answer::ReadOnly)).then_some(libc::EROFS));
+}
+
+fn surviving<T>(witness: &dyn Witness, work: impl FnOnce() -> T) -> Option<T> {
+    catching_panics(|| Ok(work())).inspect_err(|_| witness.miss()).ok()
+}

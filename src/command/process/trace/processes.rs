@@ -1,0 +1,62 @@
+//! What /proc tells of a traced tree. The trace hears of a call before it happens, and not of its end.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+/// A thread, with the number of the system call at which it was stopped.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Thread {
+    pub id: u32,
+    pub(super) call: i32,
+}
+
+/// The descendants of a supervisor.
+pub struct Processes(pub(super) u32);
+
+impl Thread {
+    /// False while it runs or waits in the same kind of call, since either may still be that one.
+    pub fn is_past_its_call(&self) -> bool {
+        let Ok(state) = fs::read_to_string(format!("/proc/{}/syscall", self.id)) else { return true };
+        state
+            .split_whitespace()
+            .next()
+            .and_then(|number| number.parse::<i32>().ok())
+            .is_some_and(|now| now != self.call)
+    }
+}
+
+impl Processes {
+    /// Those of the wanted files that are open for writing. `known` are for a kernel that does not list children.
+    pub fn open_for_writing(
+        &self,
+        known: impl Iterator<Item = u32>,
+        is_wanted: impl Fn(&Path) -> bool,
+    ) -> Vec<PathBuf> {
+        let mut waiting: Vec<u32> = known.chain([self.0]).collect();
+        let mut visited = BTreeSet::new();
+        let mut open = Vec::new();
+        while let Some(process) = waiting.pop() {
+            if !visited.insert(process) {
+                continue;
+            }
+            // Its files before its children: a shell closes a file once it has started the child that inherits it.
+            for descriptor in entries(format!("/proc/{process}/fd")) {
+                let is_writable =
+                    || fs::symlink_metadata(&descriptor).is_ok_and(|link| link.mode() & libc::S_IWUSR != 0);
+                open.extend(fs::read_link(&descriptor).ok().filter(|file| is_wanted(file) && is_writable()));
+            }
+            for thread in entries(format!("/proc/{process}/task")) {
+                visited.extend(thread.file_name().and_then(|name| name.to_str()?.parse::<u32>().ok()));
+                let children = fs::read_to_string(thread.join("children")).unwrap_or_default();
+                waiting.extend(children.split_whitespace().filter_map(|child| child.parse::<u32>().ok()));
+            }
+        }
+        open
+    }
+}
+
+fn entries(folder: String) -> impl Iterator<Item = PathBuf> {
+    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
+}

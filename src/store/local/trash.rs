@@ -1,0 +1,237 @@
+//! The trash: files that history passes over, kept from before a command removed or overwrote them.
+//!
+//! Each run has a bin, a folder with the kept files and a ledger of where they belong. Bins lie among the store's
+//! local files, so no mirror carries them.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use serde::{Deserialize, Serialize};
+
+use super::ledger::{Ledger, Stamp};
+use crate::boundary::{Folder, Gate, Place};
+use crate::disk::{self, Kind, Meta};
+use crate::error::Code;
+use crate::path::WorkPath;
+use crate::store::layout::{self, Layout};
+
+const LEDGER: &str = "ledger.jsonl";
+/// Holds a bin's size, which spares reading its ledger.
+const SIZE: &str = "size";
+/// What even an empty file costs a disk.
+const LEAST_BYTES: u64 = 4096;
+
+/// What a place held before the command.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Was {
+    File {
+        name: String,
+        size: u64,
+    },
+    Link {
+        target: Vec<u8>,
+    },
+    Folder {
+        mode: u32,
+    },
+    /// What history has there, which cannot take the file that the command left: that is oversize.
+    InHistory,
+    /// Nothing: the run made the file.
+    Absent,
+    Lost(Code),
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Line {
+    /// The run made this file, and left it so.
+    Made(WorkPath, Option<Stamp>),
+    Kept(WorkPath, Was),
+    /// The command left this in the place, or nothing.
+    Left(WorkPath, Option<Stamp>),
+    /// What was last kept of the place is there again, or never went.
+    Back(WorkPath),
+    /// Kept for a person to fetch. No undo puts it back.
+    SetAside(WorkPath, Was),
+}
+
+#[derive(Clone, Debug)]
+pub struct Item {
+    pub was: Was,
+    /// None for an empty place, as which it also counts until the command is done with it.
+    pub left: Option<Stamp>,
+}
+
+pub struct Trash {
+    root: PathBuf,
+}
+
+pub struct Bin {
+    pub path: PathBuf,
+    pub folder: Folder,
+    ledger: Ledger<Line>,
+    /// Oldest first. A place has more than one if somebody else changed it between two commands.
+    items: BTreeMap<WorkPath, Vec<Item>>,
+    bytes: u64,
+}
+
+impl Was {
+    pub fn bytes(&self) -> u64 {
+        if let Was::File { size, .. } = self { cost_of(*size) } else { 0 }
+    }
+}
+
+pub fn cost_of(size: u64) -> u64 {
+    size.max(LEAST_BYTES)
+}
+
+impl Trash {
+    pub fn new(layout: &Layout) -> Trash {
+        Trash { root: layout.local("trash") }
+    }
+
+    pub fn open(&self, name: &str, creates: bool) -> io::Result<Bin> {
+        let path = self.root.join(name);
+        if creates {
+            disk::create_private_dir(&self.root)?;
+            disk::create_private_dir(&path)?;
+        }
+        let ledger = Ledger::open(&path.join(LEDGER), creates)?;
+        let roots = BTreeMap::from([("bin".to_owned(), disk::real_path(&path.to_string_lossy())?)]);
+        let folder = Gate::on_roots(&roots).folder(&WorkPath::root("bin"))?;
+        let mut bin = Bin { path, folder, ledger, items: BTreeMap::new(), bytes: 0 };
+        bin.catch_up().map(|()| bin)
+    }
+
+    /// Removes the bins that are older than `keep_days`, and then the oldest until the rest fit into `max_bytes`.
+    /// It spares one, and does not count it. Returns the size of those that stay.
+    pub fn expire(&self, keep_days: f64, max_bytes: u64, spared: Option<&Path>) -> u64 {
+        let paths = layout::names_in(&self.root).unwrap_or_default().into_iter().map(|name| self.root.join(name));
+        let mut bins: Vec<(Duration, u64, PathBuf)> = paths
+            .filter(|path| Some(path.as_path()) != spared)
+            .map(|path| (age_of(&path), size_of(&path), path))
+            .collect();
+        bins.sort();
+        let mut total: u64 = bins.iter().map(|(_, size, _)| size).sum();
+        for (age, size, path) in bins.iter().rev() {
+            if age.as_secs_f64() > keep_days * 86_400.0 || (total > max_bytes && *size > 0) {
+                _ = disk::remove_tree(path);
+                total -= size;
+            }
+        }
+        total
+    }
+
+    pub fn remove_if_empty(&self, name: &str) {
+        if self.open(name, false).is_ok_and(|bin| bin.items.is_empty() && bin.bytes == 0) {
+            _ = disk::remove_tree(&self.root.join(name));
+        }
+    }
+}
+
+fn age_of(bin: &Path) -> Duration {
+    let written = fs::metadata(bin.join(LEDGER)).or_else(|_| fs::metadata(bin)).and_then(|meta| meta.modified());
+    written.ok().and_then(|time| SystemTime::now().duration_since(time).ok()).unwrap_or_default()
+}
+
+fn size_of(bin: &Path) -> u64 {
+    fs::read_to_string(bin.join(SIZE)).ok().and_then(|text| text.parse().ok()).unwrap_or(0)
+}
+
+impl Bin {
+    /// Learns what any command of the run has written since.
+    pub fn catch_up(&mut self) -> io::Result<()> {
+        for line in self.ledger.news()? {
+            match line {
+                Line::Made(path, left) => self.items.entry(path).or_default().push(Item { was: Was::Absent, left }),
+                Line::Kept(path, was) => {
+                    self.bytes += was.bytes();
+                    self.items.entry(path).or_default().push(Item { was, left: None });
+                }
+                Line::Left(path, stamp) => self
+                    .items
+                    .get_mut(&path)
+                    .and_then(|items| items.last_mut())
+                    .into_iter()
+                    .for_each(|item| item.left = stamp),
+                Line::Back(path) => {
+                    let item = self.items.get_mut(&path).and_then(Vec::pop);
+                    self.bytes -= item.map_or(0, |item| item.was.bytes());
+                    if self.items.get(&path).is_some_and(Vec::is_empty) {
+                        self.items.remove(&path);
+                    }
+                }
+                Line::SetAside(_, was) => self.bytes += was.bytes().max(1),
+            }
+        }
+        Ok(())
+    }
+
+    pub fn add(&mut self, lines: &[Line]) -> io::Result<()> {
+        self.ledger.add(lines)?;
+        self.catch_up()
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.bytes
+    }
+
+    pub fn save_size(&self) {
+        _ = fs::write(self.path.join(SIZE), self.bytes.to_string());
+    }
+
+    pub fn item(&self, path: &WorkPath) -> Option<&Item> {
+        self.items.get(path)?.last()
+    }
+
+    /// Whether the run had changed the place once before somebody else did.
+    pub fn has_earlier_item(&self, path: &WorkPath) -> bool {
+        self.items.get(path).is_some_and(|items| items.len() > 1)
+    }
+
+    /// What was last kept of each place.
+    pub fn items(&self) -> impl Iterator<Item = (&WorkPath, &Item)> {
+        self.items.iter().filter_map(|(path, items)| Some((path, items.last()?)))
+    }
+
+    /// Keeps a file by a second name for it. That is safe only if the first is about to go.
+    pub fn link(&self, place: &Place, meta: &Meta) -> io::Result<Was> {
+        let name = layout::unique_name();
+        place.folder()?.hard_link(place.path().name(), &self.folder, &name)?;
+        Ok(Was::File { name, size: meta.size })
+    }
+
+    pub fn copy(&self, place: &Place, meta: &Meta) -> io::Result<Was> {
+        let name = layout::unique_name();
+        self.folder.copy_whole(&place.folder()?, place.path().name(), &name)?;
+        Ok(Was::File { name, size: meta.size })
+    }
+
+    /// Turns a second name into a copy, so that no write through another name reaches it.
+    pub fn unshare(&self, name: &str) -> io::Result<()> {
+        let copy = layout::unique_name();
+        self.folder.copy_whole(&self.folder, name, &copy)?;
+        fs::rename(self.path.join(copy), self.path.join(name))
+    }
+
+    /// Keeps a file or link that is about to be unlinked, for a person to fetch.
+    pub fn set_aside(&mut self, place: &Place) -> io::Result<Was> {
+        let was = match place.leaf() {
+            Some(meta) if meta.kind == Kind::File => self.link(place, &meta).or_else(|_| self.copy(place, &meta))?,
+            _ => Was::Link { target: place.folder()?.read_link(place.path().name())? },
+        };
+        self.add(&[Line::SetAside(place.path().clone(), was.clone())]).map(|()| was)
+    }
+
+    /// Forgets what was last kept of these places, and frees its room.
+    pub fn release(&mut self, paths: impl IntoIterator<Item = WorkPath>) -> io::Result<()> {
+        let paths: Vec<WorkPath> = paths.into_iter().collect();
+        let name = |path| if let Was::File { name, .. } = &self.item(path)?.was { Some(name.clone()) } else { None };
+        let names: Vec<String> = paths.iter().filter_map(name).collect();
+        self.add(&paths.into_iter().map(Line::Back).collect::<Vec<_>>())?;
+        names.iter().for_each(|name| _ = self.folder.clear(name));
+        Ok(())
+    }
+}
