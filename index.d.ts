@@ -151,14 +151,28 @@ export interface Files {
   /** An empty directory exists on disk only: history does not keep it. */
   mkdir(path: string): Promise<void>
   /**
-   * Runs one argv, several as a pipeline, or a string split by POSIX quoting rules. There is no shell. A command that
-   * fails is a result, not a rejection.
+   * Runs one argv, several as a pipeline, or a string. That is a script where the policy has a `shell`, and is
+   * otherwise split by POSIX quoting rules. A command that fails is a result, not a rejection.
    */
   exec(command: string | string[] | string[][], options?: ExecOptions): Promise<CommandResult>
   /** This handle's jobs and running commands, oldest first. */
   jobs(): Promise<Job[]>
   /** Up to 48 KB of the output of a job, or of any recent command. */
   jobOutput(id: string, options?: JobOutputOptions): Promise<OutputPage>
+  /** Sends input to a job that was started with `interactive` or `terminal`. It does not wait for the job to read. */
+  jobInput(id: string, data: string | Uint8Array, options?: JobInputOptions): Promise<void>
+  jobResize(id: string, size: TerminalSize): Promise<void>
+  /**
+   * Lets the host's own loopback reach a port on this handle's shared one, until `close`. It outlives a run, since the
+   * loopback is its conversation's.
+   */
+  forwardPort(
+    port: number,
+    options?: ForwardOptions,
+  ): Promise<{
+    port: number
+    close(): Promise<void>
+  }>
   /** Kills the job's whole process tree, and waits until it is gone. */
   jobStop(id: string): Promise<CommandResult>
   getMounts(): MountInfo[]
@@ -194,8 +208,11 @@ export interface Run extends Recorded {
    * call changes nothing.
    */
   undo(options?: UndoOptions): Promise<Merged>
-  /** Stops its jobs and removes its `_scratch`. From then on, changes through this handle are refused with `closed`. */
-  end(): Promise<RunSummary>
+  /**
+   * Stops its jobs, unless they are kept, and removes its `_scratch`. From then on, changes through this handle are
+   * refused with `closed`.
+   */
+  end(options?: EndOptions): Promise<RunSummary>
   [Symbol.asyncDispose](): Promise<void>
 }
 
@@ -322,21 +339,36 @@ export interface Collected {
   versionsDropped: number
 }
 
-/** One argv, several as a pipeline, or a string to be split by POSIX quoting rules. */
+/** One argv, several as a pipeline, or a string: a script if the policy has a `shell`, and else split by POSIX quoting. */
 export type Command = string | string[] | string[][]
 
 /** The allowlist is a vocabulary: an allowed program may run others. The sandbox is the boundary. */
 export interface CommandPolicy {
+  /**
+   * 'coding' sets the defaults for work on a real project: `shell` where `allow` is 'any', a shared `loopback`, a
+   * proxy that reports the hosts that it refuses, private package caches, and the user's credentials hidden. A key
+   * that is given outranks it.
+   */
+  preset?: 'coding'
   /** Allowed argv prefixes, matched by whole tokens, such as `['git', 'status']`. */
   allow: string[][] | 'any'
   /** Refused prefixes. They outrank `allow`. */
   deny?: string[][]
+  /** A command given as one string is run by a shell. It needs `allow: 'any'`. Default false. */
+  shell?: boolean
   /** The back ends that may confine a command, best first. Default: bubblewrap, seatbelt, landlock. */
   sandbox?: Sandbox[] | 'none'
   /** Lets commands change a `.git` in a writable mount, which history cannot undo. Default false. */
   writableGit?: boolean
-  /** Default false. */
-  network?: boolean
+  /**
+   * True for the host's whole network, or the hosts to reach through a proxy: `example.org`, `*.example.org` or an
+   * address, each with an optional port. `deny` wins. Default false.
+   */
+  network?: boolean | { allow: string[]; deny?: string[] }
+  /** 'shared': the commands of one conversation, or of one fork, reach each other's servers. Default 'private'. */
+  loopback?: 'private' | 'shared'
+  /** More files and folders outside the mounts that commands cannot read. `~/` is the home folder. */
+  hide?: Array<string>
   /** Default 'all', less what the workspace hides. A list: those folders, the mounts and the system's own. */
   readable?: 'all' | string[]
   /** Folders outside the mounts that commands may write, such as a package cache. A read-only run only reads them. */
@@ -353,6 +385,8 @@ export interface CommandResult {
   id: string
   stdout: string
   stderr: string
+  /** With `terminal`: the screen as plain text. */
+  screen?: string
   /** Output was cut to its head and tail, and `jobOutput(id)` pages through it. From `jobOutput`: more follows. */
   truncated: boolean
   /** Output held bytes that are not UTF-8. */
@@ -364,6 +398,8 @@ export interface CommandResult {
   changes: Array<Change>
   /** Files outside history that it removed or overwrote: how many are in the trash, and how many are not. */
   displaced?: { kept: number; lost: number }
+  /** Hosts that the network's rules refused, each as `allowHosts` takes it. */
+  blockedHosts?: Array<string>
   sandbox: Sandbox | 'none'
   /** Advice, such as that the sandbox may be why it failed, or that drafts were not on disk. */
   note?: string
@@ -513,6 +549,11 @@ export interface Encoded {
   encoding?: string
 }
 
+export interface EndOptions {
+  /** Its jobs go on, and pass to the next run of this workspace that `continues` it. */
+  keepJobs?: boolean
+}
+
 export interface Entry {
   path: string
   type: 'file' | 'directory' | 'symlink'
@@ -574,6 +615,14 @@ export interface ExecOptions {
   env?: Record<string, string>
   /** Default: empty. */
   stdin?: string | Uint8Array
+  /** Keeps standard input open for `jobInput`. */
+  interactive?: boolean
+  /** Runs it on a pseudo-terminal, with its input open. True is 80 columns and 24 rows. Not on Windows. */
+  terminal?: boolean | TerminalSize
+  /** A workspace path that gets the standard output, in place of the result. Its folders are made. */
+  stdoutTo?: string
+  /** Hosts that this command may reach beside the policy's, as after a person's approval. */
+  allowHosts?: Array<string>
   /** Resolves at once, and leaves the command running as a job. */
   background?: boolean
   /** Resolves after this long if the command still runs, and leaves it running as a job. */
@@ -625,12 +674,20 @@ export interface ForkOptions {
   access?: Access
   /** Narrows what its commands may change further still. */
   commandAccess?: Access
-  /** An earlier run of this conversation: what was delivered to it, and what its tools read, carries over. */
+  /**
+   * An earlier run of this conversation: what was delivered to it, and what its tools read, carries over.
+   * So do its shared loopback and the jobs that it kept.
+   */
   continues?: string
   /** Ends the call with `aborted`, leaving nothing half done. */
   signal?: AbortSignal
   /** Called now and then, and never after the promise settles. `total` is absent while it is unknown. */
   onProgress?: (progress: { done: number; total?: number }) => void
+}
+
+export interface ForwardOptions {
+  /** The port on the host's loopback. One in use is `exists`. Default: a free one. */
+  hostPort?: number
 }
 
 /** What listings and searches share. Their items are ordered by path, then by line. */
@@ -740,6 +797,11 @@ export interface Job {
   id: string
   argv: string[][]
   state: 'running' | 'exited' | 'stopped' | 'timed_out'
+}
+
+export interface JobInputOptions {
+  /** Ends the input after this. On a terminal that is Ctrl-D. */
+  end?: boolean
 }
 
 export interface JobOutputOptions {
@@ -944,6 +1006,8 @@ export interface OutputPage {
   id: string
   stdout: string
   stderr: string
+  /** With `terminal`: the screen as plain text. */
+  screen?: string
   /** Output was cut to its head and tail, and `jobOutput(id)` pages through it. From `jobOutput`: more follows. */
   truncated: boolean
   /** Output held bytes that are not UTF-8. */
@@ -955,6 +1019,8 @@ export interface OutputPage {
   changes: Array<Change>
   /** Files outside history that it removed or overwrote: how many are in the trash, and how many are not. */
   displaced?: { kept: number; lost: number }
+  /** Hosts that the network's rules refused, each as `allowHosts` takes it. */
+  blockedHosts?: Array<string>
   sandbox: Sandbox | 'none'
   /** Advice, such as that the sandbox may be why it failed, or that drafts were not on disk. */
   note?: string
@@ -1113,7 +1179,10 @@ export interface RunOptions {
   access?: Access
   /** Narrows what its commands may change further still. */
   commandAccess?: Access
-  /** An earlier run of this conversation: what was delivered to it, and what its tools read, carries over. */
+  /**
+   * An earlier run of this conversation: what was delivered to it, and what its tools read, carries over.
+   * So do its shared loopback and the jobs that it kept.
+   */
   continues?: string
   /** Ends the call with `aborted`, leaving nothing half done. */
   signal?: AbortSignal
@@ -1191,6 +1260,11 @@ export interface SyncOptions {
   signal?: AbortSignal
   /** Called now and then, and never after the promise settles. `total` is absent while it is unknown. */
   onProgress?: (progress: { done: number; total?: number }) => void
+}
+
+export interface TerminalSize {
+  columns: number
+  rows: number
 }
 
 export interface Text {

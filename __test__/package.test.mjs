@@ -207,7 +207,7 @@ describe('index.d.ts', () => {
   function literal(value) {
     if (Buffer.isBuffer(value)) return 'Buffer.alloc(0)'
     if (Array.isArray(value)) return `[${value.map(literal)}]`
-    if (typeof value === 'function') return '() => {}'
+    if (typeof value === 'function') return 'async () => {}'
     if (['Run', 'Fork'].includes(value?.constructor.name)) return `({} as ${value.constructor.name})`
     if (typeof value !== 'object' || value === null) return String(JSON.stringify(value))
     return `{ ${Object.entries(value).map(([key, member]) => `${JSON.stringify(key)}: ${literal(member)}`)} }`
@@ -321,8 +321,11 @@ describe('index.d.ts', () => {
 
   async function useCommands(workspace) {
     await workspace.exec([process.execPath, '-e', "fs.writeFileSync('by-command.txt', '')"])
-    const { id } = await workspace.exec([process.execPath, '-e', 'setInterval(() => {}, 1000)'], { background: true })
+    const { id } = await workspace.exec([process.execPath, '-e', 'setInterval(() => {}, 1000)'], { background: true, terminal: true })
     await workspace.jobs()
+    await workspace.jobInput(id, 'a')
+    await workspace.jobResize(id, { columns: 100, rows: 30 })
+    await (await workspace.forwardPort(3000)).close()
     await workspace.jobOutput(id)
     await workspace.jobStop(id)
   }

@@ -66,3 +66,12 @@ function recognise(thrown: unknown): WorkspaceError | undefined {
     return undefined
   }
 }
+
+/** Disposing what is closed already is no failure. */
+export async function unlessClosed(disposal: Promise<unknown>): Promise<void> {
+  try {
+    await disposal
+  } catch (error) {
+    if (!(error instanceof WorkspaceError && error.code === 'closed')) throw error
+  }
+}

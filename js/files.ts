@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto'
 import type * as Api from '../index.js'
 import { commandInput, fileBytes, fileText, json, optional } from './argument.js'
 import { Channel } from './channel.js'
-import { toWorkspaceError, withWorkspaceErrors } from './error.js'
+import { toWorkspaceError, unlessClosed, withWorkspaceErrors } from './error.js'
 import type { NativeFork, NativeRun, NativeWorkspace } from './native.js'
 import { checkObject } from './request.js'
 
@@ -113,8 +113,8 @@ export class Files {
   }
 
   /**
-   * Runs one argv, several as a pipeline, or a string split by POSIX quoting rules. There is no shell. A command that
-   * fails is a result, not a rejection.
+   * Runs one argv, several as a pipeline, or a string. That is a script where the policy has a `shell`, and is
+   * otherwise split by POSIX quoting rules. A command that fails is a result, not a rejection.
    */
   async exec(command: string | string[] | string[][], options?: Api.ExecOptions): Promise<Api.CommandResult> {
     const { stdin, ...rest } = withWorkspaceErrors(() => ({ ...checkObject(options ?? {}, 'options') }))
@@ -129,6 +129,24 @@ export class Files {
   /** Up to 48 KB of the output of a job, or of any recent command. */
   jobOutput(id: string, options?: Api.JobOutputOptions): Promise<Api.OutputPage> {
     return this.#channel.ask('jobOutput', { id }, options)
+  }
+
+  /** Sends input to a job that was started with `interactive` or `terminal`. It does not wait for the job to read. */
+  jobInput(id: string, data: string | Uint8Array, options?: Api.JobInputOptions): Promise<void> {
+    return this.#channel.ask('jobInput', { id, data: commandInput(data) }, options)
+  }
+
+  jobResize(id: string, size: Api.TerminalSize): Promise<void> {
+    return this.#channel.ask('jobResize', { id, size: json(size) })
+  }
+
+  /**
+   * Lets the host's own loopback reach a port on this handle's shared one, until `close`. It outlives a run, since the
+   * loopback is its conversation's.
+   */
+  async forwardPort(port: number, options?: Api.ForwardOptions): Promise<{ port: number; close(): Promise<void> }> {
+    const forwarded = await this.#channel.ask('forwardPort', { port: json(port) }, options)
+    return { port: forwarded.port, close: () => unlessClosed(this.#channel.ask('closePort', { id: forwarded.id })) }
   }
 
   /** Kills the job's whole process tree, and waits until it is gone. */

@@ -1,7 +1,8 @@
 import type * as Api from '../index.js'
 import { Channel } from './channel.js'
+import { unlessClosed } from './error.js'
 import type { NativeFork } from './native.js'
-import { Recorded, unlessClosed } from './recorded.js'
+import { Recorded } from './recorded.js'
 
 /**
  * A private copy of the workspace on disk, for one turn or one agent. It outlives `close` and a crash. Disposing it

@@ -18,10 +18,12 @@ import type {
   EditOptions,
   Edited,
   EditedFile,
+  EndOptions,
   ExecOptions,
   Facts,
   FileDiff,
   ForkOptions,
+  ForwardOptions,
   GcOptions,
   GlobOptions,
   GrepOptions,
@@ -29,6 +31,7 @@ import type {
   Instruction,
   InstructionsOptions,
   Job,
+  JobInputOptions,
   JobOutputOptions,
   Listing,
   Log,
@@ -59,6 +62,7 @@ import type {
   StatOptions,
   Status,
   SyncOptions,
+  TerminalSize,
   Text,
   ToolDefinition,
   ToolResult,
@@ -84,6 +88,10 @@ interface Holder {
   mount: string
   path: string
   usedAt: number
+}
+interface Forwarded {
+  id: string
+  port: number
 }
 interface ToolCall {
   handle: string
@@ -174,6 +182,19 @@ export declare class Fork {
     options: Options<JobOutputOptions>,
     control?: Control | undefined | null,
   ): Promise<Reply<OutputPage>>
+  jobInput(
+    id: string,
+    data: Bytes,
+    options: Options<JobInputOptions>,
+    control?: Control | undefined | null,
+  ): Promise<undefined>
+  jobResize(id: string, size: Json<TerminalSize>, control?: Control | undefined | null): Promise<undefined>
+  forwardPort(
+    port: Json<number>,
+    options: Options<ForwardOptions>,
+    control?: Control | undefined | null,
+  ): Promise<Reply<Forwarded>>
+  closePort(id: string, control?: Control | undefined | null): Promise<undefined>
   jobStop(id: string, control?: Control | undefined | null): Promise<Reply<CommandResult>>
   instructions(
     options: Options<InstructionsOptions>,
@@ -274,6 +295,19 @@ export declare class Run {
     options: Options<JobOutputOptions>,
     control?: Control | undefined | null,
   ): Promise<Reply<OutputPage>>
+  jobInput(
+    id: string,
+    data: Bytes,
+    options: Options<JobInputOptions>,
+    control?: Control | undefined | null,
+  ): Promise<undefined>
+  jobResize(id: string, size: Json<TerminalSize>, control?: Control | undefined | null): Promise<undefined>
+  forwardPort(
+    port: Json<number>,
+    options: Options<ForwardOptions>,
+    control?: Control | undefined | null,
+  ): Promise<Reply<Forwarded>>
+  closePort(id: string, control?: Control | undefined | null): Promise<undefined>
   jobStop(id: string, control?: Control | undefined | null): Promise<Reply<CommandResult>>
   instructions(
     options: Options<InstructionsOptions>,
@@ -296,7 +330,7 @@ export declare class Run {
   summary(control?: Control | undefined | null): Promise<Reply<RunSummary>>
   diff(options: Options<DiffOptions>, control?: Control | undefined | null): Promise<Reply<Array<FileDiff>>>
   undo(options: Options<UndoOptions>, control?: Control | undefined | null): Promise<Reply<Merged>>
-  end(control?: Control | undefined | null): Promise<Reply<RunSummary>>
+  end(options: Options<EndOptions>, control?: Control | undefined | null): Promise<Reply<RunSummary>>
 }
 
 export declare class Workspace {
@@ -383,6 +417,19 @@ export declare class Workspace {
     options: Options<JobOutputOptions>,
     control?: Control | undefined | null,
   ): Promise<Reply<OutputPage>>
+  jobInput(
+    id: string,
+    data: Bytes,
+    options: Options<JobInputOptions>,
+    control?: Control | undefined | null,
+  ): Promise<undefined>
+  jobResize(id: string, size: Json<TerminalSize>, control?: Control | undefined | null): Promise<undefined>
+  forwardPort(
+    port: Json<number>,
+    options: Options<ForwardOptions>,
+    control?: Control | undefined | null,
+  ): Promise<Reply<Forwarded>>
+  closePort(id: string, control?: Control | undefined | null): Promise<undefined>
   jobStop(id: string, control?: Control | undefined | null): Promise<Reply<CommandResult>>
   instructions(
     options: Options<InstructionsOptions>,

@@ -1,7 +1,6 @@
 import type * as Api from '../index.js'
 import { Channel } from './channel.js'
 import './dispose.js'
-import { WorkspaceError } from './error.js'
 import { Files } from './files.js'
 import type { NativeFork, NativeRun } from './native.js'
 
@@ -35,13 +34,4 @@ export abstract class Recorded extends Files {
   }
 
   abstract [Symbol.asyncDispose](): Promise<void>
-}
-
-/** Disposing what is closed already is no failure. */
-export async function unlessClosed(disposal: Promise<unknown>): Promise<void> {
-  try {
-    await disposal
-  } catch (error) {
-    if (!(error instanceof WorkspaceError && error.code === 'closed')) throw error
-  }
 }

@@ -11,7 +11,7 @@ const MAX_DEPTH = 32
 const MAX_SHOWN_KEY = 80
 
 const STAYING_KEYS = new Set(['signal', 'onProgress', 'onOutput'])
-const PATH_KEYS = new Set(['path', 'from', 'to', 'only', 'cwd'])
+const PATH_KEYS = new Set(['path', 'from', 'to', 'only', 'cwd', 'stdoutTo'])
 const CONTENT_KEYS = new Set(['content', 'newString'])
 const KEYED_BY_PATH = new Set(['ifHashes', 'resolutions'])
 

@@ -1,7 +1,8 @@
 import type * as Api from '../index.js'
 import { Channel } from './channel.js'
+import { unlessClosed } from './error.js'
 import type { NativeRun } from './native.js'
-import { Recorded, unlessClosed } from './recorded.js'
+import { Recorded } from './recorded.js'
 
 /** One stretch of an agent's work. Runs may overlap, and they outlive the process. Disposing one ends it. */
 export class Run extends Recorded {
@@ -20,9 +21,12 @@ export class Run extends Recorded {
     return this.#channel.ask('undo', {}, options)
   }
 
-  /** Stops its jobs and removes its `_scratch`. From then on, changes through this handle are refused with `closed`. */
-  end(): Promise<Api.RunSummary> {
-    return this.#channel.ask('end')
+  /**
+   * Stops its jobs, unless they are kept, and removes its `_scratch`. From then on, changes through this handle are
+   * refused with `closed`.
+   */
+  end(options?: Api.EndOptions): Promise<Api.RunSummary> {
+    return this.#channel.ask('end', {}, options)
   }
 
   [Symbol.asyncDispose](): Promise<void> {

@@ -35,6 +35,7 @@ type WithContent<Value> = Value
 type JobInfo = Job
 /** A default store with a mount that holds some folder, whose workspace path is \`path\`. */
 interface Holder { store: string; mount: string; path: string; usedAt: number }
+interface Forwarded { id: string; port: number }
 interface ToolCall { handle: string; number: number; unanswered: number[] }
 `
 

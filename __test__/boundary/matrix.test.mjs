@@ -187,7 +187,7 @@ const TAKES_NO_PATH = {
   jobs: (h) => h.jobs(),
   capabilities: (h) => h.capabilities(),
   addMount: null, updateMount: null, removeMount: null,
-  jobOutput: null, jobStop: null,
+  jobOutput: null, jobStop: null, jobInput: null, jobResize: null, forwardPort: null,
   on: null, openRun: null, openFork: null, record: null, end: null, discard: null, close: null,
 }
 

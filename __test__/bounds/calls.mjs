@@ -118,6 +118,12 @@ export const METHODS = {
     const { id } = await ws.exec(printFile)
     return [() => ws.jobOutput(id), () => ws.jobOutput(id, { cursor: huge }), () => ws.jobOutput(huge)]
   },
+  jobInput: async ({ ws, huge, ours }) => {
+    const { id } = await ws.exec(['cat'], { terminal: { columns: 1000, rows: 1000 }, background: true })
+    return [() => ws.jobInput(id, ours), () => ws.jobInput(id, huge), () => ws.jobInput(huge, '')]
+  },
+  jobResize: ({ ws, huge }) => [() => ws.jobResize(huge, { columns: 80, rows: 24 }), () => ws.jobResize('a', huge)],
+  forwardPort: ({ ws, huge }) => [() => ws.forwardPort(huge), () => ws.forwardPort(1, { hostPort: huge })],
   jobStop: byName('jobStop'),
 
   getMounts: plainly('getMounts'),
@@ -242,6 +248,10 @@ export const TOOLS = {
   materialize: withDrafts(tool('materialize', (given) => draftThatDiverged(given).then(() => [{}]))),
   exec: tool('exec', ({ huge }) => [{ command: 'cat f' }, { command: huge }]),
   job_output: tool('job_output', ({ run, huge }) => run.exec(printFile).then(({ id }) => [{ id }, { id: huge }])),
+  job_input: tool('job_input', async ({ run, huge }) => {
+    const { id } = await run.exec(['cat'], { interactive: true, background: true })
+    return [{ id, text: huge, waitMs: 1 }, { id, keys: [huge] }]
+  }),
   job_stop: tool('job_stop', ({ huge }) => [{ id: huge }]),
   record: tool('record', ({ huge }) => [{ kind: 'note', text: huge }]),
 }

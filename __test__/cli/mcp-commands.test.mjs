@@ -84,3 +84,23 @@ test.each([
   expect(await outcome).toBeInstanceOf(Error)
   await until(() => !isAlive(pid))
 })
+
+test('a long command reports progress, and becomes a job before a client would give up', async () => {
+  const client = await unconfinedProject().connect(['--config', 'mountkeep.json'])
+  const { tools } = await client.listTools()
+  expect(tools.find(({ name }) => name === 'exec').description).toContain('After 45000 ms it goes on as a job')
+  const controller = new AbortController()
+  const reports = []
+  const onprogress = (report) => reports.push(report) > 1 && controller.abort()
+  await expect(exec(client, [process.execPath, 'wait.cjs'], { onprogress, signal: controller.signal })).rejects.toThrow()
+  expect(reports.map(({ progress }) => progress)).toEqual([2, 4])
+})
+
+test('--preset offers a shell and a terminal, and --allow-host a proxy', async () => {
+  const { tools } = await (await project().connect(['--preset', 'coding', '--allow-host', 'example.test'])).listTools()
+  expect(tools.find(({ name }) => name === 'exec')).toMatchObject({
+    description: expect.stringMatching(/bash.*proxy/),
+    annotations: { openWorldHint: true },
+  })
+  expect(tools.map(({ name }) => name)).toContain('job_input')
+})

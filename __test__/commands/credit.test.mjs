@@ -163,6 +163,7 @@ describe.for(LINUX)('traced under %s', (sandbox) => {
     'a rename': sh('mv a b'),
     'a rename of a folder': sh('mv d e'),
     'a folder brought in from outside': sh('mkdir "$TMPDIR/n"; : > "$TMPDIR/n/f"; mv "$TMPDIR/n" n'),
+    'a new folder': sh('mkdir -p n/empty; : > n/f'),
     'a hard link': sh('ln a b'),
     'a symbolic link': sh('ln -s a b'),
     'a mode': sh('chmod +x a'),

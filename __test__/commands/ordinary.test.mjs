@@ -6,11 +6,11 @@ import { join } from 'node:path'
 import { describe, expect } from 'vitest'
 import { needs } from '../support/disks.mjs'
 import { GIT_ENV } from '../support/scratch.mjs'
-import { LINUX, openWith, testUnder } from './support.mjs'
+import { BACK_ENDS, openWith, testUnder } from './support.mjs'
 
 const success = (stdout) => ({ exitCode: 0, stdout: expect.stringContaining(stdout) })
 
-describe.each(LINUX)('under %s', (sandbox) => {
+describe.each(BACK_ENDS)('under %s', (sandbox) => {
   const test = testUnder(sandbox)
 
   test('git status and git diff work in a mount, and find no repository in a fork', async () => {
@@ -43,6 +43,18 @@ describe.each(LINUX)('under %s', (sandbox) => {
       'a.test.js': "require('node:test')('adds', () => require('node:assert').equal(1 + 1, 2))",
     })
     expect(await ws.exec('npm test --offline')).toMatchObject({ ...success('pass 1'), changes: [] })
+  })
+
+  test('a shell with its temporary files and here-documents', async () => {
+    const { ws } = await openWith(sandbox)
+    const script = 'd=$(mktemp -d) && cat > "$d/a" <<END\ntext\nEND\ncat "$d/a" < /dev/null'
+    expect(await ws.exec(['bash', '-c', script])).toMatchObject(success('text'))
+  })
+
+  test("Node's file watcher", async () => {
+    const { ws } = await openWith(sandbox)
+    const script = "fs.watch('.', () => { console.log('seen'); process.exit() }); setInterval(() => fs.writeFileSync('a', ''), 50)"
+    expect(await ws.exec([process.execPath, '-e', script], { timeoutMs: 60_000 })).toMatchObject(success('seen'))
   })
 
   test('a Python process pool', async ({ skip }) => {

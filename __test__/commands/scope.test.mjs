@@ -6,8 +6,9 @@ import { createServer } from 'node:net'
 import { constants } from 'node:os'
 import { join } from 'node:path'
 import { describe, expect, onTestFinished } from 'vitest'
+import { linux } from '../support/platform.mjs'
 import { codeOf, errorOf, giveAway, inChild, isRoot, open, scratch, tree, until } from '../support/scratch.mjs'
-import { confined, latch, LINUX, openWith, policyFor, sh, testUnder, visibleScratch } from './support.mjs'
+import { anyConfined, BACK_ENDS, BEST, latch, openWith, policyFor, sh, testUnder, visibleScratch } from './support.mjs'
 
 const AWKWARD = '--bind \'a\' "b"\nc'
 const FILES = {
@@ -60,13 +61,15 @@ async function tryPlaces({ Workspace, input: { config, top, kind, places }, code
   return answers
 }
 
-describe.each(LINUX)('under %s', (sandbox) => {
+describe.each(BACK_ENDS)('under %s', (sandbox) => {
   const test = testUnder(sandbox)
+  // For what only Linux has, such as /proc and /dev/shm.
+  const onLinux = sandbox === 'seatbelt' ? linux : test
 
   for (const unprivileged of isRoot ? [false, true] : [true]) {
     test.for(Object.keys(PLACES))(`%s, as ${unprivileged ? 'an ordinary user' : 'root'}`, async (kind) => {
       // Landlock cannot hide a file inside a writable folder. That refusal has a test of its own.
-      const hasSecrets = sandbox === 'bubblewrap' || kind !== 'workspace'
+      const hasSecrets = sandbox !== 'landlock' || kind !== 'workspace'
       const top = visibleScratch({ ...FILES, ...(hasSecrets && SECRETS) })
       if (unprivileged) giveAway(top)
       const mounts = [
@@ -81,7 +84,7 @@ describe.each(LINUX)('under %s', (sandbox) => {
     })
   }
 
-  test('outside the mounts, only what the policy names can be written, or with a list read', async () => {
+  onLinux('outside the mounts, only what the policy names can be written, or with a list read', async () => {
     const top = visibleScratch({ 'work/': '', 'work-other/a': 'a', 'cache/': '', 'manual/a': 'a' })
     const mounts = [{ name: 'work', path: join(top, 'work') }]
     const hiddenInTmp = join(scratch({ a: 'a' }), 'a')
@@ -100,6 +103,13 @@ describe.each(LINUX)('under %s', (sandbox) => {
     expect(await allowed(listed)).toBe('010001110')
     expect(await allowed(await ws.startRun({ access: 'read-only' }))).toBe('110000110')
     expect(await codeOf(ws.exec(['true'], { cwd: 'work/../work-other' }))).toBe('traversal')
+  })
+
+  test('a folder outside the mounts is read-only unless the policy grants it', async () => {
+    const top = visibleScratch({ 'cache/': '', 'other/a': 'a' })
+    const { ws } = await openWith(sandbox, {}, { commands: { writable: [join(top, 'cache')] } })
+    expect((await ws.exec(sh('cd "$1"; cat other/a; printf b > other/a; printf c > cache/c', top))).stdout).toBe('a')
+    expect(tree(top)).toEqual({ 'cache/c': 'c', 'other/a': 'a' })
   })
 
   test('a .git can be read, and changed only if that is allowed or a listed gap', async () => {
@@ -149,7 +159,7 @@ describe.each(LINUX)('under %s', (sandbox) => {
   })
 
   test('the sandbox leaves no files in a mount, even while a command runs', async () => {
-    const files = { a: 'text', 'sub/.git/config': 'text', ...(sandbox === 'bubblewrap' && { 'sub/.env': 'secret' }) }
+    const files = { a: 'text', 'sub/.git/config': 'text', ...(sandbox !== 'landlock' && { 'sub/.env': 'secret' }) }
     const [{ ws, dir }, { wait, release }] = [await openWith(sandbox, files, { mount: { exclude: ['.env', '/absent/'] } }), latch()]
     const { id } = await ws.exec(sh(`echo started; ${wait}`), { background: true })
     await until(async () => (await ws.jobOutput(id)).stdout)
@@ -159,7 +169,7 @@ describe.each(LINUX)('under %s', (sandbox) => {
     expect(tree(dir)).toEqual(files)
   })
 
-  test('XDG_RUNTIME_DIR is out of sight, wherever it is', async () => {
+  onLinux('XDG_RUNTIME_DIR is out of sight, wherever it is', async () => {
     const top = visibleScratch({ 'work/': '', 'runtime/a': 'text', 'other/a': 'text' })
     const input = { mounts: [{ name: 'work', path: join(top, 'work') }], store: join(scratch(), 'store'), commands: policyFor(sandbox) }
     const script = `const ws = await Workspace.open(input)
@@ -167,19 +177,19 @@ describe.each(LINUX)('under %s', (sandbox) => {
     expect(await inChild(script, { input, env: { XDG_RUNTIME_DIR: join(top, 'runtime') } })).toEqual(['text', ''])
   })
 
-  test('it has no privilege, even as root, and sees no disk as a device', async () => {
+  onLinux('it has no privilege, even as root, and sees no disk as a device', async () => {
     const { ws } = await openWith(sandbox)
     expect((await ws.exec("grep -E '^Cap(Eff|Prm)' /proc/self/status")).stdout).toMatch(/^(\w+:\s0+\n){2}$/)
     expect((await ws.exec('find /dev -maxdepth 1 -type b')).stdout).toBe('')
   })
 
-  test('its environment reaches the program, and not what confines it', async () => {
+  onLinux('its environment reaches the program, and not what confines it', async () => {
     const { ws } = await openWith(sandbox)
     const { stderr } = await ws.exec(['true'], { env: { LD_PRELOAD: '/no-such-library.so' } })
     expect(stderr.match(/no-such-library/g)).toHaveLength(1)
   })
 
-  test("shared memory is private, or the host's as a listed gap", async () => {
+  onLinux("shared memory is private, or the host's as a listed gap", async () => {
     const { ws } = await openWith(sandbox)
     const shared = fs.mkdtempSync('/dev/shm/mountkeep-test-')
     onTestFinished(() => fs.rmSync(shared, { recursive: true }))
@@ -240,13 +250,17 @@ describe.each(LINUX)('under %s', (sandbox) => {
     const isGap = (await ws.capabilities()).notes.some((note) => note.includes('can signal the host'))
     expect((await ws.exec(sh(`kill -0 ${process.pid}`))).exitCode === 0).toBe(isGap)
     expect(await ws.exec(['cat', `/proc/${process.pid}/environ`])).toMatchObject({ exitCode: 1, stdout: '' })
+    // The way on macOS, which has no /proc. 1 and 49 are CTL_KERN and KERN_PROCARGS2.
+    const ask = `import ctypes as c; b = c.create_string_buffer(1 << 20); n = c.c_size_t(len(b))
+c.CDLL(None).sysctl((c.c_int * 3)(1, 49, ${process.pid}), 3, b, c.byref(n), None, 0); print(b'PATH=' in b.raw)`
+    if (sandbox === 'seatbelt') expect((await ws.exec(['python3', '-c', ask])).stdout).toBe('False\n')
   })
 })
 
-confined('a left-out file can be neither moved, linked nor removed, by its folder either', async () => {
+anyConfined('a left-out file can be neither moved, linked nor removed, by its folder either', async () => {
   const outside = visibleScratch({ env: 'secret' })
   const files = { 'a/b/.env': 'secret', 'c/.env': { link: join(outside, 'env') } }
-  const { ws, dir } = await openWith('bubblewrap', files, { mount: { exclude: ['/a/b/.env', '/c/.env', '*.key'] } })
+  const { ws, dir } = await openWith(BEST, files, { mount: { exclude: ['/a/b/.env', '/c/.env', '*.key'] } })
   for (const script of ['mv a/b/.env x', 'ln a/b/.env x', 'rm a/b/.env', 'mv a/b a/x', 'mv a x', 'cat c/.env']) {
     expect((await ws.exec(sh(script))).exitCode, script).not.toBe(0)
   }
@@ -255,13 +269,13 @@ confined('a left-out file can be neither moved, linked nor removed, by its folde
   expect((await ws.exec('cat a/new.key')).stdout).toBe('')
 })
 
-confined('a command cannot move a .git by renaming the folder above it', async () => {
-  const { ws, dir } = await openWith('bubblewrap', { 'sub/.git/config': 'config', 'sub/a': 'a' })
+anyConfined('a command cannot move a .git by renaming the folder above it', async () => {
+  const { ws, dir } = await openWith(BEST, { 'sub/.git/config': 'config', 'sub/a': 'a' })
   await ws.exec('mv sub moved')
   expect(tree(dir)['sub/.git/config']).toBe('config')
 })
 
-confined('a store and a read-only mount inside a writable mount keep their rules', async () => {
+anyConfined('a store and a read-only mount inside a writable mount keep their rules', async () => {
   const dir = scratch({ 'vendor/lib/a': 'text' })
   const mounts = [{ name: 'work', path: dir }, { name: 'lib', path: join(dir, 'vendor/lib'), mode: 'read-only' }]
   const ws = await open({ mounts, store: join(dir, 'state/store'), commands: { allow: 'any' } })
@@ -271,7 +285,7 @@ confined('a store and a read-only mount inside a writable mount keep their rules
   expect((await ws.exec(sh('echo > vendor/new; echo > $TMPDIR/a; cat vendor/lib/a'))).stderr).toBe('')
 })
 
-confined('a mount whose root was moved into another is hidden there', async () => {
+anyConfined('a mount whose root was moved into another is hidden there', async () => {
   const top = scratch({ 'work/': '', 'other/a': 'text' })
   const mounts = ['work', 'other'].map((name) => ({ name, path: join(top, name) }))
   const ws = await open({ mounts, commands: { allow: 'any' } })

@@ -8,6 +8,9 @@ import { linux, testNeeding } from '../support/platform.mjs'
 import { open, populate, scratch } from '../support/scratch.mjs'
 
 export const LINUX = ['bubblewrap', 'landlock']
+/** This system's back ends, best first. */
+export const BACK_ENDS = process.platform === 'darwin' ? ['seatbelt'] : LINUX
+export const [BEST] = BACK_ENDS
 
 const working = await (async () => {
   const top = fs.mkdtempSync(join(tmpdir(), 'mountkeep-test-'))
@@ -23,6 +26,9 @@ const working = await (async () => {
 export const testUnder = (sandbox) => (sandbox === 'none' ? linux : testNeeding(`a working ${sandbox}`, working.includes(sandbox)))
 
 /** For what does not depend on the back end, beyond its holding any scope. */
+export const anyConfined = testUnder(BEST)
+
+/** For what also needs Linux's trace, namespaces or /proc. */
 export const confined = testUnder('bubblewrap')
 
 export const policyFor = (sandbox, more) => ({ allow: 'any', sandbox: sandbox === 'none' ? sandbox : [sandbox], ...more })

@@ -10,7 +10,7 @@ export function readConfig(file: string): Api.WorkspaceConfig {
   const isPath = (key: string) => ['path', 'store', 'forkDirectory'].includes(key)
   const anchor = (value: unknown) => (typeof value === 'string' && value ? toDiskPath(value, dirname(file)) : value)
   const revive = (key: string, value: unknown) => {
-    if ((key === 'readable' || key === 'writable') && Array.isArray(value)) return value.map(anchor)
+    if (['readable', 'writable', 'hide'].includes(key) && Array.isArray(value)) return value.map(anchor)
     return isPath(key) ? anchor(value) : value
   }
   let config: unknown

@@ -16,20 +16,22 @@ export interface McpFlags extends GlobalOptions, RuleFlags {
   allow?: string[]
   deny?: string[]
   network?: boolean
+  preset?: 'coding'
+  allowHost?: string[]
 }
 
 /** What `exec` would refuse or read as more than text: operators, wildcards, quoting, comments and `NAME=`. */
 const SHELL_SYNTAX = /[|&;<>()`$*?'"\n]|\\(?=\s)|(?<=^|\s)[#~]|(?<=^\s*)[A-Za-z_]\w*=/
 
 export function mcpConfig(folders: string[], flags: McpFlags): Api.WorkspaceConfig {
-  const { config: file, store, include, exclude, ignore, readOnly, readOnlyFolder, allow, deny, network } = flags
+  const { config: file, store, include, exclude, ignore, readOnly, readOnlyFolder } = flags
   const hasRules = [include, exclude, ignore, readOnly].some(Boolean)
   const hasFolders = folders.length > 0 || readOnlyFolder !== undefined
   const chosenStore: { store?: string } = store === undefined ? {} : { store: toDiskPath(store) }
 
   if (file !== undefined) {
     // A rule that was passed over in silence could expose a secret.
-    if (hasFolders || hasRules || allow || deny || network) {
+    if (hasFolders || hasRules || flags.allow || flags.deny || flags.network || flags.preset || flags.allowHost) {
       throw new UsageError('--config describes the whole workspace. Put the folders and rules in that file.')
     }
     return { ...readConfig(toDiskPath(file)), ...chosenStore }
@@ -49,9 +51,18 @@ export function mcpConfig(folders: string[], flags: McpFlags): Api.WorkspaceConf
   return { mounts, ...chosenStore, commands }
 }
 
-function policyFrom({ allow, deny, network }: McpFlags): Api.CommandPolicy | undefined {
-  if (allow) return { allow: prefixes('--allow', allow), deny: deny && prefixes('--deny', deny), network }
-  if (deny || network) throw new UsageError('--deny and --network need --allow: without it, no command runs.')
+function policyFrom({ preset, allow, deny, network, allowHost }: McpFlags): Api.CommandPolicy | undefined {
+  if (network && allowHost) throw new UsageError('--network grants every host. Give either that or --allow-host.')
+  if (allow || preset) {
+    return {
+      preset,
+      allow: allow ? prefixes('--allow', allow) : 'any',
+      deny: deny && prefixes('--deny', deny),
+      network: allowHost ? { allow: allowHost } : network,
+    }
+  }
+  if (deny || network || allowHost)
+    throw new UsageError('--deny, --allow-host and --network need --allow or --preset: without one, no command runs.')
   return undefined
 }
 

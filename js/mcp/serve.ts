@@ -2,6 +2,7 @@ import { CLIENT_INFO_META_KEY, Server, type ServerContext } from '@modelcontextp
 import { serveStdio, StdioServerTransport } from '@modelcontextprotocol/server/stdio'
 import type * as Api from '../../index.js'
 import { ConnectionRun } from './connection-run.js'
+import { reportProgress, withBoundedWait } from './patience.js'
 import { toMcpResult, toMcpTool } from './tools.js'
 
 export interface ServeOptions {
@@ -51,7 +52,13 @@ function createServer(
   }))
   server.setRequestHandler('tools/call', async ({ params }, context) => {
     const { signal } = context.mcpReq
-    return toMcpResult(await (await runFor(context)).callTool(params.name, params.arguments ?? {}, { signal }))
+    const stopReporting = reportProgress(context, onError)
+    try {
+      const input = withBoundedWait(params.arguments ?? {})
+      return toMcpResult(await (await runFor(context)).callTool(params.name, input, { signal }))
+    } finally {
+      stopReporting()
+    }
   })
   // Which tools are offered, and what their descriptions say, follows the mounts.
   server.onclose = workspace.on('mount', () => void server.sendToolListChanged().catch(onError))

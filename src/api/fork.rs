@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::call::{Call, Caller};
 use crate::checkout::{Actor, Context};
+use crate::command::Neighbourhood;
 use crate::error::Result;
 use crate::forks::{self, ForkOptions, Removal};
 
@@ -35,6 +36,7 @@ pub fn open_fork(call: &Call, id: &str) -> Result<OpenFork> {
 pub async fn remove_fork(call: &Call, removal: Removal) -> Result<()> {
     call.workspace.commands.jobs.stop_all_of(&call.actor).await;
     if call.blocking(move |cx| forks::remove(cx, removal)).await? {
+        call.workspace.commands.forwards.close_all_of(&Neighbourhood::of(&call.actor, None));
         call.workspace.forks.lock().remove(call.actor.id().unwrap_or_default());
     }
     Ok(())

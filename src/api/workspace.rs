@@ -148,7 +148,7 @@ impl Workspace {
             }
         }
         forks.values().chain([&self.checkout]).for_each(|checkout| *checkout.caches.lock() = ScanCaches::default());
-        self.commands.jobs.clear();
+        self.commands.clear();
         if self.commands.policy.is_some() {
             self.checkout.scratch.sweep(store, other_processes.as_deref());
         }

@@ -10,7 +10,7 @@ use super::control::Control;
 use super::promise;
 use super::reply::{Reply, WithContent};
 use crate::api::Order::{AtOnce, InTurn};
-use crate::api::{self, Status};
+use crate::api::{self, EndOptions, Status};
 use crate::boundary::MountConfig;
 use crate::checkout::{FileDiff, Merged, MountInfo, Pass, Receipt, Version};
 use crate::command::{self, *};
@@ -99,6 +99,15 @@ macro_rules! file_methods {
                 AtOnce => Ok(call.workspace.commands.jobs.list(call));
             waiting fn job_output(id: String, options: Options<JobOutputOptions>) -> Reply<OutputPage>,
                 AtOnce => call.workspace.commands.jobs.output(call, &id, options).await;
+            // In turn, so that what is typed keeps its order.
+            waiting fn job_input(id: String, data: Bytes, options: Options<JobInputOptions>) -> (),
+                InTurn => call.workspace.commands.jobs.input(call, &id, data, options);
+            waiting fn job_resize(id: String, size: Json<TerminalSize>) -> (),
+                InTurn => call.workspace.commands.jobs.resize(call, &id, size);
+            blocking fn forward_port(port: Json<u16>, options: Options<ForwardOptions>) -> Reply<Forwarded>,
+                AtOnce => call.workspace.commands.forward_port(call, port, options);
+            waiting fn close_port(id: String) -> (),
+                AtOnce => call.workspace.commands.forwards.close(&id).await;
             waiting fn job_stop(id: String) -> Reply<CommandResult>,
                 AtOnce => call.workspace.commands.jobs.stop(call, &id, None).await;
 
@@ -161,8 +170,8 @@ methods!(Run, |call| {
         AtOnce => runs::diff_of_run(call, options);
     blocking fn undo(options: Options<UndoOptions>) -> Reply<Merged>,
         InTurn => runs::undo(call, options);
-    waiting fn end() -> Reply<RunSummary>,
-        InTurn => api::end_run(call).await;
+    waiting fn end(options: Options<EndOptions>) -> Reply<RunSummary>,
+        InTurn => api::end_run(call, options).await;
 });
 
 methods!(Fork, |call| {

@@ -63,7 +63,7 @@ pub use self::passes::{background_pass, from_disk};
 pub use self::plan::Folders;
 pub use self::reading::Delivered;
 pub use self::report::{Merged, Pass, Receipt};
-pub use self::scratch::ScratchFolders;
+pub use self::scratch::{KeptScratch, ScratchFolders};
 pub use self::shared::Shared;
 pub use self::txn::{News, Txn};
 pub use self::version::Version;

@@ -19,7 +19,18 @@ pub struct ScratchFolders {
     own: String,
     /// By run: the table that it was made from, and the one with the scratch folder.
     tables: Mutex<BTreeMap<String, [Arc<Table>; 2]>>,
+    aliases: Aliases,
 }
+
+/// The links in `/tmp` that give scratch folders a short name, by folder.
+type Aliases = Arc<Mutex<BTreeMap<PathBuf, PathBuf>>>;
+
+/// The scratch folder of a run that has ended, which goes with the last job that uses it.
+pub struct KeptScratch(PathBuf, Aliases);
+
+/// A Unix socket's path may have 103 bytes, and programs add up to half of that to `TMPDIR`.
+const LONGEST_PATH: usize = 50;
+const ANNEX: &str = "annex";
 
 /// The name is short, because a Unix socket's path may have only about a hundred bytes. It includes the time, since a
 /// deleted store may have left a folder for a run with the same number.
@@ -39,12 +50,19 @@ impl ScratchFolders {
             are_mounted,
             own,
             tables: Mutex::default(),
+            aliases: Arc::default(),
         }
     }
 
     /// For a fork's checkout.
     pub fn beside(&self) -> ScratchFolders {
-        ScratchFolders { directory: self.directory.clone(), own: self.own.clone(), tables: Mutex::default(), ..*self }
+        ScratchFolders {
+            directory: self.directory.clone(),
+            own: self.own.clone(),
+            tables: Mutex::default(),
+            aliases: self.aliases.clone(),
+            ..*self
+        }
     }
 
     /// Makes the scratch folder of a run, or the workspace's own, unless it is there.
@@ -56,6 +74,40 @@ impl ScratchFolders {
                 .map_err(failure)?;
         }
         Ok(scratch)
+    }
+
+    /// A path to a scratch folder that leaves room for a socket's name, and needs no quotes.
+    pub fn short_name(&self, scratch: &Path) -> PathBuf {
+        let is_plain = |path: &str| path.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"/._-".contains(&byte));
+        if cfg!(windows) || scratch.to_str().is_some_and(|path| path.len() <= LONGEST_PATH && is_plain(path)) {
+            return scratch.to_owned();
+        }
+        let mut aliases = self.aliases.lock();
+        if let Some(alias) = aliases.get(scratch).filter(|alias| alias.read_link().is_ok_and(|to| to == scratch)) {
+            return alias.clone();
+        }
+        let alias = PathBuf::from(format!("/tmp/mountkeep-{:.10}", unique_name()));
+        #[cfg(unix)]
+        if std::os::unix::fs::symlink(scratch, &alias).is_err() {
+            return scratch.to_owned();
+        }
+        aliases.insert(scratch.to_owned(), alias.clone());
+        alias
+    }
+
+    /// A folder that goes with this scratch folder, and that commands reach only in parts, such as their `/tmp`.
+    pub fn annex_of(scratch: &Path) -> PathBuf {
+        scratch.with_extension(ANNEX)
+    }
+
+    /// Holds the package caches, which stay when the workspace closes.
+    pub fn caches(&self) -> PathBuf {
+        self.directory.join("caches")
+    }
+
+    pub fn keep(&self, run: &RunRecord) -> KeptScratch {
+        self.tables.lock().remove(&run.id);
+        KeptScratch(self.directory.join(name_of(run)), self.aliases.clone())
     }
 
     /// A free name beside the scratch folders, where no command can read.
@@ -88,17 +140,18 @@ impl ScratchFolders {
 
     /// What this fails to remove is left to [`ScratchFolders::sweep`].
     pub fn remove(&self, run: &RunRecord) {
-        self.tables.lock().remove(&run.id);
-        _ = disk::remove_tree(&self.directory.join(name_of(run)));
+        drop(self.keep(run));
     }
 
     /// Removes the workspace's own scratch folder and those of ended runs. If `other_processes` lists the live
     /// processes, it removes those of dead ones too.
     pub fn sweep(&self, store: &Store, other_processes: Option<&[String]>) {
+        std::mem::take(&mut *self.aliases.lock()).values().for_each(|alias| _ = std::fs::remove_file(alias));
         let names: Vec<_> = std::fs::read_dir(&self.directory).into_iter().flatten().flatten().collect();
         // Read after the listing, so that it knows every run whose scratch folder was listed.
         let Ok(runs) = store.state().and_then(|state| Runs::at(&store.objects, &state)) else { return };
         let is_abandoned = |name: &str| {
+            let name = name.split('.').next()?;
             let (owner, _) = name.split_once('-')?;
             if let Some(pid) = owner.strip_prefix('p') {
                 return Some(name == self.own || !other_processes?.iter().any(|other| other == pid));
@@ -109,6 +162,15 @@ impl ScratchFolders {
         for entry in names.iter().filter(|entry| entry.file_name().to_str().and_then(is_abandoned) == Some(true)) {
             remove(&entry.path());
         }
+    }
+}
+
+impl Drop for KeptScratch {
+    fn drop(&mut self) {
+        let KeptScratch(folder, aliases) = self;
+        aliases.lock().remove(folder).inspect(|alias| _ = std::fs::remove_file(alias));
+        _ = disk::remove_tree(&ScratchFolders::annex_of(folder));
+        _ = disk::remove_tree(folder);
     }
 }
 

@@ -98,7 +98,7 @@ impl Swap {
             };
             file.flush()?;
             if sync {
-                file.sync_all()?;
+                disk::sync_file(&file)?;
             } else if op.write.old.is_some() {
                 disk::start_writeback(&file);
             }
@@ -321,7 +321,7 @@ fn stage_copy(
     file.set_modified(from.metadata()?.modified()?)?;
     if moving {
         // The original is about to go, and history may not have it.
-        file.sync_all()?;
+        disk::sync_file(&file)?;
     }
     Ok(Some(file))
 }

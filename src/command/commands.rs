@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Once;
 
 use super::jobs::Jobs;
+use super::network::{ForwardOptions, Forwarded, Forwards, Loopbacks, Neighbourhood};
 use super::policy::Policy;
 use super::program::SearchPath;
 use crate::checkout::Context;
@@ -14,12 +15,38 @@ pub struct Commands {
     /// None where the host allows no commands.
     pub policy: Option<Policy>,
     pub jobs: Jobs,
+    pub forwards: Forwards,
+    pub(super) loopbacks: Loopbacks,
     pub(super) warned_of_gaps: Once,
+    pub(super) warned_of_tracked_files: Once,
 }
 
 impl Commands {
     pub fn new(policy: Option<Policy>) -> Commands {
-        Commands { policy, jobs: Jobs::default(), warned_of_gaps: Once::new() }
+        Commands {
+            policy,
+            jobs: Jobs::default(),
+            forwards: Forwards::default(),
+            loopbacks: Loopbacks::default(),
+            warned_of_gaps: Once::new(),
+            warned_of_tracked_files: Once::new(),
+        }
+    }
+
+    pub fn forward_port(&self, cx: &Context, port: u16, options: ForwardOptions) -> Result<Forwarded> {
+        let Policy { network, sandboxes, .. } = self.required_policy()?;
+        let view = cx.view()?;
+        let neighbourhood = Neighbourhood::of(&cx.actor, cx.run(&view)?.as_ref());
+        let loopback =
+            self.loopbacks.of_servers((network, sandboxes), &neighbourhood, &self.search_path(cx, &view.state)?)?;
+        self.forwards.open(neighbourhood, loopback, port, options)
+    }
+
+    /// For a workspace that is closing, once its jobs have ended.
+    pub fn clear(&self) {
+        self.jobs.clear();
+        self.forwards.clear();
+        self.loopbacks.clear();
     }
 
     pub(super) fn required_policy(&self) -> Result<&Policy> {

@@ -9,6 +9,7 @@ use serde::Serialize;
 use tokio::sync::{Semaphore, mpsc};
 use ts_rs::TS;
 
+use super::console::{Console, Feed};
 use super::output::{Cursor, Decoder, Output, OutputExcerpt};
 use super::process::{self, Exit, Launch, Stopper, Tree, Unconfined};
 use crate::error::{Code, Error, Result};
@@ -47,12 +48,14 @@ impl Outcome {
 pub struct Supervision {
     pub timeout: Option<Duration>,
     pub listener: Option<OutputListener>,
+    pub console: Option<(Arc<Console>, Feed)>,
     /// A free name in a folder that no command can read.
     pub spill_at: PathBuf,
 }
 
 pub struct Job {
     output: Mutex<Output>,
+    pub console: Option<Arc<Console>>,
     progress: Mutex<Progress>,
     /// A permit for each chunk that the listener may have waiting.
     room: Arc<Semaphore>,
@@ -70,15 +73,17 @@ impl Job {
         launch: Launch,
         supervision: Supervision,
     ) -> Result<(Arc<Job>, impl Future<Output = Outcome> + use<>)> {
-        let Supervision { timeout, listener, spill_at } = supervision;
+        let Supervision { timeout, listener, console, spill_at } = supervision;
+        let (console, feed) = console.unzip();
         let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
         let (tree, stopper) = process::spawn(launch).map_err(|error| not_started(&error))?;
         let job = Arc::new(Job {
             output: Mutex::new(Output::new(spill_at)),
+            console,
             progress: Mutex::new(Progress { stopper: Some(stopper), stopped_as: None }),
             room: Arc::new(Semaphore::new(MAX_UNHEARD as usize)),
         });
-        Ok((job.clone(), job.follow(tree, listener, deadline)))
+        Ok((job.clone(), job.follow(tree, feed, listener, deadline)))
     }
 
     /// Ends the whole process tree, without waiting for it.
@@ -88,6 +93,11 @@ impl Job {
 
     pub fn summary(&self, budget: usize) -> OutputExcerpt {
         self.output.lock().summary(budget)
+    }
+
+    /// Where its output ends so far.
+    pub fn end_of_output(&self) -> Cursor {
+        self.output.lock().end()
     }
 
     pub fn page(&self, from: Cursor, budget: usize) -> Option<OutputExcerpt> {
@@ -106,6 +116,7 @@ impl Job {
     async fn follow(
         self: Arc<Job>,
         tree: Tree,
+        feed: Option<Feed>,
         listener: Option<OutputListener>,
         deadline: Option<Instant>,
     ) -> Outcome {
@@ -114,7 +125,9 @@ impl Job {
         let exit = tokio::select! {
             exit = to_the_end => exit,
             never = self.time_out_at(deadline) => never,
+            never = keep_feeding(feed) => never,
         };
+        self.console.iter().for_each(|console| console.close());
         let stopped_as = {
             let mut progress = self.progress.lock();
             progress.stopper = None;
@@ -142,6 +155,7 @@ impl Job {
     async fn receive(&self, mut chunks: mpsc::Receiver<(Stream, Vec<u8>)>, listener: Option<OutputListener>) {
         let mut decoders: [Decoder; 2] = Default::default();
         while let Some((stream, bytes)) = chunks.recv().await {
+            self.console.iter().for_each(|console| console.show(&bytes));
             self.add_output(stream, decoders[stream as usize].decode(&bytes, false), listener.as_ref()).await;
         }
         for stream in [Stream::Stdout, Stream::Stderr] {
@@ -160,6 +174,13 @@ impl Job {
             listener(Chunk { text, stream, receipt });
         }
     }
+}
+
+async fn keep_feeding<T>(feed: Option<Feed>) -> T {
+    if let Some(feed) = feed {
+        feed.run().await;
+    }
+    std::future::pending().await
 }
 
 fn not_started(error: &std::io::Error) -> Error {

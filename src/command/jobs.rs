@@ -1,5 +1,6 @@
 //! The commands of this process, running and ended, and the methods that ask after them.
 
+use std::cell::LazyCell;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,12 +9,14 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use ts_rs::TS;
 
+use super::console::TerminalSize;
 use super::output::{Cursor, MAX_EXCERPT_BYTES};
 use super::tracked_job::{CommandResult, JobInfo, OutputPage, TrackedJob};
-use crate::checkout::{Actor, Context};
+use crate::checkout::{Actor, Context, KeptScratch};
 use crate::error::{Code, Result};
 use crate::options::{Abortable, bad_cursor};
 use crate::path::quoted;
+use crate::store::RunRecord;
 
 /// Each may hold its output on disk.
 const MAX_ENDED: usize = 100;
@@ -31,6 +34,13 @@ pub struct JobOutputOptions {
     /// For a tool, whose text has less room for output.
     #[serde(skip)]
     pub max_bytes: Option<usize>,
+}
+
+#[derive(Clone, Default, Deserialize, JsonSchema, TS)]
+#[ts(export, optional_fields)]
+pub struct JobInputOptions {
+    /// Ends the input after this. On a terminal that is Ctrl-D.
+    pub end: Option<bool>,
 }
 
 #[derive(Default)]
@@ -71,7 +81,8 @@ impl Jobs {
     /// Stops the jobs of the runs and forks that are over. Does not wait.
     pub fn stop_orphans(&self, is_over: impl Fn(&str) -> bool) {
         let jobs = self.0.lock().jobs.clone();
-        let orphans = jobs.iter().filter(|job| !job.has_ended() && job.owner.id().is_some_and(&is_over));
+        let orphans =
+            jobs.iter().filter(|job| !job.has_ended() && !job.is_kept() && job.owner().id().is_some_and(&is_over));
         orphans.for_each(|job| job.stop());
     }
 
@@ -82,11 +93,46 @@ impl Jobs {
 
     /// Ends once their changes are in.
     pub async fn stop_all_of(&self, owner: &Actor) {
-        let jobs = self.owned_by(owner);
+        let mut jobs = self.owned_by(owner);
+        jobs.retain(|job| !job.is_kept());
         jobs.iter().for_each(|job| job.stop());
         for job in jobs {
             job.stop_and_wait().await;
         }
+    }
+
+    /// Marks the actor's running jobs to outlive it, but not its commands in the foreground.
+    pub fn keep_all_of(&self, owner: &Actor, scratch: impl FnOnce() -> KeptScratch) {
+        let scratch = LazyCell::new(|| Arc::new(scratch()));
+        let jobs = self.owned_by(owner);
+        jobs.iter()
+            .filter(|job| job.was_detached() && !job.has_ended() && !job.is_kept())
+            .for_each(|job| job.keep(&scratch));
+    }
+
+    pub fn has_kept(&self, owner: &Actor) -> bool {
+        self.owned_by(owner).iter().any(|job| job.is_kept() && !job.has_ended())
+    }
+
+    /// Those that have ended meanwhile go too, so that the run can read why.
+    pub fn pass_on(&self, from: &Actor, run: &RunRecord) {
+        self.owned_by(from).iter().filter(|job| job.is_kept()).for_each(|job| job.pass_to(run));
+    }
+
+    pub fn inherited_by(&self, owner: &Actor) -> Vec<(String, String)> {
+        self.owned_by(owner).iter().filter_map(|job| job.as_inherited()).collect()
+    }
+
+    pub fn input(&self, cx: &Context, id: &str, data: Vec<u8>, options: JobInputOptions) -> Result<()> {
+        self.find(&cx.actor, id)?.console()?.send(data, options.end == Some(true))
+    }
+
+    pub fn resize(&self, cx: &Context, id: &str, size: TerminalSize) -> Result<()> {
+        let job = self.find(&cx.actor, id)?;
+        let console = job.console().ok().filter(|console| console.is_terminal);
+        console
+            .ok_or_else(|| Code::InvalidArgument.error("This job has no terminal. Start it with `terminal`."))?
+            .resize(size)
     }
 
     /// The actor's jobs, and its commands that are still in the foreground.
@@ -116,7 +162,7 @@ impl Jobs {
     /// A run or a fork reaches only its own. The host, whose listeners hear of every job, reaches all.
     pub fn find(&self, actor: &Actor, id: &str) -> Result<Arc<TrackedJob>> {
         let listed = self.0.lock();
-        let found = listed.jobs.iter().find(|job| job.id == id && (*actor == Actor::Host || job.owner == *actor));
+        let found = listed.jobs.iter().find(|job| job.id == id && (*actor == Actor::Host || job.owner() == *actor));
         found.cloned().ok_or_else(|| {
             let kept = format!("The last {MAX_ENDED} that ended are kept until the workspace closes.");
             Code::UnknownId.error(format!("There is no job {} here. {kept}", quoted(id)))
@@ -124,6 +170,6 @@ impl Jobs {
     }
 
     fn owned_by(&self, owner: &Actor) -> Vec<Arc<TrackedJob>> {
-        self.0.lock().jobs.iter().filter(|job| job.owner == *owner).cloned().collect()
+        self.0.lock().jobs.iter().filter(|job| job.owner() == *owner).cloned().collect()
     }
 }

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use crate::disk;
 use crate::task::Stream;
+
 pub use crate::text::StreamDecoder as Decoder;
 
 /// Of both streams together.
@@ -68,6 +69,10 @@ impl Output {
         spool.total += bytes.len() as u64;
     }
 
+    pub fn end(&self) -> Cursor {
+        Cursor(self.spools.each_ref().map(|spool| spool.total))
+    }
+
     /// The head and the true end of each stream.
     pub fn summary(&self, budget: usize) -> OutputExcerpt {
         let [stdout, stderr] = &self.spools;
@@ -77,7 +82,7 @@ impl Output {
             stderr: stderr.ends(shares[1]),
             truncated: stdout.total > shares[0] as u64 || stderr.total > shares[1] as u64,
             lossy: self.lossy,
-            cursor: Cursor([stdout.total, stderr.total]),
+            cursor: self.end(),
         }
     }
 

@@ -5,6 +5,8 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use super::git_folders::{outer_git_folder, work_tree};
+use super::network::Network;
 use super::policy::Policy;
 use super::scope::{Rule, Scope};
 use crate::boundary::{Folder, Found, Gate, Guard, Guarded, Mount, NoDrafts, Probe, RootState, Walk, Walked};
@@ -64,7 +66,7 @@ pub(super) fn command_scope(
 ) -> Result<Scope> {
     let gate = &view.gate;
     let fork = view.record().fork.as_ref();
-    let scope = Scope::new(policy.readable.is_none(), policy.network);
+    let scope = Scope::new(policy.readable.is_none(), matches!(policy.network.reach, Network::Open));
     let mut builder = Builder { scope, policy, cx, excluded_links: Vec::new() };
 
     let table = cx.checkout.main_mounts().table(&view.state)?;
@@ -79,7 +81,7 @@ pub(super) fn command_scope(
     forks.for_each(|fork| builder.hide_folder(&fork.directory));
 
     let roots: Vec<&Path> = table.mounts.iter().map(|(_, anchor)| Path::new(&anchor.real)).collect();
-    let is_read_only = run.is_some_and(|run| run.access.is_read_only() || run.command_access.is_read_only());
+    let is_read_only = run.is_some_and(RunRecord::has_read_only_commands);
     builder.add_policy(&roots, is_read_only);
     if let Some(fork) = fork {
         builder.add_original(&cx.as_host().view()?.gate, fork)?;
@@ -105,7 +107,13 @@ pub(super) fn command_scope(
             folders.iter().try_for_each(|folder| builder.protect_git(gate, folder))?;
         }
     }
+    if policy.writable_git && fork.is_none() {
+        for root in writable.iter().filter(|folder| folder.is_root()) {
+            builder.grant_outer_git(Path::new(&gate.real_path(root)?), &roots);
+        }
+    }
     builder.hide_link_targets(&roots);
+    builder.hide_secrets();
     builder.scope.set(scratch, Rule::Write);
     Ok(builder.scope)
 }
@@ -187,6 +195,35 @@ impl Builder<'_> {
         hidden.places.retain(|(path, _)| self.is_visible(path));
         hidden.places.into_iter().for_each(|(path, rule)| self.scope.set(path, rule));
         self.excluded_links.append(&mut hidden.links);
+    }
+
+    /// In another mount, that mount's rules decide.
+    fn grant_outer_git(&mut self, root: &Path, roots: &[&Path]) {
+        let git = outer_git_folder(root, &|path| self.scope.rule_at(path) == Some(Rule::Write));
+        let Some(git) = git.filter(|git| !roots.iter().any(|root| git.starts_with(root))) else { return };
+        // Git would take the files that it cannot see for deleted, and could commit that.
+        if let Some(top) = work_tree(root).filter(|top| *top != root) {
+            if !self.is_visible(top) {
+                return;
+            }
+            if self.scope.rule_at(top).is_none() {
+                self.scope.set(top, Rule::Read);
+            }
+        }
+        self.scope.set(git, Rule::Write);
+    }
+
+    /// One that is a mount, or that the policy grants by its own name, stays so.
+    fn hide_secrets(&mut self) {
+        for secret in self.policy.hidden.iter().filter(|secret| secret.exists()) {
+            let Ok(real) = disk::real_path(&secret.to_string_lossy()).map(PathBuf::from) else { continue };
+            let rule = if real.is_dir() { Rule::HiddenFolder } else { Rule::HiddenFile };
+            let is_named = self.scope.around(&real).is_some_and(|(place, _)| place == real);
+            // `HISTFILE=/dev/null` is common.
+            if !is_named && self.is_visible(&real) && (real.is_dir() || real.is_file()) {
+                self.scope.set(real, rule);
+            }
+        }
     }
 
     /// If a `.git` is a link, this protects what it leads to.

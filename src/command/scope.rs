@@ -26,17 +26,39 @@ pub struct Scope {
     places: BTreeMap<PathBuf, Rule>,
     /// Whether what no place covers can be read. The system's own folders always can.
     pub reads_all: bool,
+    /// Whether it has the host's whole network.
     pub network: bool,
+    /// Where there is no loopback but the host's: the one port there that it may reach, and whether it may listen.
+    pub proxy_port: Option<u16>,
+    pub may_serve: bool,
+    /// For a back end that can: each of the host's places, with the one of ours to show there.
+    pub stand_ins: BTreeMap<PathBuf, PathBuf>,
+    pub temporary: Option<Temporary>,
+}
+
+/// What a private `/tmp` is made from.
+#[derive(Clone, Debug)]
+#[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only bubblewrap can give one"))]
+pub struct Temporary {
+    /// A folder that no command can write.
+    pub home: PathBuf,
+    /// The link in `/tmp` that `TMPDIR` names, and where it leads.
+    pub alias: Option<(PathBuf, PathBuf)>,
 }
 
 impl Scope {
     pub fn new(reads_all: bool, network: bool) -> Scope {
-        Scope { places: BTreeMap::new(), reads_all, network }
+        Scope { reads_all, network, ..Scope::default() }
     }
 
     /// Replaces an earlier rule for the same path.
     pub fn set(&mut self, path: impl Into<PathBuf>, rule: Rule) {
         self.places.insert(path.into(), rule);
+    }
+
+    #[cfg(target_os = "linux")]
+    pub fn retain(&mut self, keeps: impl Fn(&Path) -> bool) {
+        self.places.retain(|path, _| keeps(path));
     }
 
     /// Outermost first.

@@ -11,13 +11,21 @@ use serde_json::Value;
 use crate::error::{Code, Error, Result};
 use crate::path::quoted;
 
+/// Each refusal of a shell's syntax has these words.
+pub const NO_SHELL: &str = "is shell syntax, and there is no shell";
 const MAX_STAGES: usize = 64;
 /// Linux's usual limit on a program's arguments.
 const MAX_BYTES: usize = 2 << 20;
 
 /// One or more argvs, none of them empty.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Pipeline(Vec<Vec<String>>);
+#[serde(transparent)]
+pub struct Pipeline {
+    stages: Vec<Vec<String>>,
+    /// Its one stage is a shell, with this as its last argument.
+    #[serde(skip)]
+    script: Option<String>,
+}
 
 impl Pipeline {
     /// From a string to split, one argv, or a list of them.
@@ -40,17 +48,39 @@ impl Pipeline {
         if stages.iter().flatten().any(|word| word.contains('\0')) {
             return Err(invalid("The command holds a NUL character, which no argument can. Remove it."));
         }
-        Ok(Pipeline(stages))
+        Ok(Pipeline { stages, script: None })
     }
 
     pub fn stages(&self) -> &[Vec<String>] {
-        &self.0
+        &self.stages
+    }
+
+    pub fn in_shell(shell: &str, script: &str) -> Result<Pipeline> {
+        let argv = if script.trim().is_empty() { Vec::new() } else { vec![shell, "-c", script] };
+        Ok(Pipeline { script: Some(script.to_owned()), ..Pipeline::parse(&argv.into())? })
+    }
+
+    /// The words of each command in a script, as far as they can be told without running it.
+    pub fn commands_in_script(&self) -> impl Iterator<Item = Vec<String>> {
+        const KEYWORDS: [&str; 11] = ["if", "then", "elif", "else", "while", "until", "do", "time", "exec", "!", "{"];
+        let is_before_program =
+            |word: &&str| KEYWORDS.contains(word) || word.split_once('=').is_some_and(|(name, _)| is_variable(name));
+        let commands = self.script.iter().flat_map(|script| script.split([';', '&', '|', '(', ')', '`', '\n']));
+        commands.map(move |command| {
+            command.split_whitespace().skip_while(is_before_program).map(|word| word.replace(['\'', '"'], "")).collect()
+        })
+    }
+
+    /// Whether any of its text holds this word, as a shell's script or a path may.
+    pub fn mentions(&self, word: &str) -> bool {
+        self.stages.iter().flatten().any(|argument| argument.contains(word))
     }
 }
 
 impl std::fmt::Display for Pipeline {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&self.0.iter().map(|argv| spell(argv)).collect::<Vec<_>>().join(" | "))
+        let spelled = || self.stages.iter().map(|argv| spell(argv)).collect::<Vec<_>>().join(" | ");
+        f.write_str(&self.script.clone().unwrap_or_else(spelled))
     }
 }
 
@@ -150,7 +180,7 @@ fn shell_syntax(syntax: &str) -> Error {
         _ => "Nothing is expanded, so write the value out.",
     };
     invalid(format!(
-        "{} is shell syntax, and there is no shell: only quotes and \"|\" are understood. {advice} \
+        "{} {NO_SHELL}: only quotes and \"|\" are understood. {advice} \
          To pass it as text, put it in single quotes.",
         quoted(syntax)
     ))

@@ -1,32 +1,33 @@
 //! One command of an actor: its process tree, its changes, and what its caller is told.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use anstream::adapter::strip_str;
 use parking_lot::Mutex;
 use serde::Serialize;
 use tokio::sync::Notify;
 use ts_rs::TS;
 
+use super::advice::Advisor;
 use super::changes::{ChangeTracker, Displaced, Effects};
+use super::console::Console;
 use super::job::{Job, JobState, Outcome};
+use super::network::{Link, Refusals};
 use super::output::{Cursor, MAX_EXCERPT_BYTES, OutputExcerpt};
 use super::sandbox::Sandbox;
 use super::split::Pipeline;
-use crate::checkout::{Actor, Change, Checkout, Listeners, Permit};
-use crate::error::Error;
+use crate::checkout::{Actor, Change, Checkout, KeptScratch, Listeners, Permit};
+use crate::error::{Code, Error, Result};
 use crate::pool::{self, awaited_catching_panics, catching_panics};
+use crate::store::RunRecord;
 use crate::task::Task;
 
-/// What programs say when the kernel turns them away.
-#[rustfmt::skip]
-const SIGNS_OF_REFUSAL: &[&str] = &[
-    "permission denied", "not permitted", "read-only file system", "resource busy", "cross-device", "unreachable",
-    "connection refused", "resolve host", "name resolution", "eacces", "eperm", "erofs", "eai_again", "econnrefused",
-    "bwrap:", "sandbox-exec:",
-];
+const QUIET: Duration = Duration::from_millis(300);
+const QUIET_POLL: Duration = Duration::from_millis(20);
 
 #[derive(Serialize, TS)]
+#[serde(rename_all = "camelCase")]
 #[ts(export, optional_fields)]
 pub struct CommandResult {
     pub id: String,
@@ -34,6 +35,9 @@ pub struct CommandResult {
     pub outcome: Outcome,
     pub stdout: String,
     pub stderr: String,
+    /// With `terminal`: the screen as plain text.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub screen: Option<String>,
     /// Output was cut to its head and tail, and `jobOutput(id)` pages through it. From `jobOutput`: more follows.
     pub truncated: bool,
     /// Output held bytes that are not UTF-8.
@@ -45,6 +49,9 @@ pub struct CommandResult {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[ts(inline)]
     pub displaced: Option<Displaced>,
+    /// Hosts that the network's rules refused, each as `allowHosts` takes it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub blocked_hosts: Option<Vec<String>>,
     #[ts(type = "Sandbox | 'none'")]
     pub sandbox: Sandbox,
     /// Advice, such as that the sandbox may be why it failed, or that drafts were not on disk.
@@ -73,18 +80,30 @@ pub struct JobInfo {
 
 pub struct TrackedJob {
     pub id: String,
-    pub owner: Actor,
     pipeline: Pipeline,
     sandbox: Sandbox,
     job: Arc<Job>,
+    refusals: Refusals,
     /// Locked while the disk is taken in, so that a detachment and the end come one after the other.
-    tracker: Mutex<Option<ChangeTracker>>,
+    company: Mutex<Option<Company>>,
     record: Mutex<Record>,
     ended: Notify,
 }
 
-#[derive(Default)]
+/// What a command has only for as long as it runs.
+pub struct Company {
+    pub tracker: Option<ChangeTracker>,
+    pub advisor: Option<Advisor>,
+    pub link: Link,
+    /// Of the run that started it, once that has ended.
+    pub scratch: Option<Arc<KeptScratch>>,
+}
+
 struct Record {
+    owner: Actor,
+    /// Its run has ended and left it running.
+    is_kept: bool,
+    is_inherited: bool,
     /// Set once the processes are gone and their changes are in.
     outcome: Option<Outcome>,
     is_detached: bool,
@@ -100,12 +119,87 @@ impl TrackedJob {
         pipeline: Pipeline,
         sandbox: Sandbox,
         job: Arc<Job>,
-        tracker: Option<ChangeTracker>,
+        company: Company,
     ) -> TrackedJob {
-        let tracker = Mutex::new(tracker);
-        let record = Mutex::default();
-        let ended = Notify::new();
-        TrackedJob { id, owner, pipeline, sandbox, job, tracker, record, ended }
+        let record = Mutex::new(Record {
+            owner,
+            is_kept: false,
+            is_inherited: false,
+            outcome: None,
+            is_detached: false,
+            changes: Vec::new(),
+            displaced: Displaced::default(),
+            notes: Vec::new(),
+        });
+        let refusals = company.link.refusals();
+        TrackedJob {
+            id,
+            pipeline,
+            sandbox,
+            job,
+            refusals,
+            company: Mutex::new(Some(company)),
+            record,
+            ended: Notify::new(),
+        }
+    }
+
+    pub fn owner(&self) -> Actor {
+        self.record.lock().owner.clone()
+    }
+
+    pub fn is_kept(&self) -> bool {
+        self.record.lock().is_kept
+    }
+
+    /// Lets it outlive its run. It goes on in the first scratch folder that it had.
+    pub fn keep(&self, scratch: &Arc<KeptScratch>) {
+        self.record.lock().is_kept = true;
+        self.company.lock().iter_mut().for_each(|company| _ = company.scratch.get_or_insert_with(|| scratch.clone()));
+    }
+
+    /// From now on it is this run's, with all that it changes.
+    pub fn pass_to(&self, run: &RunRecord) {
+        let mut company = self.company.lock();
+        company.iter_mut().flat_map(|company| &mut company.tracker).for_each(|tracker| tracker.pass_to(run));
+        let mut record = self.record.lock();
+        record.owner = Actor::Run(run.id.clone());
+        record.is_kept = false;
+        record.is_inherited = true;
+    }
+
+    /// Its id and command, if an earlier run left it and it still runs.
+    pub fn as_inherited(&self) -> Option<(String, String)> {
+        let record = self.record.lock();
+        (record.is_inherited && record.outcome.is_none()).then(|| (self.id.clone(), self.pipeline.to_string()))
+    }
+
+    pub fn console(&self) -> Result<&Console> {
+        self.job.console.as_deref().ok_or_else(|| {
+            Code::InvalidArgument
+                .error("This job's input is not open. Start it with `terminal`. A host can also ask for `interactive`.")
+        })
+    }
+
+    pub fn end_of_output(&self) -> Cursor {
+        self.job.end_of_output()
+    }
+
+    /// Until it has printed something after `from` and then paused, as at a prompt. Otherwise as [`TrackedJob::wait`].
+    pub async fn wait_for_pause(&self, from: Cursor, patience: Duration, task: &Task) {
+        let pause = async {
+            let mut seen = (from, Instant::now());
+            while seen.0 == from || seen.1.elapsed() < QUIET {
+                tokio::time::sleep(QUIET_POLL).await;
+                if self.end_of_output() != seen.0 {
+                    seen = (self.end_of_output(), Instant::now());
+                }
+            }
+        };
+        tokio::select! {
+            () = pause => {}
+            () = self.wait(Some(patience), task) => {}
+        }
     }
 
     pub fn begin(&self, is_background: bool, notes: &[&str]) {
@@ -134,38 +228,34 @@ impl TrackedJob {
     }
 
     fn finish(&self, outcome: Outcome, listeners: &Listeners) {
-        let mut tracker = self.tracker.lock();
-        if let Some(tracker) = tracker.take() {
+        let mut company = self.company.lock();
+        let (tracker, advisor) = company.take().map_or((None, None), |company| (company.tracker, company.advisor));
+        if let Some(tracker) = tracker {
             let failed = |error: Error| Effects { notes: vec![error.to_string()], ..Effects::default() };
             self.note(catching_panics(|| Ok(tracker.end())).unwrap_or_else(failed));
         }
-        let advice = self.may_be_refused(&outcome).then_some(
-            "The sandbox may be the cause: a command writes only where it was granted and in $TMPDIR, cannot change \
-             .git or read left-out files, and has a network only if the host allows it.",
-        );
+        let advice = advisor.and_then(|advisor| catching_panics(|| Ok(self.advice(&advisor, &outcome))).ok()?);
         let mut record = self.record.lock();
-        record.notes.extend(advice.map(str::to_owned));
+        record.notes.extend(self.refusals.explanations().into_iter().chain(advice));
         record.outcome = Some(outcome);
         let is_detached = record.is_detached;
-        drop((record, tracker));
+        drop((record, company));
         if is_detached {
             listeners.emit("job", || self.summary(MAX_EXCERPT_BYTES));
         }
     }
 
-    fn may_be_refused(&self, outcome: &Outcome) -> bool {
-        self.sandbox != Sandbox::None && outcome.state == JobState::Exited && outcome.exit_code != Some(0) && {
-            let OutputExcerpt { stdout, stderr, .. } = self.job.summary(MAX_EXCERPT_BYTES);
-            let text = (stdout + &stderr).to_ascii_lowercase();
-            SIGNS_OF_REFUSAL.iter().any(|sign| text.contains(sign))
-        }
+    /// A program that is refused may try again until its time is up.
+    fn advice(&self, advisor: &Advisor, outcome: &Outcome) -> Option<String> {
+        let has_failed = outcome.state != JobState::Stopped && outcome.exit_code != Some(0);
+        let OutputExcerpt { stdout, stderr, .. } = self.job.summary(MAX_EXCERPT_BYTES);
+        advisor.advise(&strip_str(&format!("{stderr}\n{stdout}")).to_string(), has_failed)
     }
 
     /// Makes it a job, unless it has just ended.
     pub fn detach(&self) {
-        let mut tracker = self.tracker.lock();
-        if !self.has_ended() {
-            tracker.iter_mut().for_each(|tracker| self.note(tracker.detach()));
+        if let Some(company) = self.company.lock().as_mut() {
+            company.tracker.iter_mut().for_each(|tracker| self.note(tracker.detach()));
             self.record.lock().is_detached = true;
         }
     }
@@ -244,8 +334,10 @@ impl TrackedJob {
             outcome: record.outcome.clone().unwrap_or(Outcome::RUNNING),
             stdout,
             stderr,
+            screen: self.job.console.as_ref().and_then(|console| console.screen()),
             truncated,
             lossy,
+            blocked_hosts: Some(self.refusals.hosts()).filter(|hosts| !hosts.is_empty()),
             changes: record.changes.clone(),
             displaced: Some(record.displaced).filter(|displaced| *displaced != Displaced::default()),
             sandbox: self.sandbox,

@@ -49,7 +49,7 @@ pub use spelling::{real_path, real_path_so_far};
 pub use system::{
     Dir, adopt_attributes, canonicalize, create_private_dir, default_file_mode, host_form, is_link_refusal,
     may_give_away, meta_at, meta_of, read_at, remove_mapped, replace_file, slashed, split_path, state_directory,
-    sync_directory, write_at,
+    sync_content, sync_directory, sync_file, write_at,
 };
 #[cfg(unix)]
 use unix as system;

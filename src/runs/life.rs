@@ -36,6 +36,7 @@ pub struct RunOptions {
     /// Narrows what its commands may change further still.
     pub command_access: Option<GivenAccess>,
     /// An earlier run of this conversation: what was delivered to it, and what its tools read, carries over.
+    /// So do its shared loopback and the jobs that it kept.
     pub continues: Option<String>,
     #[serde(flatten)]
     pub abortable: Abortable,
@@ -101,6 +102,7 @@ pub fn new_run(view: &View, options: &RunOptions) -> Result<RunRecord> {
 
 pub fn add_run(cx: &Context, txn: &mut Txn, run: &mut RunRecord, continues: Option<&str>) -> Result<()> {
     let earlier = continues.map(|earlier| txn.view.run(earlier)).transpose()?;
+    run.continues = earlier.as_ref().map(|earlier| (earlier.id.clone(), earlier.conversation()));
     txn.runs()?.add(run)?;
     // After a power cut, a number can be given out again.
     cx.store().forget_glimpses(run.number);
@@ -151,9 +153,12 @@ pub fn summary(cx: &Context) -> Result<RunSummary> {
     cx.own_run(&cx.as_host().view()?).map(RunSummary::from)
 }
 
-/// Its jobs must have ended.
-pub fn end(cx: &Context) -> Result<RunSummary> {
+/// Its jobs must have ended, unless they are kept.
+pub fn end(cx: &Context, has_kept_jobs: bool) -> Result<RunSummary> {
     let run = cx.as_host().transact(|txn| {
+        if has_kept_jobs {
+            cx.checkout.store_disk_changes(txn)?;
+        }
         let mut run = cx.own_run(&txn.view)?;
         run.ended_at.get_or_insert_with(now_ms);
         txn.runs()?.save(&run)?;
@@ -162,7 +167,9 @@ pub fn end(cx: &Context) -> Result<RunSummary> {
     })?;
     cx.store().forget_glimpses(run.number);
     cx.checkout.readings.lock().remove(&cx.actor);
-    cx.checkout.scratch.remove(&run);
-    cx.store().trash.remove_if_empty(&run.bin_name());
+    if !has_kept_jobs {
+        cx.checkout.scratch.remove(&run);
+        cx.store().trash.remove_if_empty(&run.bin_name());
+    }
     Ok(run.into())
 }

@@ -45,7 +45,7 @@ impl PutBack {
             txn.task.check()?;
             let is_made = item.was == Was::Absent;
             if is_made {
-                // A folder that the run moved into place is listed as a file that is gone.
+                // A folder that the run made, or moved into place, is listed as a file that is gone.
                 folders.extend(path.ancestors().skip(1).chain(item.left.is_none().then(|| path.clone())));
             }
             let is_historys = is_made && (steps.contains_key(path) || txn.tree().get(path)?.is_some());

@@ -124,7 +124,7 @@ pub fn settle(file: &File, size: usize, sync: bool) -> io::Result<()> {
     if !sync && size > 1 << 20 {
         disk::start_writeback(file);
     }
-    if sync { file.sync_data() } else { Ok(()) }
+    if sync { disk::sync_content(file) } else { Ok(()) }
 }
 
 /// Sixteen hex digits that no other call, in any process, is likely to give.

@@ -29,6 +29,9 @@ pub struct RunRecord {
     pub access: Access,
     pub command_access: Access,
     pub is_fork: bool,
+    /// The id of the run that it continues, and the number of the first run of that conversation.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub continues: Option<(String, u64)>,
     pub started_at: u64,
     pub ended_at: Option<u64>,
     pub last_fact_at: Option<u64>,
@@ -69,6 +72,14 @@ pub struct Batch {
 }
 
 impl RunRecord {
+    pub fn conversation(&self) -> u64 {
+        self.continues.as_ref().map_or(self.number, |(_, first)| *first)
+    }
+
+    pub fn has_read_only_commands(&self) -> bool {
+        self.access.is_read_only() || self.command_access.is_read_only()
+    }
+
     /// The time tells it from a run that had the same number before a power cut.
     pub fn bin_name(&self) -> String {
         format!("run-{}-{}", self.number, self.started_at)

@@ -10,6 +10,7 @@ use super::errors::store_io;
 use super::git::refs;
 use super::local::{Intent, LockFile, MAIN, Notice, Record, State, Update, Word};
 use super::shared::{Durability, Store};
+use crate::disk;
 use crate::error::{Error, Result};
 use crate::task::Task;
 
@@ -86,7 +87,7 @@ impl Writer<'_> {
     fn sync_journal(&self) -> Result<()> {
         // Not while the journal is locked: readers, the event loop among them, would wait for the disk.
         let file = self.store.journal.lock().file()?;
-        file.sync_data().map_err(store_io)
+        disk::sync_content(&file).map_err(store_io)
     }
 
     /// Puts the staged objects where git and other processes find them.

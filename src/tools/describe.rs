@@ -4,9 +4,9 @@ use super::reach::{CommandTerms, Granted, Reach};
 use super::words;
 use crate::api::Call;
 use crate::boundary::RootState;
-use crate::command::Policy;
+use crate::command::{Network, Policy};
 use crate::error::{Result, printable};
-use crate::path::WorkPath;
+use crate::path::{WorkPath, quoted};
 
 pub fn describe(call: &Call) -> Result<String> {
     let reach = Reach::of(call)?;
@@ -22,6 +22,9 @@ pub fn describe(call: &Call) -> Result<String> {
         lines.push(format!("{} {}", reach.write_rules(), size_limits(&reach)));
     }
     lines.extend(reach.commands.map(|commands| commands.rules));
+    for (id, command) in call.workspace.commands.jobs.inherited_by(&call.actor) {
+        lines.push(format!("Job {id} is still running from an earlier turn: {}", quoted(&command)));
+    }
     Ok(lines.join("\n"))
 }
 
@@ -66,9 +69,18 @@ impl CommandTerms {
                     format!(" A command can write in {} and its $TMPDIR, but must leave .git alone.", folders(some))
                 }
             };
-            rules += if policy.network { " It can use the network." } else { " It has no network." };
+            rules += match &policy.network.reach {
+                Network::Open => " It can use the network.",
+                Network::Filtered(_) => " It reaches only the hosts that are allowed, through a proxy.",
+                Network::Closed => " It has no network.",
+            };
         }
-        CommandTerms { rules, detach_after_ms: policy.detach_after_ms }
+        CommandTerms {
+            rules,
+            detach_after_ms: policy.detach_after_ms,
+            has_shell: policy.has_shell,
+            offers_terminal: policy.allows_any(),
+        }
     }
 }
 

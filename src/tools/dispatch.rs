@@ -11,6 +11,7 @@ use super::budget::Budget;
 use super::change::{ApplyPatchTool, DeleteTool, EditManyTool, EditTool, MoveTool, WriteTool};
 use super::commands::{ExecTool, JobOutputTool, JobStopTool};
 use super::history::{DiffTool, LogTool, RecordTool, StatusTool};
+use super::job_input::JobInputTool;
 use super::passes::{MaterializeTool, SyncTool};
 use super::reach::{Needs, Reach};
 use super::read::{ReadImageTool, ReadTool};
@@ -18,8 +19,7 @@ use super::search::{GlobTool, GrepTool, LsTool};
 use super::tool::{Answer, Tool, ToolResult, ToolUse};
 use super::{input, paths, schema};
 use crate::api::{Call, Order};
-use crate::arguments::from_value;
-use crate::arguments::nearest;
+use crate::arguments::{from_value, nearest};
 use crate::error::{Code, Error, Result};
 use crate::options::{Preview, Streaming};
 use crate::path::quoted;
@@ -47,6 +47,7 @@ const TOOLS: &[AnyTool] = &[
     AnyTool::of::<DiffTool>(),
     AnyTool::of::<ExecTool>(),
     AnyTool::of::<JobOutputTool>(),
+    AnyTool::of::<JobInputTool>(),
     AnyTool::of::<JobStopTool>(),
     AnyTool::of::<RecordTool>(),
 ];

@@ -14,6 +14,7 @@ mod dispatch;
 mod elide;
 mod history;
 mod input;
+mod job_input;
 mod passes;
 mod paths;
 mod reach;

@@ -21,11 +21,13 @@ pub enum Needs {
     Commands,
     /// To read what commands printed.
     Jobs,
+    /// A pager or a REPL can start any program, so only a policy that allows any offers a terminal.
+    Terminal,
 }
 
 impl Needs {
     pub fn is_to_change(self) -> bool {
-        matches!(self, Needs::Writing | Needs::Drafts | Needs::Run | Needs::Commands)
+        matches!(self, Needs::Writing | Needs::Drafts | Needs::Run | Needs::Commands | Needs::Terminal)
     }
 }
 
@@ -40,6 +42,8 @@ pub struct CommandTerms {
     /// Sentences on what may be run, and what it may reach.
     pub rules: String,
     pub detach_after_ms: u64,
+    pub has_shell: bool,
+    pub offers_terminal: bool,
 }
 
 pub struct Granted {
@@ -87,8 +91,11 @@ impl Reach {
                 Err((Code::InvalidArgument, "your changes reach the disk at once"))
             }
             Needs::Run if self.run.is_none() => Err((Code::InvalidArgument, "only a run keeps a record")),
-            Needs::Commands | Needs::Jobs if self.commands.is_none() => {
+            Needs::Commands | Needs::Jobs | Needs::Terminal if self.commands.is_none() => {
                 Err((Code::CommandNotAllowed, "the host allows no commands"))
+            }
+            Needs::Terminal if self.commands.as_ref().is_some_and(|terms| !terms.offers_terminal) => {
+                Err((Code::CommandNotAllowed, "the host allows only some commands, and so no terminal"))
             }
             _ => Ok(()),
         }

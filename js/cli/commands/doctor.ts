@@ -63,7 +63,20 @@ function remedies(sandboxes: Api.Sandbox[]): string[] {
     'For the fullest sandbox, install bubblewrap (such as with "apt install bubblewrap") and let it make user namespaces.'
   const goUnconfined = 'To run commands unconfined, set commands.sandbox to "none" in the configuration.'
   return [
-    ...(process.platform === 'linux' && !sandboxes.includes('bubblewrap') ? [installBubblewrap] : []),
+    ...(process.platform === 'linux' && !sandboxes.includes('bubblewrap') ? [installBubblewrap, ...namespaceRemedies()] : []),
     ...(sandboxes.length === 0 ? [goUnconfined] : []),
   ]
+}
+
+/** The two usual reasons why an installed bubblewrap does not work. */
+function namespaceRemedies(): string[] {
+  const forUbuntu =
+    'Ubuntu 24.04 and later let a program make user namespaces only if an AppArmor profile admits it. Put ' +
+    '"profile bwrap /usr/bin/bwrap flags=(unconfined) { userns, }" into /etc/apparmor.d/bwrap, after the line ' +
+    '"abi <abi/4.0>,", and run "sudo apparmor_parser -r /etc/apparmor.d/bwrap".'
+  const forContainers =
+    'In a container, the runtime must allow it. For Docker that is "--security-opt seccomp=unconfined ' +
+    '--security-opt apparmor=unconfined --security-opt systempaths=unconfined". Or make the container the boundary, ' +
+    'and set commands.sandbox to "none".'
+  return [forUbuntu, forContainers]
 }

@@ -1,5 +1,6 @@
-import type { Command } from 'commander'
+import { type Command, Option } from 'commander'
 import type * as Api from '../../../index.js'
+import { withEarlyJobs } from '../../mcp/patience.js'
 import { Workspace } from '../../workspace.js'
 import { mcpConfig, type McpFlags } from '../mcp-config.js'
 import { examples, repeatable, withRuleFlags } from '../options.js'
@@ -11,8 +12,10 @@ export function addMcp(program: Command): void {
     .description('serve folders to an MCP client over stdio, as one run that can be undone')
     .argument('[folders...]', 'each becomes a mount named after it (default: the current folder)')
     .addOption(repeatable('--read-only-folder <folder>', 'a further folder, which can only be read'))
+    .addOption(new Option('--preset <name>', 'let any command run in a sandbox, set up for this work').choices(['coding']))
     .addOption(repeatable('--allow <command>', 'let commands that start with these words run, in a sandbox'))
     .addOption(repeatable('--deny <command>', 'refuse commands that start with these words'))
+    .addOption(repeatable('--allow-host <host>', 'let commands reach this host, through a proxy'))
     .option('--network', 'let commands use the network')
     .option('--config <file>', 'a WorkspaceConfig as JSON, in place of folders and the flags above')
     .addHelpText(
@@ -21,11 +24,12 @@ export function addMcp(program: Command): void {
         'mcp ~/app --exclude .env': 'all but a secret',
         'mcp ~/app --read-only-folder ~/docs': 'with a folder to consult',
         'mcp ~/app --allow "npm test"': 'with one command',
+        'mcp ~/app --preset coding': 'with a shell, a terminal and installs',
         'mcp --config mountkeep.json': 'any other setting',
       }),
     )
     .action(async (folders: string[], _options: object, command: Command) => {
-      const config = mcpConfig(folders, command.optsWithGlobals<McpFlags>())
+      const config = withEarlyJobs(mcpConfig(folders, command.optsWithGlobals<McpFlags>()))
       // The SDK takes longer to load than most commands take to run.
       const { serve } = await import('../../mcp/serve.js')
       const workspace = await Workspace.open(config)
@@ -42,5 +46,5 @@ export function addMcp(program: Command): void {
 }
 
 function hasNetwork({ commands }: Api.WorkspaceConfig): boolean {
-  return commands?.network === true || commands?.sandbox === 'none'
+  return Boolean(commands?.network) || commands?.sandbox === 'none'
 }

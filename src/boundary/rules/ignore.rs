@@ -92,6 +92,10 @@ impl Ignores {
         is_ignored.then_some(Ignored::Rule)
     }
 
+    pub fn git_tracks(&self, file: &str) -> bool {
+        self.git.tracks(&self.git_path(file), false)
+    }
+
     fn git_path<'a>(&self, path: &'a str) -> Cow<'a, str> {
         let rest = within(path, &self.start.in_mount).unwrap_or(path);
         match self.start.in_repository.as_str() {

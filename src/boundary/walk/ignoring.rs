@@ -121,6 +121,11 @@ impl IgnoreCache {
         self.inside(gate, &parent).is_none_or(|rules| rules.check(&path.rel(), is_dir).is_some())
     }
 
+    pub fn is_tracked_by_git(&mut self, gate: &Gate, file: &WorkPath) -> bool {
+        file.parent()
+            .is_some_and(|parent| self.inside(gate, &parent).is_some_and(|rules| rules.git_tracks(&file.rel())))
+    }
+
     /// None for an ignored folder.
     fn inside(&mut self, gate: &Gate, folder: &WorkPath) -> Option<&Ignores> {
         if !self.0.contains_key(folder) {

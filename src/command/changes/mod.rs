@@ -10,6 +10,8 @@ mod resolve;
 mod sealed;
 #[cfg(target_os = "linux")]
 mod sight;
+#[cfg(target_os = "linux")]
+mod touches;
 mod tracker;
 #[cfg(target_os = "linux")]
 mod trashing;

@@ -16,6 +16,7 @@ use super::planted::evict;
 use super::resolve::{Reached, resolve};
 use super::sealed::Sealed;
 use super::sight::{Sight, blob_on_disk};
+use super::touches::Touches;
 use super::trashing::Trashing;
 use crate::boundary::{IgnoreCache, Ignoring, Place};
 use crate::checkout::{Change, ChangeKind, Context};
@@ -24,7 +25,7 @@ use crate::command::process::trace::{Answer, Call, Effect, Processes, Target, Th
 use crate::disk::{Kind, Meta};
 use crate::error::Code;
 use crate::path::WorkPath;
-use crate::store::{Author, Notice, Stamp, Standing, Word};
+use crate::store::{Author, Notice, RunRecord, Stamp, Standing, Word};
 use crate::task::Task;
 
 const SHORTEST_PAUSE: Duration = Duration::from_millis(3);
@@ -131,6 +132,21 @@ impl Recorder {
         }
     }
 
+    /// Goes on with the bin of another run. Returns the folders that hold all that is in the one that it leaves.
+    pub fn pass_to(&self, author: &Author, run: &RunRecord) -> Vec<WorkPath> {
+        let mut recording = self.0.lock();
+        let Some(recording) = recording.as_mut() else { return Vec::new() };
+        for path in recording.changing.keys() {
+            recording.trash.after(path, recording.sight.place(path).as_ref());
+        }
+        recording.trash.finish();
+        recording.author = author.clone();
+        recording.bin_name = run.bin_name();
+        let mut next = Trashing::new(recording.cx.clone(), run.bin_name(), run.started_at, true);
+        next.displaced = recording.trash.displaced;
+        std::mem::replace(&mut recording.trash, next).extent()
+    }
+
     /// Its processes must be gone.
     pub fn finish(&self) -> Traced {
         let Some(mut recording) = self.0.lock().take() else { return Traced::default() };
@@ -201,33 +217,35 @@ impl Recording {
         {
             self.sight.forget_ignore_rules();
         }
-        let mut touches = Vec::new();
-        let mut moved_to = Vec::new();
+        let touches = self.touches_of(call);
+        // An editor's save, or a person's new file, is not among the sandbox's read-only places.
+        if touches
+            .effective()
+            .any(|(place, _)| self.sight.is_protected(place) && !self.trash.is_made_here(place.path()))
+        {
+            return Answer::ReadOnly;
+        }
+        self.before(thread, &touches);
+        if !self.changing.is_empty() || self.trash.has_unwritten() {
+            self.pause = self.shortest_pause;
+            self.next_look = self.next_look.into_iter().chain([Instant::now() + self.pause]).min();
+        }
+        Answer::GoOn
+    }
+
+    fn touches_of(&mut self, call: Call) -> Touches {
         match call {
-            Call::Changes(target, effect) => touches.extend(self.reach(&target, effect).map(|place| (place, effect))),
+            Call::Changes(target, effect) => return Touches::of_change(self.reach(&target, effect), effect),
             Call::Renames { from, to, exchanges } => {
-                let [from, to] = [from, to].map(|target| self.reach(&target, Effect::Remove));
-                if from.as_ref().is_some_and(|from| !from.exists()) {
-                    return Answer::GoOn;
+                let ends = [from, to].map(|target| self.reach(&target, Effect::Remove));
+                let is_own = |from: &Place| self.trash.is_made_here(from.path()) && self.sight.is_ignored(from);
+                let skips_files = ends[0].as_ref().is_some_and(is_own);
+                return Touches::of_rename(&self.sight, ends, exchanges, skips_files);
+            }
+            Call::MakesFolder(target) => {
+                if let Some(place) = self.reach(&target, Effect::Create).filter(|place| !place.exists()) {
+                    self.trash.before_folder_comes(&self.sight.gate, place.path());
                 }
-                // What comes from outside the mounts may be a folder.
-                let brings_folder = from.as_ref().is_none_or(Place::is_dir);
-                moved_to.extend(
-                    to.iter()
-                        .filter(|_| brings_folder)
-                        .chain(from.iter().filter(|_| exchanges))
-                        .map(|place| place.path().clone()),
-                );
-                let is_made_here = from
-                    .as_ref()
-                    .is_some_and(|from| self.trash.is_made_here(from.path()) && self.sight.is_ignored(from));
-                for place in from.iter().filter(|_| !is_made_here).chain(to.iter().filter(|_| exchanges)) {
-                    touches.extend(self.sight.all_beneath(place).into_iter().map(|place| (place, Effect::Remove)));
-                }
-                touches.extend(from.map(|place| (place, Effect::Remove)));
-                touches.extend(
-                    to.map(|place| if place.exists() { (place, Effect::Remove) } else { (place, Effect::Create) }),
-                );
             }
             Call::Hides => self.note_gap(),
             Call::Listens if !self.traced.effects.notes.iter().any(|note| note == LISTENER_NOTE) => {
@@ -235,17 +253,7 @@ impl Recording {
             }
             Call::Listens | Call::Harmless => {}
         }
-        touches.retain(|(place, effect)| has_effect(place, *effect));
-        // An editor's save, or a person's new file, is not among the sandbox's read-only places.
-        if touches.iter().any(|(place, _)| self.sight.is_protected(place) && !self.trash.is_made_here(place.path())) {
-            return Answer::ReadOnly;
-        }
-        self.before(thread, &touches, &moved_to);
-        if !self.changing.is_empty() || self.trash.has_unwritten() {
-            self.pause = self.shortest_pause;
-            self.next_look = self.next_look.into_iter().chain([Instant::now() + self.pause]).min();
-        }
-        Answer::GoOn
+        Touches::default()
     }
 
     /// None for what is no place that it could write in a mount.
@@ -262,9 +270,9 @@ impl Recording {
         }
     }
 
-    fn before(&mut self, thread: Thread, touches: &[(Place, Effect)], moved_to: &[WorkPath]) {
+    fn before(&mut self, thread: Thread, touches: &Touches) {
         let mut ahead = BTreeSet::new();
-        for (place, effect) in touches.iter().filter(|(place, _)| !place.is_dir()) {
+        for (place, effect) in touches.effective().filter(|(place, _)| !place.is_dir()) {
             if self.sight.gate.tracks(place.path()) && !self.sight.is_ignored(place) && self.is_ahead(place, *effect) {
                 ahead.insert(place.path().clone());
             }
@@ -273,8 +281,8 @@ impl Recording {
             ahead.clear();
         }
         let mut words = Vec::new();
-        for (place, effect) in touches {
-            let is_moved_folder = moved_to.contains(place.path());
+        for (place, effect) in touches.effective() {
+            let is_moved_folder = touches.moved_to.contains(place.path());
             self.touch(thread, place, *effect, (is_moved_folder, ahead.contains(place.path())), &mut words);
         }
         self.say(&words);
@@ -477,19 +485,6 @@ impl Recording {
             let stored = recording.sealed.stored(ripe, now);
             recording.say(&stored.into_iter().filter(|_| is_stored).map(Word::Releases).collect::<Vec<_>>());
         });
-    }
-}
-
-/// False for a call that will fail, or that changes nothing which history or the trash could hold.
-fn has_effect(place: &Place, effect: Effect) -> bool {
-    match effect {
-        _ if place.leaf().is_some_and(|meta| meta.kind == Kind::Special) => false,
-        Effect::Create => !place.exists(),
-        Effect::Remove => place.exists(),
-        Effect::SetMode => place.leaf().is_some(),
-        Effect::Overwrite { creates } | Effect::Edit { creates, .. } => {
-            place.leaf().is_some() || (creates && !place.exists())
-        }
     }
 }
 

@@ -1,7 +1,13 @@
 //! From a path as a program spelled it to the place that its call will reach. A sandbox shows each mount at the
-//! host's own path, so links can be followed here.
+//! host's own path.
 
+use std::ffi::OsStr;
+use std::os::fd::AsRawFd;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
+
+use rustix::fs::{Mode, OFlags, ResolveFlags};
+use rustix::io::Errno;
 
 use super::sight::Sight;
 use crate::boundary::{Place, Probe};
@@ -18,7 +24,7 @@ pub enum Reached {
     Elsewhere,
 }
 
-pub fn resolve(sight: &Sight, Target { path, follows }: &Target) -> Reached {
+pub fn resolve(sight: &Sight, Target { path, follows, thread }: &Target) -> Reached {
     // Nearly every path is plain, and the gate proves that in one step.
     let is_plain = !path.components().any(|part| part == Component::ParentDir);
     if let Some(Reached::Place(place)) = is_plain.then(|| judge(sight, &path.components().collect::<PathBuf>()))
@@ -26,18 +32,26 @@ pub fn resolve(sight: &Sight, Target { path, follows }: &Target) -> Reached {
     {
         return Reached::Place(place);
     }
-    real_path(path, *follows).map_or(Reached::Elsewhere, |real| judge(sight, &real))
+    real_path(path, *follows, *thread).map_or(Reached::Elsewhere, |real| judge(sight, &real))
 }
 
-/// The last name need not exist.
-fn real_path(path: &Path, follows: bool) -> Option<PathBuf> {
+/// As the thread sees it. The last name need not exist.
+fn real_path(path: &Path, follows: bool, thread: u32) -> Option<PathBuf> {
+    let flags = OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC;
+    let root = rustix::fs::open(format!("/proc/{thread}/root"), flags, Mode::empty()).ok()?;
+    let open = |folder: &Path| rustix::fs::openat2(&root, folder, flags, Mode::empty(), ResolveFlags::IN_ROOT);
     let mut path = path.to_owned();
     for _ in 0..MAX_LINKS {
-        let folder = std::fs::canonicalize(path.parent()?).ok()?;
-        let real = folder.join(path.file_name()?);
-        match follows.then(|| std::fs::read_link(&real).ok()).flatten() {
-            Some(target) => path = folder.join(target),
-            None => return Some(real),
+        let name = path.file_name()?;
+        let handle = match open(path.parent()?) {
+            // The kernel asks for another try if anything was renamed while it followed a `..`.
+            Err(Errno::AGAIN) => continue,
+            handle => handle.ok()?,
+        };
+        let folder = std::fs::read_link(format!("/proc/self/fd/{}", handle.as_raw_fd())).ok()?;
+        match follows.then(|| rustix::fs::readlinkat(&handle, name, Vec::new()).ok()).flatten() {
+            Some(target) => path = folder.join(OsStr::from_bytes(target.as_bytes())),
+            None => return Some(folder.join(name)),
         }
     }
     None

@@ -84,6 +84,18 @@ impl ChangeTracker {
         self.say(Word::BecameJob);
     }
 
+    /// For a job whose changes so far have been taken in.
+    pub fn pass_to(&mut self, run: &RunRecord) {
+        let earlier = self.author.run_number();
+        self.author.run = Some((run.id.clone(), run.number));
+        self.bin_name = run.bin_name();
+        let trash = self.recorder.as_ref().map(|recorder| recorder.pass_to(&self.author, run)).unwrap_or_default();
+        if let Some(earlier) = earlier.filter(|_| !trash.is_empty()) {
+            _ = self.cx.transact(|txn| Aftermath::amend(txn.runs()?, earlier, |it| it.trash.extend(trash.clone())));
+        }
+        self.say(Word::Began(self.author.clone()));
+    }
+
     /// From now on only a trace can tell what it changes.
     pub fn detach(&mut self) -> Effects {
         let mut traced = self.recorder.as_ref().map(|recorder| recorder.become_job()).unwrap_or_default();

@@ -154,6 +154,13 @@ impl Trashing {
         is_kept
     }
 
+    /// So that an undo removes it, even if it never holds a file.
+    pub fn before_folder_comes(&mut self, gate: &Gate, path: &WorkPath) {
+        if self.is_for_run && !self.watched.contains_key(path) && !self.is_in_cache(gate, path) {
+            self.note_made(path, None);
+        }
+    }
+
     fn is_older_folder(&self, place: &Place) -> bool {
         let Found::Dir(Some(folder)) = place.found() else { return false };
         let born_ns = folder.identity().ok().and_then(|identity| identity.born_ns());

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use super::effects::Traced;
 use crate::checkout::Context;
 use crate::command::process::Launch;
-use crate::store::{Author, Notice};
+use crate::path::WorkPath;
+use crate::store::{Author, Notice, RunRecord};
 
 pub enum Recorder {}
 
@@ -15,6 +16,10 @@ impl Recorder {
     }
 
     pub fn become_job(&self) -> Traced {
+        match *self {}
+    }
+
+    pub fn pass_to(&self, _: &Author, _: &RunRecord) -> Vec<WorkPath> {
         match *self {}
     }
 

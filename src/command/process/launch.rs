@@ -12,8 +12,32 @@ pub struct Launch {
     pub env: BTreeMap<OsString, OsString>,
     pub cwd: PathBuf,
     pub stdin: Vec<u8>,
+    /// In place of `stdin`.
+    pub open_input: Option<std::io::PipeReader>,
+    /// In place of all three streams. Only for a single stage.
+    #[cfg(unix)]
+    pub terminal: Option<super::terminal::Terminal>,
+    /// In place of the last stage's standard output.
+    #[cfg(windows)]
+    pub output_file: Option<PathBuf>,
+    /// The network to enter before a stage starts.
+    #[cfg(target_os = "linux")]
+    pub namespace: Option<std::sync::Arc<super::Namespace>>,
     #[cfg(target_os = "linux")]
     pub witness: Option<std::sync::Arc<dyn super::trace::Witness>>,
+}
+
+impl Launch {
+    /// The command opens the file itself, so the sandbox and the trace treat it as any other that it writes.
+    pub fn send_output_to(&mut self, file: PathBuf) {
+        #[cfg(unix)]
+        if let Some(last) = self.stages.last_mut() {
+            let program = std::mem::replace(&mut last.program, "/bin/sh".into());
+            last.args.splice(..0, ["-c".into(), r#"exec "$@" > "$0""#.into(), file.into(), program.into()]);
+        }
+        #[cfg(windows)]
+        self.output_file.replace(file);
+    }
 }
 
 /// Inside an `io::Error`: the sandbox could not be finished, so the program was not started.

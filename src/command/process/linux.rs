@@ -15,6 +15,7 @@ use super::launch::Unconfined;
 use super::masks::Masks;
 use super::supervisor::{self, Plan, Step};
 use super::trace::{self, BEAT, Pulse, Witness};
+use super::unix::Streams;
 use super::{Exit, Launch, Sink, unix};
 
 pub struct Tree {
@@ -25,23 +26,21 @@ pub struct Tree {
 
 pub struct Stopper(Arc<UnixStream>);
 
-pub fn spawn(launch: Launch) -> io::Result<(Tree, Stopper)> {
+pub fn spawn(mut launch: Launch) -> io::Result<(Tree, Stopper)> {
     let (line, far_end) = UnixStream::pair()?;
-    let (stderr, stderr_end) = io::pipe()?;
-    let mut ends: Vec<OwnedFd> = Vec::new();
-    let mut input = memory_file(&launch.stdin)?;
+    let Streams { of_stages, outputs, has_controlling_terminal } = Streams::take_from(&mut launch, memory_file)?;
     let mut steps = Vec::new();
-    for stage in &launch.stages {
-        let (next, output) = io::pipe()?;
+    for (stage, streams) in launch.stages.iter().zip(&of_stages) {
         let argv = std::iter::once(stage.program.as_os_str()).chain(stage.args.iter().map(AsRef::as_ref));
         steps.push(Step {
             argv: argv.map(c_string).collect::<io::Result<_>>()?,
-            stdio: [input.as_raw_fd(), output.as_raw_fd(), stderr_end.as_raw_fd()],
+            stdio: streams.each_ref().map(AsRawFd::as_raw_fd),
+            has_controlling_terminal,
+            namespace: launch.namespace.clone(),
             passed: stage.restraint.passed.iter().map(|fd| fd.as_raw_fd()).collect(),
             has_pid_namespace: stage.restraint.has_pid_namespace,
             lockdown: stage.restraint.lockdown.as_deref().map(|(rules, filter)| (rules.as_raw_fd(), filter.clone())),
         });
-        ends.extend([std::mem::replace(&mut input, next.into()), output.into()]);
     }
     let env = launch.env.iter().map(|(name, value)| c_string(&[name.as_os_str(), value].join(OsStr::new("="))));
     let trace = launch.witness.map(|witness| (Arc::<Pulse>::default(), witness));
@@ -53,7 +52,7 @@ pub fn spawn(launch: Launch) -> io::Result<(Tree, Stopper)> {
     };
     supervisor::start(plan, far_end)?;
 
-    let tree = Tree { pipes: [input.into(), stderr], line: Arc::new(line), trace };
+    let tree = Tree { pipes: outputs, line: Arc::new(line), trace };
     // The descriptors above must stay open until now, when the supervisor is sure to have its copies.
     let (errno, listener) = trace::receive_listener(&tree.line)?;
     if errno != 0 {

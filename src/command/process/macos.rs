@@ -1,8 +1,10 @@
-//! A process tree as a process group. With no subreaper here, a child that leaves the group is out of reach.
+//! A process tree as process groups. With no subreaper here, a child that leaves its group is out of reach.
+//!
+//! Each stage has a session of its own, so it cannot reach the host's terminal, nor be stopped for trying.
 
 use std::io::{self, PipeReader, Write};
 use std::net::Shutdown;
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
@@ -10,10 +12,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::JoinHandle;
 
+use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
+
+use super::unix::Streams;
 use super::{Exit, Launch, Sink, unix};
 
-/// Leads the group, and kills it when its input closes: on a stop, at the end, and on the host's death.
-const LEADER: &str = "trap '' HUP INT TERM; read line; kill -s KILL 0";
+/// Reads the groups' ids, and kills them when its input closes: on a stop, at the end, and on the host's death.
+const KEEPER: &str = r#"while read group; do set -- "$@" "-$group"; done; [ $# = 0 ] || kill -s KILL -- "$@""#;
 
 pub struct Tree {
     pipes: [PipeReader; 2],
@@ -29,47 +34,67 @@ pub struct Stopper(Arc<(UnixStream, AtomicBool)>);
 /// Ends the group when dropped.
 struct Group(Stopper);
 
-pub fn spawn(launch: Launch) -> io::Result<(Tree, Stopper)> {
+pub fn spawn(mut launch: Launch) -> io::Result<(Tree, Stopper)> {
     let (line, far_end) = UnixStream::pair()?;
-    let (stderr, stderr_end) = io::pipe()?;
     let (ended, ended_end) = io::pipe()?;
-    let (mut input, mut feed) = io::pipe()?;
-    let mut leader = Command::new("/bin/sh")
-        .args(["-c", LEADER])
-        .env_clear()
-        .process_group(0)
-        .stdin(OwnedFd::from(far_end))
-        .stdout(Stdio::null())
-        .stderr(Stdio::null())
-        .spawn()?;
+    let Streams { of_stages, outputs, has_controlling_terminal } = Streams::take_from(&mut launch, fed_pipe)?;
+    let mut keeper = Command::new("/bin/sh");
+    keeper.args(["-c", KEEPER]).env_clear().stdin(OwnedFd::from(far_end)).stdout(Stdio::null()).stderr(Stdio::null());
+    let mut keeper = start_session(keeper, false)?;
     let stopper = Stopper(Arc::new((line, AtomicBool::new(false))));
     let group = Group(stopper.clone());
     let mut children = Vec::new();
-    let started = launch.stages.iter().try_for_each(|stage| {
-        let (next, output) = io::pipe()?;
+    let started = launch.stages.iter().zip(of_stages).try_for_each(|(stage, [stdin, stdout, stderr])| {
         let mut command = Command::new(&stage.program);
         command.args(&stage.args).env_clear().envs(&launch.env).current_dir(&launch.cwd);
-        command.stdin(std::mem::replace(&mut input, next)).stdout(output).stderr(stderr_end.try_clone()?);
-        inherit_nothing(&mut command);
-        command.process_group(leader.id() as i32).spawn().map(|child| children.push(child))
+        command.stdin(stdin).stdout(stdout).stderr(stderr);
+        let child = start_session(command, has_controlling_terminal)?;
+        let told = (&stopper.0.0).write_all(format!("{}\n", child.id()).as_bytes());
+        children.push(child);
+        told
     });
     let waiting = Group(stopper.clone());
     let waiter = std::thread::Builder::new().name("mountkeep-wait".into()).spawn(move || {
-        let statuses: Vec<_> = children.iter_mut().map(Child::wait).collect();
+        // Not reaped until the keeper is done, so that no id can come to name another group.
+        for child in &children {
+            let exit = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
+            _ = rustix::io::retry_on_intr(|| waitid(WaitId::Pid(Pid::from_child(child)), exit));
+        }
         let was_stopped = waiting.0.0.1.load(Ordering::Relaxed);
         drop(waiting);
-        _ = leader.wait();
+        _ = keeper.wait();
+        let statuses: Vec<_> = children.iter_mut().map(Child::wait).collect();
         drop(ended_end);
         match statuses.last() {
             Some(Ok(status)) if !was_stopped => unix::exit_of(*status),
             _ => Exit::Stopped,
         }
     })?;
-    started?;
-    if !launch.stdin.is_empty() {
-        std::thread::Builder::new().name("mountkeep-feed".into()).spawn(move || feed.write_all(&launch.stdin))?;
+    started.map(|()| (Tree { pipes: outputs, ended, waiter, group }, stopper))
+}
+
+fn fed_pipe(bytes: &[u8]) -> io::Result<OwnedFd> {
+    let (input, mut feed) = io::pipe()?;
+    if !bytes.is_empty() {
+        let bytes = bytes.to_vec();
+        std::thread::Builder::new().name("mountkeep-feed".into()).spawn(move || feed.write_all(&bytes))?;
     }
-    Ok((Tree { pipes: [input, stderr], ended, waiter, group }, stopper))
+    Ok(input.into())
+}
+
+fn start_session(mut command: Command, has_controlling_terminal: bool) -> io::Result<Child> {
+    inherit_nothing(&mut command);
+    // SAFETY: the closure makes two system calls, which are safe after a fork. Descriptor 0 is open by then.
+    unsafe {
+        command.pre_exec(move || {
+            rustix::process::setsid()?;
+            if has_controlling_terminal {
+                rustix::process::ioctl_tiocsctty(BorrowedFd::borrow_raw(0))?;
+            }
+            Ok(())
+        });
+    }
+    command.spawn()
 }
 
 /// Marks whatever the host left inheritable, so that `exec` closes it.

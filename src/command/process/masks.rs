@@ -3,10 +3,10 @@
 //! bubblewrap would make a file in the mount for a mask whose own file has just gone, and it reads the whole mount
 //! table again for each mask.
 
-use std::ffi::{CString, c_int, c_void};
+use std::ffi::CString;
 use std::fs::File;
 use std::io::{self, PipeReader, Write};
-use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd};
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -14,13 +14,12 @@ use rustix::fs::{CWD, Mode, OFlags, ResolveFlags};
 use rustix::io::Errno;
 use rustix::mount::{self, FsMountFlags, FsOpenFlags, MountAttrFlags, MoveMountFlags, OpenTreeFlags};
 use rustix::process::Pid;
-use rustix::thread::{LinkNameSpaceType, move_into_link_name_space};
 
-use super::child::{Stack, block_signals};
+use super::child::run_apart;
+use super::namespace::Namespace;
 
 const POLL: Duration = Duration::from_micros(50);
 const LONGEST_SETUP: Duration = Duration::from_secs(60);
-const NS_GET_USERNS: u32 = 0xb701;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mask {
@@ -41,13 +40,6 @@ pub struct Masks {
     pub release: Arc<OwnedFd>,
 }
 
-struct Work<'a> {
-    users: OwnedFd,
-    mounts: File,
-    places: &'a [(CString, Mask)],
-    outcome: rustix::io::Result<()>,
-}
-
 impl Masks {
     /// Does nothing if bubblewrap has failed, which its own output then explains.
     pub fn apply(self) -> io::Result<()> {
@@ -57,10 +49,11 @@ impl Masks {
         let Some(child) = info.and_then(|info| Pid::from_raw(info.ok()?["child-pid"].as_i64()? as i32)) else {
             return Ok(());
         };
-        let mounts = wait_for_setup(child).and_then(|()| File::open(format!("/proc/{}/ns/mnt", child.as_raw_pid())));
+        let mounts =
+            wait_for_setup(child).and_then(|()| Namespace::open(&format!("/proc/{}/ns/mnt", child.as_raw_pid())));
         match mounts {
             Err(error) if matches!(error.raw_os_error(), Some(libc::ESRCH | libc::ENOENT)) => return Ok(()),
-            mounts => mount_in(mounts?, &self.places)?,
+            mounts => mount_in(&mounts?, &self.places)?,
         }
         File::from(self.release.try_clone()?).write_all(b"\n")
     }
@@ -82,50 +75,16 @@ fn wait_for_setup(child: Pid) -> io::Result<()> {
     Ok(())
 }
 
-/// In a process of its own, since one with threads cannot enter a user namespace.
-fn mount_in(mounts: File, places: &[(CString, Mask)]) -> io::Result<()> {
-    // SAFETY: this request takes no memory, and returns a new descriptor.
-    let users = match unsafe { libc::ioctl(mounts.as_raw_fd(), NS_GET_USERNS as _) } {
-        -1 => return Err(io::Error::last_os_error()),
-        users => unsafe { OwnedFd::from_raw_fd(users) },
-    };
-    let mut work = Work { users, mounts, places, outcome: Err(Errno::CANCELED) };
-    let mut stack = Stack::new();
-    // A copy of the descriptors would keep other commands' pipes open.
-    let flags = libc::CLONE_VM | libc::CLONE_VFORK | libc::CLONE_FILES;
-    block_signals(true);
-    // SAFETY: with CLONE_VFORK this thread sleeps until the process is done with `work` and the stack.
-    let started = match unsafe { libc::clone(enter, stack.top(), flags, (&raw mut work).cast()) } {
-        -1 => Err(io::Error::last_os_error()),
-        pid => Ok(unsafe { libc::waitpid(pid, std::ptr::null_mut(), libc::__WALL) }),
-    };
-    block_signals(false);
-    started.and(work.outcome.map_err(io::Error::from))
-}
-
-/// It shares the host's memory, so it makes system calls only.
-extern "C" fn enter(work: *mut c_void) -> c_int {
-    // SAFETY: `mount_in` passes its work, and sleeps until this process has ended.
-    let work = unsafe { &mut *work.cast::<Work>() };
-    work.outcome = work.run();
-    0
-}
-
-impl Work<'_> {
-    fn run(&self) -> rustix::io::Result<()> {
-        match move_into_link_name_space(self.users.as_fd(), Some(LinkNameSpaceType::User)) {
-            // For root, bubblewrap may have made no user namespace.
-            Ok(()) | Err(Errno::INVAL) => {}
-            Err(errno) => return Err(errno),
-        }
-        move_into_link_name_space(self.mounts.as_fd(), Some(LinkNameSpaceType::Mount))?;
+fn mount_in(mounts: &Namespace, places: &[(CString, Mask)]) -> io::Result<()> {
+    run_apart(|| {
+        mounts.enter()?;
         // A missing place is skipped, so this must be the finished sandbox.
         rustix::fs::stat(c"/dev/null")?;
-        self.places.iter().try_for_each(|(path, mask)| match cover(path, *mask) {
+        places.iter().try_for_each(|(path, mask)| match cover(path, *mask) {
             Err(Errno::NOENT) => Ok(()),
             covered => covered,
         })
-    }
+    })
 }
 
 fn cover(path: &CString, mask: Mask) -> rustix::io::Result<()> {

@@ -4,7 +4,7 @@
 //! - `Tree::follow(self, sink)`, a future of the [`Exit`] that passes on output until the stages have ended and their descendants
 //!   have been killed. Dropping a tree ends it, and so does the host's death;
 //! - `Stopper::stop(&self)`, which any thread may call at any time;
-//! - `may_execute(&Path)`.
+//! - `may_execute(&Path)`, `feed` for an open input, `open_terminal` and `resize_terminal`.
 
 #[cfg(target_os = "linux")]
 mod child;
@@ -16,9 +16,13 @@ pub(super) mod macos;
 #[cfg(target_os = "linux")]
 pub mod masks;
 #[cfg(target_os = "linux")]
+mod namespace;
+#[cfg(target_os = "linux")]
 mod procfs;
 #[cfg(target_os = "linux")]
 mod supervisor;
+#[cfg(unix)]
+mod terminal;
 #[cfg(target_os = "linux")]
 pub mod trace;
 #[cfg(unix)]
@@ -30,10 +34,14 @@ mod windows;
 pub use linux::{Stopper, Tree, memory_file, spawn};
 #[cfg(all(unix, not(target_os = "linux")))]
 pub use macos::{Stopper, Tree, spawn};
+#[cfg(target_os = "linux")]
+pub use namespace::Namespace;
 #[cfg(unix)]
-pub use unix::may_execute;
+pub use terminal::resize as resize_terminal;
+#[cfg(unix)]
+pub use unix::{feed, may_execute, open_terminal};
 #[cfg(windows)]
-pub use windows::{Stopper, Tree, may_execute, spawn};
+pub use windows::{Stopper, Tree, feed, may_execute, open_terminal, resize_terminal, spawn};
 
 #[cfg(target_os = "linux")]
 pub use launch::Restraint;

@@ -23,6 +23,7 @@ use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags, sendmsg}
 use rustix::thread::{CapabilitySet, CapabilitySets};
 
 use super::child::{Stack, block_signals};
+use super::namespace::Namespace;
 use super::procfs::{for_each_number, has_no_grandchildren, parent_of};
 use super::trace::{self, BEAT, Pulse, Watchdog};
 
@@ -42,6 +43,8 @@ pub struct Plan {
 pub struct Step {
     pub argv: Vec<CString>,
     pub stdio: [RawFd; 3],
+    pub has_controlling_terminal: bool,
+    pub namespace: Option<Arc<Namespace>>,
     pub passed: Vec<RawFd>,
     pub has_pid_namespace: bool,
     pub lockdown: Option<(RawFd, seccompiler::BpfProgram)>,
@@ -76,6 +79,7 @@ pub fn start(plan: Plan, line: UnixStream) -> io::Result<()> {
         let mut kept = vec![line.as_raw_fd()];
         for step in &plan.steps {
             kept.extend(step.stdio.iter().chain(&step.passed).chain(step.lockdown.as_ref().map(|(rules, _)| rules)));
+            kept.extend(step.namespace.iter().flat_map(|namespace| namespace.descriptors()));
         }
         kept.sort_unstable();
         let children = plan.steps.iter().map(child).collect();
@@ -265,6 +269,12 @@ impl Child<'_> {
             check(libc::chdir(self.cwd.as_ptr()))?;
             for (fd, standard) in self.step.stdio.into_iter().zip(0..) {
                 check(libc::dup2(fd, standard))?;
+            }
+            if self.step.has_controlling_terminal {
+                check(libc::ioctl(0, libc::TIOCSCTTY, 0))?;
+            }
+            if let Some(namespace) = &self.step.namespace {
+                namespace.enter().map_err(|error| error.raw_os_error())?;
             }
             for fd in &self.step.passed {
                 check(libc::fcntl(*fd, libc::F_SETFD, 0))?;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::system::SYSTEM;
 use crate::command::process::masks::Mask;
@@ -14,8 +14,11 @@ pub const MAX_ARGUMENTS: usize = 9000;
 /// The places that need nothing but a mount on top of what the sandbox already shows there, outermost first.
 pub fn masks(scope: &Scope) -> BTreeMap<&Path, Mask> {
     let mut masks: BTreeMap<&Path, Mask> = scope.pins().into_iter().map(|folder| (folder, Mask::Pin)).collect();
-    for (path, rule) in scope.places() {
-        let is_shown = path.parent().and_then(|above| scope.around(above)).is_some_and(|(_, rule)| !rule.hides());
+    for (path, rule) in scope.places().filter(|(path, _)| !scope.stand_ins.contains_key(*path)) {
+        let is_shown = path
+            .parent()
+            .and_then(|above| scope.around(above))
+            .is_some_and(|(place, rule)| !rule.hides() && !scope.stand_ins.contains_key(place));
         let mut beneath = scope.beneath(path).map(|(_, rule)| rule);
         let mask = match rule {
             Rule::Read | Rule::Git if beneath.all(|rule| rule != Rule::Write) => Mask::ReadOnly,
@@ -39,7 +42,7 @@ pub fn options<E>(
     let mut options = Options::default();
     // Without `--cap-drop`, root could take the masks off. The supervisor has already left the host's terminal.
     options.add("--unshare-all --die-with-parent --cap-drop ALL", []);
-    if scope.network {
+    if scope.network || launch.namespace.is_some() {
         options.add("--share-net", []);
     }
     let root = Path::new("/");
@@ -60,6 +63,7 @@ pub fn options<E>(
         pins.chain(scope.places()).filter(|(path, _)| *path != root && !masks.contains_key(path)).collect();
     for (path, rule) in places {
         let bind = if rule == Rule::Write { "--bind" } else { "--ro-bind" };
+        let source = scope.stand_ins.get(path).map_or(path, PathBuf::as_path);
         match rule {
             // Bound without device access, so opening it is denied.
             Rule::HiddenFile => options.add("--ro-bind /dev/null", [path.as_ref()]),
@@ -68,9 +72,9 @@ pub fn options<E>(
                 options.add("--tmpfs", [path.as_ref()]);
                 sealed.push(path);
             }
-            _ => match descriptor(path)? {
+            _ => match descriptor(source)? {
                 Some(fd) => options.add(&format!("{bind}-fd {fd}"), [path.as_ref()]),
-                None => options.add(bind, [path.as_ref(), path.as_ref()]),
+                None => options.add(bind, [source.as_ref(), path.as_ref()]),
             },
         }
     }
@@ -81,7 +85,10 @@ pub fn options<E>(
     // Last, since the places inside them needed mount points made.
     sealed.into_iter().for_each(|path| options.add("--remount-ro", [path.as_ref()]));
     // Not in bubblewrap's own environment, where an LD_PRELOAD would run unconfined.
-    launch.env.iter().for_each(|(name, value)| options.add("--setenv", [name, value]));
+    for (name, value) in &launch.env {
+        let shown_at = scope.stand_ins.iter().find(|(_, ours)| ours.as_os_str() == value);
+        options.add("--setenv", [name, shown_at.map_or(value, |(own, _)| own.as_os_str())]);
+    }
     options.add("--chdir", [launch.cwd.as_ref()]);
     Ok(options.0)
 }

@@ -78,6 +78,7 @@ pub fn gaps(abi: i32) -> Vec<String> {
         (i32::MAX, "a command shares /dev/shm and System V IPC with the host, and sees its processes' arguments"),
         (i32::MAX, "a command can stat hidden files, and list the names in a hidden folder of a read-only mount"),
         (i32::MAX, "a command cannot list the folders above a hidden one, such as /, nor open a pseudo-terminal"),
+        (i32::MAX, "a command has no /tmp, no loopback and no proxy, so `preset` gives it no network"),
         (2, "on this kernel a command cannot rename or link a file into another folder"),
         (3, "on this kernel a command can truncate files that it cannot write"),
         (6, "on this kernel a command can signal the host, and so leave children that outlive it"),

@@ -16,6 +16,7 @@ use rustix::fs::{CWD, FileType, Mode, OFlags};
 
 use super::landlock::Grant;
 use super::probe::{probe_launch, try_out};
+use super::stand_ins::with_stand_ins;
 use super::{Sandbox, bubblewrap, landlock, seccomp};
 use crate::command::process::masks::{Mask, Masks};
 use crate::command::process::trace::{Answer, Call, Thread, Witness};
@@ -23,6 +24,8 @@ use crate::command::process::{Restraint, memory_file};
 use crate::command::{Launch, Rule, Scope, SearchPath};
 
 pub const SANDBOXES: &[Sandbox] = &[Sandbox::Bubblewrap, Sandbox::Landlock];
+
+const NO_SETSID: &str = "A terminal under bubblewrap needs the program `setsid`, from util-linux or BusyBox.";
 
 pub fn gaps(sandbox: Sandbox, search: &SearchPath) -> Result<Vec<String>, String> {
     match sandbox {
@@ -37,7 +40,13 @@ pub fn gaps(sandbox: Sandbox, search: &SearchPath) -> Result<Vec<String>, String
 pub fn confine(sandbox: Sandbox, launch: &mut Launch, scope: &Scope, search: &SearchPath) -> Result<(), String> {
     let scope = without_sockets(scope, search);
     match sandbox {
-        Sandbox::Bubblewrap => Bubblewrap::find(search)?.confine(launch, &scope),
+        Sandbox::Bubblewrap => {
+            let bubblewrap = Bubblewrap::find(search)?;
+            let scope =
+                with_stand_ins(&scope).map_err(|error| format!("A private /tmp could not be made ({error})."))?;
+            let setsid = launch.terminal.as_ref().map(|_| search.find("setsid").ok_or(NO_SETSID)).transpose()?;
+            bubblewrap.confine(launch, &scope, setsid)
+        }
         _ => landlock_abi().and_then(|_| lock_down(launch, &scope)),
     }
 }
@@ -77,7 +86,7 @@ impl Bubblewrap {
             let mut launch = probe_launch(":");
             let mut scope = Scope::new(true, false);
             scope.set("/etc", Rule::Read);
-            found.confine(&mut launch, &scope).and_then(|()| try_out(launch)).map(|()| found)
+            found.confine(&mut launch, &scope, None).and_then(|()| try_out(launch)).map(|()| found)
         };
         let blocked = |why| format!("bubblewrap does not work here, most likely for want of user namespaces ({why}).");
         let probe = || probe(true).or_else(|_| probe(false)).map_err(blocked).map(Bubblewrap::with_masks_if_they_hold);
@@ -90,10 +99,11 @@ impl Bubblewrap {
         scope.set("/etc", Rule::Read);
         scope.set("/etc/passwd", Rule::HiddenFile);
         let mut launch = probe_launch("test -c /etc/passwd && ! test -w /etc");
-        if masking.confine(&mut launch, &scope).and_then(|()| try_out(launch)).is_ok() { masking } else { self }
+        if masking.confine(&mut launch, &scope, None).and_then(|()| try_out(launch)).is_ok() { masking } else { self }
     }
 
-    fn confine(&self, launch: &mut Launch, scope: &Scope) -> Result<(), String> {
+    /// `setsid` takes the terminal inside the sandbox. If bubblewrap had it, Ctrl-C would end bubblewrap itself.
+    fn confine(&self, launch: &mut Launch, scope: &Scope, setsid: Option<PathBuf>) -> Result<(), String> {
         let failed = |error: io::Error| format!("bubblewrap could not be set up ({error}).");
         let too_many = || {
             format!("bubblewrap takes {} arguments, too few for all that is hidden here.", bubblewrap::MAX_ARGUMENTS)
@@ -106,7 +116,7 @@ impl Bubblewrap {
             Ok(self.binds_handles.then(|| handle.as_raw_fd()))
         });
         let options = options.map_err(failed)?;
-        if launch.stages.iter().any(|stage| options.len() + stage.args.len() + 9 > bubblewrap::MAX_ARGUMENTS) {
+        if launch.stages.iter().any(|stage| options.len() + stage.args.len() + 12 > bubblewrap::MAX_ARGUMENTS) {
             return Err(too_many());
         }
         // In a file: a command line is limited in size, and shows the environment to every user.
@@ -116,9 +126,11 @@ impl Bubblewrap {
         let restraints = launch.stages.iter().map(|_| restraint(&bytes, &places, &handles));
         let restraints = restraints.collect::<io::Result<Vec<_>>>().map_err(failed)?;
         for (stage, (restraint, options)) in launch.stages.iter_mut().zip(restraints) {
+            setsid.iter().for_each(|setsid| stage.wrap(setsid.clone(), ["-c".into()]));
             stage.wrap(self.program.clone(), options);
             stage.restraint = restraint;
         }
+        launch.terminal.iter_mut().for_each(|terminal| terminal.controls_stage = false);
         launch.env.clear();
         Ok(())
     }

@@ -18,6 +18,8 @@ pub(super) mod seatbelt;
 #[cfg(target_os = "linux")]
 mod seccomp;
 #[cfg(target_os = "linux")]
+mod stand_ins;
+#[cfg(target_os = "linux")]
 mod system;
 
 pub use kind::{SANDBOXES, Sandbox};

@@ -10,8 +10,7 @@ fn launch(scripts: &[&str], stdin: &str) -> Launch {
         env: [("PATH".into(), "/usr/bin:/bin".into())].into(),
         cwd: "/".into(),
         stdin: stdin.into(),
-        #[cfg(target_os = "linux")]
-        witness: None,
+        ..Launch::default()
     }
 }
 
@@ -57,6 +56,17 @@ macro_rules! tree_tests {
             #[test]
             fn a_child_that_holds_the_pipes_delays_no_answer() {
                 assert_eq!(run(&["sleep 1000 & echo done"], "").1[0], "done\n");
+            }
+
+            #[test]
+            fn it_has_no_terminal_but_one_of_its_own() {
+                assert_eq!(run(&["(: < /dev/tty) 2> /dev/null || echo none"], "").1[0], "none\n");
+                let mut launch = launch(&["stty size < /dev/tty"], "");
+                let _near = crate::command::process::open_terminal(&mut launch, 90, 30).unwrap();
+                let (tree, _) = $spawn(launch).unwrap();
+                let mut output = Vec::new();
+                to_the_end(|sink| tree.follow(sink), |_, bytes| output.extend(bytes.to_vec()));
+                assert_eq!(output, b"30 90\r\n");
             }
 
             #[test]

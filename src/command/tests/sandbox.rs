@@ -9,7 +9,8 @@ const AWKWARD: &str = "/m/--bind \"x\")\n(allow default";
 #[test]
 fn seatbelt_takes_paths_as_parameters_and_lets_the_innermost_rule_come_last() {
     let mut scope = scope_of(&[("/m/a/.env", HiddenFile), (AWKWARD, Read), ("/m", Write)]);
-    let options: Vec<String> = seatbelt::options(&scope).into_iter().map(|it| it.into_string().unwrap()).collect();
+    let options: Vec<String> =
+        seatbelt::options(&scope, None).unwrap().into_iter().map(|it| it.into_string().unwrap()).collect();
     let (profile, options) = options.split_last().unwrap();
     assert_eq!(options, ["-DP0=/m", &format!("-DP1={AWKWARD}"), "-DP2=/m/a/.env", "-DP3=/m", "-DP4=/m/a", "-p"]);
     let rules = [
@@ -26,8 +27,28 @@ fn seatbelt_takes_paths_as_parameters_and_lets_the_innermost_rule_come_last() {
 
     scope.network = true;
     scope.reads_all = false;
-    let profile = seatbelt::options(&scope).pop().unwrap().into_string().unwrap();
+    let profile = seatbelt::options(&scope, None).unwrap().pop().unwrap().into_string().unwrap();
     assert!(profile.contains("remote ip") && !profile.contains("(allow file-read*)"));
+}
+
+#[test]
+fn seatbelt_allows_each_device_by_the_operation_that_denies_the_others() {
+    let profile = seatbelt::options(&scope_of(&[]), None).unwrap().pop().unwrap().into_string().unwrap();
+    let after_denial = profile.split_once(r#"(deny file-read-data (subpath "/dev"))"#).unwrap().1;
+    assert!(after_denial.split("(allow ").any(|rule| rule.starts_with("file-read-data") && rule.contains("/dev/null")));
+    assert!(profile.contains("(deny process-info* process-info-pidinfo)") && !profile.contains("(allow sysctl-read)"));
+}
+
+#[test]
+fn seatbelt_opens_only_the_proxys_port_and_refuses_a_profile_that_is_too_large() {
+    let mut scope = scope_of(&[("/m", Write)]);
+    scope.proxy_port = Some(4000);
+    scope.may_serve = true;
+    let profile = seatbelt::options(&scope, None).unwrap().pop().unwrap().into_string().unwrap();
+    assert_eq!(profile.matches("remote ip").count(), 1);
+    assert!(profile.contains(r#"(remote ip "localhost:4000")"#));
+    (0..2000).for_each(|number| scope.set(format!("/m/{number}"), HiddenFile));
+    assert!(seatbelt::options(&scope, None).is_none());
 }
 
 #[cfg(target_os = "linux")]

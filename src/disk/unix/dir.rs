@@ -133,7 +133,7 @@ impl Dir {
     }
 
     pub fn sync(&self) -> io::Result<()> {
-        File::from(self.reopen()?).sync_all()
+        super::store_files::sync_file(&self.reopen()?.into())
     }
 }
 

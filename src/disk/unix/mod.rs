@@ -16,5 +16,6 @@ pub(super) use meta::nanoseconds;
 pub use meta::{adopt_attributes, may_give_away, meta_of};
 pub use paths::{canonicalize, host_form, slashed, split_path, state_directory};
 pub use store_files::{
-    create_private_dir, default_file_mode, meta_at, read_at, remove_mapped, replace_file, sync_directory, write_at,
+    create_private_dir, default_file_mode, meta_at, read_at, remove_mapped, replace_file, sync_content, sync_directory,
+    sync_file, write_at,
 };

@@ -28,7 +28,7 @@ pub fn default_file_mode(scratch_file: &Path) -> io::Result<u32> {
 }
 
 pub fn sync_directory(path: &Path) -> io::Result<()> {
-    File::open(path)?.sync_all()
+    sync_file(&File::open(path)?)
 }
 
 /// Of a file that should be there.
@@ -47,4 +47,21 @@ pub fn read_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<usize>
 
 pub fn write_at(file: &File, bytes: &[u8], offset: u64) -> io::Result<()> {
     file.write_all_at(bytes, offset)
+}
+
+/// On macOS the full flush is more than some network disks offer, and those get the plain one.
+pub fn sync_file(file: &File) -> io::Result<()> {
+    unless_unsupported(file, file.sync_all())
+}
+
+/// Leaves out the times, where the system can.
+pub fn sync_content(file: &File) -> io::Result<()> {
+    unless_unsupported(file, file.sync_data())
+}
+
+fn unless_unsupported(file: &File, synced: io::Result<()>) -> io::Result<()> {
+    match synced.as_ref().err().and_then(io::Error::raw_os_error) {
+        Some(libc::ENOTSUP | libc::ENOTTY) if cfg!(target_os = "macos") => Ok(fs::fsync(file)?),
+        _ => synced,
+    }
 }

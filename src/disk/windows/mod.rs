@@ -24,7 +24,8 @@ pub use nt::is_link_refusal;
 pub use paths::{canonicalize, host_form, slashed, split_path, state_directory};
 pub use security::copy_attributes;
 pub use store_files::{
-    create_private_dir, default_file_mode, meta_at, read_at, remove_mapped, replace_file, sync_directory, write_at,
+    create_private_dir, default_file_mode, meta_at, read_at, remove_mapped, replace_file, sync_content, sync_directory,
+    sync_file, write_at,
 };
 
 use super::Meta;

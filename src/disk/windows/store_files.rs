@@ -69,3 +69,11 @@ pub fn write_at(file: &File, bytes: &[u8], offset: u64) -> io::Result<()> {
     }
     Ok(())
 }
+
+pub fn sync_file(file: &File) -> io::Result<()> {
+    file.sync_all()
+}
+
+pub fn sync_content(file: &File) -> io::Result<()> {
+    file.sync_data()
+}

@@ -12,6 +12,7 @@ const IORING_SETUP_SQPOLL: u32 = 2;
 
 pub enum Call {
     Changes(Target, Effect),
+    MakesFolder(Target),
     Renames {
         from: Target,
         to: Target,
@@ -45,6 +46,8 @@ pub struct Target {
     pub path: PathBuf,
     /// Whether the call follows a link at its end.
     pub follows: bool,
+    /// Whose path it is. A sandbox has a `/tmp` of its own, which may hold links.
+    pub thread: u32,
 }
 
 struct Stopped<'a> {
@@ -69,6 +72,7 @@ pub fn decode(notice: &libc::seccomp_notif) -> io::Result<Call> {
         libc::SYS_linkat => changes(call.target(Some(2), 3, false), Effect::Create),
         libc::SYS_symlinkat => changes(call.target(Some(1), 2, false), Effect::Create),
         libc::SYS_mknodat => changes(call.target(Some(0), 1, false), Effect::Create),
+        libc::SYS_mkdirat => call.target(Some(0), 1, false).map(Call::MakesFolder),
         libc::SYS_truncate => changes(call.target(None, 0, true), Effect::Overwrite { creates: false }),
         libc::SYS_ftruncate => changes(call.open_file(flags(0)), Effect::Overwrite { creates: false }),
         libc::SYS_fchmod => changes(call.open_file(flags(0)), Effect::SetMode),
@@ -84,6 +88,7 @@ pub fn decode(notice: &libc::seccomp_notif) -> io::Result<Call> {
             libc::SYS_rename => call.rename((None, 0), (None, 1), 0),
             libc::SYS_link | libc::SYS_symlink => changes(call.target(None, 1, false), Effect::Create),
             libc::SYS_mknod => changes(call.target(None, 0, false), Effect::Create),
+            libc::SYS_mkdir => call.target(None, 0, false).map(Call::MakesFolder),
             libc::SYS_chmod => changes(call.target(None, 0, true), Effect::SetMode),
             _ => Ok(Call::Harmless),
         },
@@ -134,19 +139,21 @@ impl Stopped<'_> {
                 None | Some(libc::AT_FDCWD) => self.link("cwd")?,
                 Some(descriptor) => self.open_file(descriptor)?.path,
             };
-            return Ok(Target { path: start.join(given), follows });
+            return Ok(Target { path: start.join(given), follows, thread: self.thread });
         }
         // These name the program's own descriptors, and would name the host's here.
         let mut through =
             ["/proc/self/fd", "/dev/fd"].iter().find_map(|start| given.strip_prefix(start).ok()).map(Path::iter);
         match through.as_mut().and_then(|parts| parts.next()?.to_str()?.parse().ok()).zip(through) {
-            Some((descriptor, rest)) => Ok(Target { path: self.open_file(descriptor)?.path.join(rest), follows }),
-            None => Ok(Target { path: given, follows }),
+            Some((descriptor, rest)) => {
+                Ok(Target { path: self.open_file(descriptor)?.path.join(rest), follows, thread: self.thread })
+            }
+            None => Ok(Target { path: given, follows, thread: self.thread }),
         }
     }
 
     fn open_file(&self, descriptor: c_int) -> io::Result<Target> {
-        Ok(Target { path: self.link(&format!("fd/{descriptor}"))?, follows: false })
+        Ok(Target { path: self.link(&format!("fd/{descriptor}"))?, follows: false, thread: self.thread })
     }
 
     fn link(&self, name: &str) -> io::Result<PathBuf> {

@@ -22,6 +22,7 @@ const ALWAYS: &[c_long] = &[
     libc::SYS_linkat,
     libc::SYS_symlinkat,
     libc::SYS_mknodat,
+    libc::SYS_mkdirat,
     libc::SYS_truncate,
     libc::SYS_ftruncate,
     libc::SYS_fchmod,
@@ -44,6 +45,7 @@ const OLDER: &[c_long] = &[
     libc::SYS_link,
     libc::SYS_symlink,
     libc::SYS_mknod,
+    libc::SYS_mkdir,
     libc::SYS_chmod,
 ];
 #[cfg(target_arch = "aarch64")]

@@ -3,7 +3,7 @@
 #[cfg(test)]
 mod tests;
 
-use std::io::{self, PipeReader, Read, Write};
+use std::io::{self, PipeReader, PipeWriter, Read, Write};
 use std::os::windows::io::{AsRawHandle, HandleOrInvalid, HandleOrNull, OwnedHandle};
 use std::os::windows::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -63,17 +63,35 @@ pub fn may_execute(file: &Path) -> bool {
     file.extension().is_some_and(|ending| ["exe", "com", "cmd", "bat"].iter().any(|it| ending.eq_ignore_ascii_case(it)))
 }
 
+pub fn open_terminal(_: &mut Launch, _: u16, _: u16) -> io::Result<PipeWriter> {
+    Err(io::ErrorKind::Unsupported.into())
+}
+
+pub fn resize_terminal(_: &PipeWriter, _: u16, _: u16) -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
+}
+
+/// An anonymous pipe can only be waited on by writing to it.
+pub async fn feed(input: &Arc<PipeWriter>, bytes: Vec<u8>) -> io::Result<()> {
+    let input = input.clone();
+    tokio::task::spawn_blocking(move || (&*input).write_all(&bytes)).await?
+}
+
 pub fn spawn(launch: Launch) -> io::Result<(Tree, Stopper)> {
     let stopper = Stopper(Arc::new(JobObject::new()?));
     let job = EndsJob(stopper.clone());
     let mut children = Vec::new();
     let (stderr, stderr_end) = io::pipe()?;
-    let (mut input, mut feed) = io::pipe()?;
-    for stage in &launch.stages {
+    let (input, mut feed) = io::pipe()?;
+    let mut input = launch.open_input.unwrap_or(input);
+    for (stage, number) in launch.stages.iter().zip(1..) {
         let (next, output) = io::pipe()?;
         let mut command = Command::new(host_form(&stage.program));
         command.args(&stage.args).env_clear().envs(&launch.env).current_dir(host_form(&launch.cwd));
         command.stdin(std::mem::replace(&mut input, next)).stdout(output).stderr(stderr_end.try_clone()?);
+        if let Some(file) = launch.output_file.as_ref().filter(|_| number == launch.stages.len()) {
+            command.stdout(std::fs::File::create(host_form(file))?);
+        }
         // Suspended, so that it starts nothing before it is in the job.
         let mut child = command.creation_flags(CREATE_SUSPENDED | CREATE_NO_WINDOW).spawn()?;
         stopper.0.adopt(&child).and_then(|()| resume(&child)).inspect_err(|_| _ = child.kill())?;

@@ -1,0 +1,52 @@
+//! The places that one call of a traced command is about to change.
+
+use super::sight::Sight;
+use crate::boundary::Place;
+use crate::command::process::trace::Effect;
+use crate::disk::Kind;
+use crate::path::WorkPath;
+
+#[derive(Default)]
+pub struct Touches {
+    places: Vec<(Place, Effect)>,
+    /// Where a folder may arrive, with files that no call names.
+    pub moved_to: Vec<WorkPath>,
+}
+
+impl Touches {
+    pub fn of_change(place: Option<Place>, effect: Effect) -> Touches {
+        Touches { places: place.map(|place| (place, effect)).into_iter().collect(), moved_to: Vec::new() }
+    }
+
+    /// An end is None where it lies outside the mounts. The files beneath `from` are left out if they are of no interest.
+    pub fn of_rename(sight: &Sight, [from, to]: [Option<Place>; 2], exchanges: bool, skips_files: bool) -> Touches {
+        if from.as_ref().is_some_and(|from| !from.exists()) {
+            return Touches::default();
+        }
+        // What comes from outside the mounts may be a folder.
+        let brings_folder = from.as_ref().is_none_or(Place::is_dir);
+        let arrivals = to.iter().filter(|_| brings_folder).chain(from.iter().filter(|_| exchanges));
+        let moved_to = arrivals.map(|place| place.path().clone()).collect();
+        let departures = from.iter().filter(|_| !skips_files).chain(to.iter().filter(|_| exchanges));
+        let beneath: Vec<Place> = departures.flat_map(|place| sight.all_beneath(place)).collect();
+        let effect = |place: &Place| if place.exists() { Effect::Remove } else { Effect::Create };
+        let places = beneath.into_iter().chain(from).chain(to).map(|place| {
+            let effect = effect(&place);
+            (place, effect)
+        });
+        Touches { places: places.collect(), moved_to }
+    }
+
+    /// Leaves out what will fail, or changes nothing that history or the trash could hold.
+    pub fn effective(&self) -> impl Iterator<Item = &(Place, Effect)> {
+        self.places.iter().filter(|(place, effect)| match effect {
+            _ if place.leaf().is_some_and(|meta| meta.kind == Kind::Special) => false,
+            Effect::Create => !place.exists(),
+            Effect::Remove => place.exists(),
+            Effect::SetMode => place.leaf().is_some(),
+            Effect::Overwrite { creates } | Effect::Edit { creates, .. } => {
+                place.leaf().is_some() || (*creates && !place.exists())
+            }
+        })
+    }
+}
