@@ -32,7 +32,14 @@ pub async fn feed(input: &Arc<PipeWriter>, bytes: Vec<u8>) -> io::Result<()> {
     let writable = watch(input.as_fd(), Interest::WRITABLE)?;
     let mut rest = &bytes[..];
     while !rest.is_empty() {
-        rest = &rest[writable.async_io(Interest::WRITABLE, |_| Ok(rustix::io::write(input, rest)?)).await?..];
+        let mut ready = writable.writable().await?;
+        // A terminal whose program has gone stays ready for ever, and refuses no write outright.
+        if ready.ready().is_write_closed() {
+            return Err(io::ErrorKind::BrokenPipe.into());
+        }
+        if let Ok(written) = ready.try_io(|_| Ok(rustix::io::write(input, rest)?)) {
+            rest = &rest[written?..];
+        }
     }
     Ok(())
 }
