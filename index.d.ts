@@ -223,11 +223,13 @@ export interface Run extends Recorded {
 export interface Fork extends Recorded {
   /** Each mount's folder in the copy. */
   readonly directories: Record<string, string>
+  /** What it was made without: folders that lie too deep, and ignored files that cannot be read. */
+  readonly incomplete: Incomplete[]
   /** Brings the fork's changes into the workspace as one version: three ways, and all or nothing. */
   merge(options?: MergeOptions): Promise<Merged>
   /** The same, from the workspace into the fork. */
   update(options?: MergeOptions): Promise<Merged>
-  /** Stops its jobs and removes it, unmerged work and all. */
+  /** Stops its jobs and removes it, unmerged work and all. A large tree is removed in the background. */
   discard(): Promise<void>
   [Symbol.asyncDispose](): Promise<void>
 }
@@ -660,10 +662,14 @@ export interface FileDiff {
 }
 
 export interface ForkOptions {
-  /** Ignored files or folders to copy as well. */
+  /** Its commands get the whole project: ignored files, private and writable, and a repository that git can read. */
+  complete?: boolean
+  /** Ignored files or folders to copy as well, by path or glob. */
   carry?: Array<string>
-  /** Ignored folders, or whole mounts, to link to instead of copying. The fork can only read them. */
+  /** Ignored folders, or whole mounts, to link to instead of copying, by path or glob. The fork can only read them. */
   share?: Array<string>
+  /** The user that its commands run as, and that can reach its folders. The host must be root. */
+  user?: { uid: number; gid: number }
   /** The host's own id, such as a message's. One in use is `exists`. Default: a new one. */
   id?: string
   /** What the run is for, shown wherever it is reported. */
@@ -1401,6 +1407,8 @@ export interface WorkspaceConfig {
   store?: string
   /** Where forks are made. On the mounts' file system they can use reflinks. Default: beside the store. */
   forkDirectory?: string
+  /** How many discarded forks' trees to keep for reuse while the workspace is open. Default 0. */
+  spareForks?: number
   /** How long a change waits for another process's change before it fails with `store_busy`. Default 30,000. */
   lockTimeoutMs?: number
   /** What a change survives once its promise has resolved: a killed process (default) or also a power cut. */

@@ -61,3 +61,7 @@ sandboxed('read-only-reviewer runs a command, and changes nothing by command or 
   expect(output).toMatch(/^The check, under (?!none).*\n1:.*TODO: add\n.*sum\.js/)
   expect(output).toContain('Running rm: command_not_allowed\nEditing: read_only\nFiles changed: 0\n')
 })
+
+sandboxed('approve-by-diff merges one command and rejects another', async () => {
+  expect(await outputOf('approve-by-diff')).toMatch(/\+hello\n\nMerged[^]*-Keep me\.\n\nRejected[^]*has app\/greeting.txt and app\/notes.txt/)
+})

@@ -4,7 +4,7 @@ import { join } from 'node:path'
 import { Workspace } from 'mountkeep'
 
 /**
- * @typedef {Pick<import('mountkeep').WorkspaceConfig, 'durability' | 'commands'>
+ * @typedef {Pick<import('mountkeep').WorkspaceConfig, 'durability' | 'commands' | 'spareForks'>
  *   & Pick<import('mountkeep').MountConfig, 'maxFileSize' | 'include' | 'exclude'>} Changes
  */
 
@@ -24,9 +24,9 @@ export const withoutMount = (path) => path.slice(MOUNT.length + 1)
  * @param {import('./case.js').Setting} setting
  * @param {Changes} [changes]
  */
-export async function openSynced({ root, scratch }, { durability, commands, ...mount } = {}) {
+export async function openSynced({ root, scratch }, { durability, commands, spareForks, ...mount } = {}) {
   const mounts = [{ name: MOUNT, path: root, ...mount }]
-  const workspace = await Workspace.open({ mounts, store: join(scratch, 'store'), durability, commands })
+  const workspace = await Workspace.open({ mounts, store: join(scratch, 'store'), durability, commands, spareForks })
   await workspace.sync()
   return workspace
 }

@@ -11,12 +11,15 @@ import { Recorded } from './recorded.js'
 export class Fork extends Recorded {
   /** Each mount's folder in the copy. */
   readonly directories: Record<string, string>
+  /** What it was made without: folders that lie too deep, and ignored files that cannot be read. */
+  readonly incomplete: Api.Incomplete[]
   readonly #channel: Channel<NativeFork>
 
   constructor(native: NativeFork) {
     super(native)
     this.#channel = new Channel(native)
     this.directories = native.directories
+    this.incomplete = native.incomplete
   }
 
   /** Brings the fork's changes into the workspace as one version: three ways, and all or nothing. */
@@ -29,7 +32,7 @@ export class Fork extends Recorded {
     return this.#channel.ask('update', {}, options)
   }
 
-  /** Stops its jobs and removes it, unmerged work and all. */
+  /** Stops its jobs and removes it, unmerged work and all. A large tree is removed in the background. */
   discard(): Promise<void> {
     return this.#channel.ask('discard')
   }

@@ -28,6 +28,7 @@ import type {
   GlobOptions,
   GrepOptions,
   Image,
+  Incomplete,
   Instruction,
   InstructionsOptions,
   Job,
@@ -112,6 +113,7 @@ export declare class Control {
 export declare class Fork {
   get id(): string
   get directories(): Reply<Record<string, string>>
+  get incomplete(): Reply<Array<Incomplete>>
   read(path: string, options: Options<ReadOptions>, control?: Control | undefined | null): Promise<WithContent<Text>>
   readBinary(path: string, options: Options<ReadBytesOptions>, control?: Control | undefined | null): Promise<Buffer>
   readImage(

@@ -22,6 +22,10 @@ pub mod options;
 #[allow(unsafe_code, reason = "it makes system calls that no library wraps")]
 pub mod disk;
 
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code, reason = "it starts processes that share the host's memory")]
+pub mod namespaces;
+
 pub mod boundary;
 
 pub mod store;

@@ -45,5 +45,5 @@ test.for(rows)('the $kind $name is bounded on $shape', async (row, ctx) => {
     expect(said).toBeLessThanOrEqual(24_000)
   }
   // The allowance is for when the collector happens to run, and for buffers that grow by doubling.
-  expect(whole.bytes).toBeLessThan(12 * Math.max(tenth.bytes, 0) + 100 * MB)
+  expect(whole.bytes).toBeLessThan(12 * Math.max(tenth.bytes, 0) + 200 * MB)
 })

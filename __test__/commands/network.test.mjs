@@ -53,7 +53,8 @@ describe('a shared loopback', () => {
     const run = await ws.startRun()
     const { port, close } = await run.forwardPort(3000)
     await startServer(run, 'inside', 3000, address)
-    expect(await (await fetch(`http://127.0.0.1:${port}`)).text()).toBe('inside')
+    // Or the next fetch could reuse this connection, which closing the port ends.
+    expect(await (await fetch(`http://127.0.0.1:${port}`, { headers: { connection: 'close' } })).text()).toBe('inside')
     expect(await codeOf(run.forwardPort(3000, { hostPort: port }))).toBe('exists')
     await close()
     const again = await run.forwardPort(3000, { hostPort: port })

@@ -36,6 +36,10 @@ const PLACES = {
   fork: [['$FORK/a.txt', 'work/a.txt', 'rw'], ['$FORK/deps/a.txt', 'work/deps/a.txt', 'r']],
 }
 
+/** A command can make a left-out file that is not there. */
+const isNotAbsentFromFork = ([onDisk]) => !/^work\/(deep|--bind)/.test(onDisk)
+const inFork = ([onDisk, ...rest]) => [onDisk.replace(/^docs/, '$FORK/../docs'), ...rest]
+
 async function tryPlaces({ Workspace, input: { config, top, kind, places }, codeOf: outcome }) {
   const ws = await Workspace.open(config)
   const handle = await {
@@ -78,7 +82,8 @@ describe.each(BACK_ENDS)('under %s', (sandbox) => {
         { name: 'odd', path: join(top, AWKWARD) },
       ]
       const config = { mounts, store: join(top, 'store'), commands: policyFor(sandbox) }
-      const places = [...PLACES[kind], ...COMMON, ...(hasSecrets ? HIDDEN : [])]
+      const all = [...PLACES[kind], ...COMMON, ...(hasSecrets ? HIDDEN : [])]
+      const places = kind === 'fork' ? all.filter(isNotAbsentFromFork).map(inFork) : all
       const answers = await inChild(tryPlaces, { input: { config, top, kind, places }, unprivileged })
       expect(answers).toEqual(places.map(([onDisk, , access]) => ({ onDisk, command: access, methods: access })))
     })

@@ -153,3 +153,14 @@ test.each([
   expect(await codeOf(place.ws.fork(options))).toBe(code)
   expect([await forkIds(place.ws), place.copies()]).toEqual([[], []])
 })
+
+test('carry and share take globs, and a name that looks like one is that name', async () => {
+  const folders = ['node_modules', 'a/node_modules', 'a/b/node_modules', '[id]/build', 'i/build']
+  const files = Object.fromEntries(folders.map((folder) => [`work/${folder}/x/node_modules/f`, '']))
+  const place = await forkable({ ...files, 'work/.gitignore': 'node_modules/\n/*/build/\n' })
+  const [, carrying] = await place.fork({ carry: ['work/{a,a/b}/node_modules', 'work/node_modul?s', 'work/[id]/build'] })
+  expect(carrying.names().filter((name) => name.endsWith('/f'))).toEqual(folders.slice(0, 4).map((folder) => `${folder}/x/node_modules/f`).toSorted())
+  const [, sharing] = await place.fork({ share: ['work/a/**/node_modules'] })
+  expect(sharing.names().filter((name) => name.includes('node_modules'))).toEqual(['a/b/node_modules', 'a/node_modules'])
+  for (const options of [{ carry: ['work/**/none'] }, { share: ['work/.git*'] }]) expect(await codeOf(place.ws.fork(options))).toBe('not_found')
+})

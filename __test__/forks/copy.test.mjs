@@ -6,8 +6,8 @@ import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { disk, needs } from '../support/disks.mjs'
 import { posix } from '../support/platform.mjs'
-import { GIT_ENV, blobId, codeOf, giveAway, inChild, scratch } from '../support/scratch.mjs'
-import { DRAFTS, forkable, kinds } from './support.mjs'
+import { GIT_ENV, blobId, codeOf, giveAway, inChild, scratch, tree } from '../support/scratch.mjs'
+import { DRAFTS, forkable, kinds, manyFiles } from './support.mjs'
 
 const namesIn = (dir, prefix = '') => [
   prefix,
@@ -151,4 +151,34 @@ test.for(['elsewhere', 'work/.forks'])('git finds no repository above a fork tha
   for (const path of ['work', 'work/sub']) expect(gitIn(copy.at(path), 'rev-parse', '--git-dir')).toMatchObject({ status: 128, stdout: '' })
   expect((await place.ws.glob('**')).paths).toEqual(['work/sub/a.txt'])
   if (where !== 'elsewhere') expect(await codeOf(place.ws.ls(where))).toBe('reserved')
+})
+
+test('changes go on while it copies, and it is still the workspace as it was when it was asked for', async () => {
+  const place = await forkable(manyFiles(3000))
+  await place.ws.sync()
+  const before = tree(place.at('work'))
+  const paths = Object.keys(before).filter((_, i) => i % 300 === 299).map((path) => `work/${path}`)
+  const order = []
+  const forking = place.fork().finally(() => order.push('fork'))
+  await place.ws.editMany(paths.slice(1).map((path) => ({ path, oldString: 'file', newString: 'later' })))
+  order.push('edit')
+  await place.ws.delete(paths[0])
+  const [fork, copy] = await forking
+  expect([order, tree(copy.at('work'))]).toEqual([['edit', 'fork'], before])
+  expect([await fork.diff(), (await fork.update()).changes.length]).toEqual([[], paths.length])
+})
+
+posix('a folder that lies too deep is reported, and the rest is forked', async () => {
+  const place = await forkable({ 'work/a': 'a\n', [`work/${'d/'.repeat(300)}file`]: 'deep\n' })
+  const [fork, copy] = await place.fork()
+  expect([copy.get('work/a'), fork.incomplete]).toEqual(['a\n', [{ path: expect.stringMatching(/^work(\/d)+$/), code: 'too_large' }]])
+  expect(await fork.merge()).toMatchObject({ changes: [], conflicts: [] })
+  expect((await place.ws.openFork(fork.id)).incomplete).toEqual(fork.incomplete)
+})
+
+test('a cache that ignores itself is still ignored in the fork', async () => {
+  const place = await forkable({ 'work/.pytest_cache/.gitignore': '*\n', 'work/.pytest_cache/v/old': 'old' })
+  const [fork, copy] = await place.fork()
+  copy.put('work/.pytest_cache/v/new', 'new')
+  expect([await fork.diff(), copy.get('work/.pytest_cache/v/old')]).toEqual([[], undefined])
 })

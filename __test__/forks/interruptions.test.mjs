@@ -111,6 +111,7 @@ test('the next open clears what a crash left of a copy, and keeps the finished f
     const cut = await place.ws.openFork('cut')
     expect((await cut.glob('**', { limit: Infinity })).paths).toHaveLength(1500)
     await cut.discard()
+    await place.reopen()
   }
   expect(await forkIds(place.ws)).toEqual(['finished'])
   expect(place.copies()).toEqual(finished)

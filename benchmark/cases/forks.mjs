@@ -1,9 +1,11 @@
 // Making a private copy of a tree, beside cp and Node.
 
+import { execFileSync } from 'node:child_process'
 import { randomBytes } from 'node:crypto'
-import { lstatSync, mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs'
+import { existsSync, lstatSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { chmod, copyFile, lstat, mkdir, readdir, utimes } from 'node:fs/promises'
 import { join } from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
 import { mountBtrfs } from '../btrfs.mjs'
 import { MOUNT, openSynced } from '../ours.mjs'
 import { runProgram } from '../peers.mjs'
@@ -109,6 +111,127 @@ function smallFiles(root) {
   return root
 }
 
+/** @param {string} root */
+function withDependencies(root) {
+  for (let number = 0; number < 2500; number++) {
+    const folder = join(root, `node_modules/package-${number % 500}/part-${number}`)
+    mkdirSync(folder, { recursive: true })
+    for (let file = 0; file < 10; file++) writeFileSync(join(folder, `${file}.js`), randomBytes(8 << 10).toString('hex'))
+  }
+  mkdirSync(join(root, 'src'))
+  for (let file = 0; file < 500; file++) writeFileSync(join(root, `src/${file}.js`), randomBytes(2 << 10).toString('hex'))
+  writeFileSync(join(root, '.gitignore'), 'node_modules/\n')
+  return root
+}
+
+const WITH_SPARE = { spareForks: 1, commands: { allow: /** @type {const} */ ('any') } }
+/** An agent's turn lasts longer than this, so the last fork's tree has been scrubbed by the time the next is wanted. */
+const pause = () => sleep(500)
+
+/** @type {Contender} */
+const fromSpare = {
+  label: 'mountkeep',
+  async setUp(setting) {
+    const { root } = placed(setting)
+    const workspace = await openSynced(placed(setting), WITH_SPARE)
+    const { paths } = await workspace.glob('**', { limit: Infinity })
+    const changed = paths.filter((_, index) => index % Math.ceil(paths.length / 10) === 0)
+    let fork = await workspace.fork()
+    return {
+      async before() {
+        await fork.discard()
+        // The same bytes and time, so that the peer's copy has the same entries.
+        for (const path of changed.map((path) => join(root, path.slice(MOUNT.length)))) {
+          const { atime, mtime } = lstatSync(path)
+          writeFileSync(path, readFileSync(path))
+          await utimes(path, atime, mtime)
+        }
+        await pause()
+      },
+      async run() {
+        const { directories } = (fork = await workspace.fork())
+        return () => entriesOf(directories[MOUNT] ?? '')
+      },
+      close: () => workspace.close(),
+    }
+  },
+}
+
+/** @param {string} output */
+const linesOf = (output) => output.trimEnd().split('\n')
+const LIST = ['sh', '-c', 'find . -type f -printf "%p %m %s\\n" | sort | cksum']
+
+/** @type {Contender} */
+const completeFork = {
+  label: 'mountkeep',
+  async setUp(setting) {
+    const workspace = await openSynced(placed(setting), WITH_SPARE)
+    let fork = await workspace.fork({ complete: true })
+    return {
+      before: () => fork.discard().then(pause),
+      async run() {
+        fork = await workspace.fork({ complete: true })
+        return async () => linesOf((await fork.exec(LIST)).stdout)
+      },
+      close: () => workspace.close(),
+    }
+  },
+}
+
+/** @type {Contender} */
+const completeCopy = {
+  label: 'cp -a',
+  goal: { minRatio: 20 },
+  async setUp(setting) {
+    const { root, scratch } = placed(setting)
+    const target = join(scratch, 'copy')
+    return {
+      before: () => rmSync(target, { recursive: true, force: true }),
+      async run() {
+        await runProgram('cp', ['-a', root, target], { cwd: root })
+        return () => linesOf(execFileSync('sh', LIST.slice(1), { cwd: target, encoding: 'utf8' }))
+      },
+    }
+  },
+}
+
+/** @type {Contender} */
+const discarding = {
+  label: 'mountkeep',
+  async setUp(setting) {
+    const workspace = await openSynced(placed(setting), WITH_SPARE)
+    /** @type {import('mountkeep').Fork} */
+    let fork
+    return {
+      async before() {
+        fork = await workspace.fork({ complete: true })
+        await fork.exec(LIST)
+      },
+      async run() {
+        await fork.discard()
+        return () => [String(existsSync(fork.directories[MOUNT] ?? ''))]
+      },
+      close: () => workspace.close(),
+    }
+  },
+}
+
+/** @type {Contender} */
+const removing = {
+  label: 'rm -rf',
+  async setUp(setting) {
+    const { root, scratch } = placed(setting)
+    const target = join(scratch, 'copy')
+    return {
+      before: () => runProgram('cp', ['-a', root, target], { cwd: root }),
+      async run() {
+        await runProgram('rm', ['-rf', target], { cwd: root })
+        return () => [String(existsSync(target))]
+      },
+    }
+  },
+}
+
 /** @type {Case[]} */
 export const forkCases = [
   {
@@ -117,6 +240,27 @@ export const forkCases = [
     maxRounds: 5,
     prepare: ({ root }) => [root],
     contenders: CONTENDERS,
+  },
+  {
+    name: 'fork-spare',
+    title: 'a fork of the tree from a spare, after ten files changed',
+    maxRounds: 5,
+    prepare: ({ root }) => [root],
+    contenders: [fromSpare, { ...cp('-a'), goal: { minRatio: 20 } }],
+  },
+  {
+    name: 'fork-complete',
+    title: 'a complete fork with 25,000 files of dependencies, from a spare',
+    maxRounds: 3,
+    prepare: (_, scratch) => [withDependencies(mkdtempSync(join(scratch, 'project-')))],
+    contenders: [completeFork, completeCopy],
+  },
+  {
+    name: 'fork-discard',
+    title: 'discarding that fork',
+    maxRounds: 3,
+    prepare: (_, scratch) => [withDependencies(mkdtempSync(join(scratch, 'project-')))],
+    contenders: [discarding, removing],
   },
   {
     name: 'fork-small-files',

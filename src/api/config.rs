@@ -7,15 +7,14 @@ use std::time::Duration;
 use serde::Deserialize;
 use ts_rs::TS;
 
-use crate::arguments::{self};
 use crate::boundary::{Mount, MountConfig, absolute};
 use crate::command::{CommandPolicy, Policy};
-use crate::disk;
 use crate::error::{Code, Error, Result};
 use crate::mounts::{anchor, check_distinct};
 use crate::options::days;
 use crate::path::quoted;
 use crate::store::{self, Durability, Id, Settings, Store};
+use crate::{arguments, disk};
 
 #[derive(Deserialize, TS)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -28,6 +27,8 @@ pub struct WorkspaceConfig {
     store: Option<String>,
     /// Where forks are made. On the mounts' file system they can use reflinks. Default: beside the store.
     fork_directory: Option<String>,
+    /// How many discarded forks' trees to keep for reuse while the workspace is open. Default 0.
+    spare_forks: Option<usize>,
     /// How long a change waits for another process's change before it fails with `store_busy`. Default 30,000.
     lock_timeout_ms: Option<u64>,
     /// What a change survives once its promise has resolved: a killed process (default) or also a power cut.
@@ -46,6 +47,7 @@ pub struct Config {
     pub mounts: Option<Vec<Arc<Mount>>>,
     pub store: PathBuf,
     pub fork_directory: String,
+    pub spare_forks: usize,
     pub scratch_directory: String,
     pub commands: Option<Policy>,
     pub settings: Settings,
@@ -119,6 +121,7 @@ impl Config {
             mounts,
             store: store.into(),
             fork_directory: forks,
+            spare_forks: config.spare_forks.unwrap_or(0),
             scratch_directory,
             commands,
             settings,

@@ -9,14 +9,14 @@ use parking_lot::Mutex;
 use super::config::Config;
 use crate::checkout::{Actor, Checkout, Context, Host, Mounts, ScanCaches, ScratchFolders, Shared, background_pass};
 use crate::command::Commands;
-use crate::disk;
 use crate::error::{Code, Result};
+use crate::forks::{ForkDirectory, follow_moves};
 use crate::history::{Upkeep, pack_before_closing};
 use crate::mounts::register_configured;
-use crate::pool;
 use crate::search::ContentIndex;
 use crate::store::{Runs, Store};
 use crate::task::Task;
+use crate::{disk, pool};
 
 /// How long `close` waits for another process before it leaves the tidying to the next one.
 const CLOSE_LOCK_TIMEOUT: Duration = Duration::from_millis(200);
@@ -25,7 +25,7 @@ pub struct Workspace {
     pub checkout: Arc<Checkout>,
     /// The open forks, by id. Removing one frees its memory once no caller holds it.
     pub(super) forks: Mutex<BTreeMap<String, Arc<Checkout>>>,
-    pub(super) fork_directory: String,
+    pub(super) fork_directory: ForkDirectory,
     pub commands: Arc<Commands>,
     pub index: Arc<ContentIndex>,
     pub upkeep: Arc<Upkeep>,
@@ -48,7 +48,7 @@ impl Workspace {
         let workspace = Arc::new(Workspace {
             checkout: Arc::new(Checkout::new(shared, Mounts::new(configured, config.reserved), scratch)),
             forks: Mutex::default(),
-            fork_directory: config.fork_directory,
+            fork_directory: ForkDirectory::new(config.fork_directory, config.spare_forks),
             commands: Arc::new(Commands::new(config.commands)),
             index: Arc::default(),
             upkeep: Arc::default(),
@@ -59,6 +59,7 @@ impl Workspace {
         warnings.iter().for_each(|warning| listeners.warn(warning));
         let changes = unlocked.subscribe();
         register_configured(&workspace.as_host(), config.mounts.is_some().then_some(&config.settings))?;
+        follow_moves(&workspace.as_host(), &workspace.fork_directory)?;
         lifetime.runtime.spawn(workspace.upkeep.clone().keep_up(Arc::downgrade(&workspace.checkout), changes));
         Ok(workspace)
     }
@@ -147,7 +148,9 @@ impl Workspace {
                 other_processes = writer.others().ok();
             }
         }
-        forks.values().chain([&self.checkout]).for_each(|checkout| *checkout.caches.lock() = ScanCaches::default());
+        *self.checkout.caches.lock() = ScanCaches::default();
+        forks.values().for_each(|checkout| _ = checkout.release());
+        self.fork_directory.clear(store);
         self.commands.clear();
         if self.commands.policy.is_some() {
             self.checkout.scratch.sweep(store, other_processes.as_deref());

@@ -9,6 +9,7 @@ use super::host::JsHost;
 use super::reply::Reply;
 use super::{promise, teardown};
 use crate::api::{self, Caller, Holder, OpenFork};
+use crate::boundary::Incomplete;
 use crate::{files, mounts, pool};
 
 #[napi]
@@ -25,6 +26,7 @@ pub struct Run {
 pub struct Fork {
     pub(super) caller: Caller,
     directories: BTreeMap<String, String>,
+    incomplete: Vec<Incomplete>,
 }
 
 /// The default stores that have a mount on this folder. It opens none of them.
@@ -112,6 +114,11 @@ impl Fork {
     pub fn directories(&self) -> Reply<BTreeMap<String, String>> {
         self.directories.clone().into()
     }
+
+    #[napi(getter)]
+    pub fn incomplete(&self) -> Reply<Vec<Incomplete>> {
+        self.incomplete.clone().into()
+    }
 }
 
 impl From<Caller> for Run {
@@ -121,7 +128,7 @@ impl From<Caller> for Run {
 }
 
 impl From<OpenFork> for Fork {
-    fn from(OpenFork { caller, directories }: OpenFork) -> Fork {
-        Fork { caller, directories }
+    fn from(OpenFork { caller, directories, incomplete }: OpenFork) -> Fork {
+        Fork { caller, directories, incomplete }
     }
 }

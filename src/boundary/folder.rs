@@ -23,6 +23,8 @@ impl Folder {
         fn meta() -> io::Result<Meta>;
         fn identity() -> io::Result<Identity>;
         fn is_local() -> bool;
+        fn is_large() -> bool;
+        fn names() -> io::Result<Vec<String>>;
         fn set_mode(mode: u32) -> io::Result<()>;
         fn sync() -> io::Result<()>;
         fn stat(name: &str) -> io::Result<Meta>;
@@ -33,6 +35,7 @@ impl Folder {
         fn create_link(name: &str, target: &[u8]) -> io::Result<()>;
         fn create_dir(name: &str) -> io::Result<()>;
         fn set_owner(name: &str, owner: (u32, u32)) -> io::Result<()>;
+        fn set_link_time(name: &str, mtime_ns: i64) -> io::Result<()>;
         fn remove_file(name: &str) -> io::Result<()>;
         fn remove_dir(name: &str) -> io::Result<()>;
         fn clear(name: &str) -> io::Result<()>;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::mount::Mount;
+use super::mount::{Mount, Overlays};
 use super::overlay::{Drafted, Overlay};
 use super::root::{Anchor, Root, RootState};
 use crate::disk::{self, Dir, Identity};
@@ -38,7 +38,15 @@ pub struct Gate {
 
 impl Gate {
     pub fn open(table: Arc<Table>, has_history: impl Fn(&Mount) -> bool) -> Gate {
-        let roots: Vec<Root> = table.mounts.iter().map(|(mount, anchor)| anchor.check(|| has_history(mount))).collect();
+        let open_root = |(mount, anchor): &(Arc<Mount>, Anchor)| {
+            let root = anchor.check(|| has_history(mount));
+            match mount.original.as_ref().map(|original| &original.overlays) {
+                Some(Overlays::Beneath(top)) => root.seen_from(Some(top)),
+                Some(Overlays::Unmounted) => root.seen_from(None),
+                Some(Overlays::None) | None => root,
+            }
+        };
+        let roots: Vec<Root> = table.mounts.iter().map(open_root).collect();
         let mut by_identity = Vec::new();
         let mut elsewhere = Vec::new();
         let mut claims = Vec::new();

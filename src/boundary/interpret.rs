@@ -4,8 +4,7 @@ use super::gate::Gate;
 use super::judge::Want;
 use super::mount::absolute;
 use super::overlay::Overlay;
-use crate::disk;
-use crate::path;
+use crate::{disk, path};
 
 impl Gate {
     /// The one spelling of each of a call's paths. One that could mean two places, or none, is left for the gate to
@@ -30,16 +29,20 @@ impl Gate {
         given.iter().zip(&homes).map(respell).collect()
     }
 
-    /// The workspace's spelling of an absolute path, in the innermost mount that it lies beneath.
+    /// The workspace's spelling of an absolute path, in the innermost mount that it lies beneath. A fork's commands
+    /// find it at the original's paths too.
     pub fn beneath_mount(&self, given: &str) -> Option<String> {
         let absolute = absolute(given).filter(|_| is_absolute(given))?;
         let absolute = disk::slashed(&absolute);
         let (top, names) = disk::split_path(&absolute);
         let absolute = format!("{}{}", top?, names.join("/"));
-        let in_each = self.mounts().filter_map(|mount| {
-            let anchor = self.anchor(mount.name()).ok()?;
+        let roots = self.mounts().flat_map(|mount| {
+            let original = mount.original.as_ref().map(|original| &original.root);
+            self.anchor(mount.name()).into_iter().chain(original).map(|anchor| (mount.name(), anchor))
+        });
+        let in_each = roots.filter_map(|(mount, anchor)| {
             let by_configured = || path::within(&absolute, &disk::slashed(&anchor.configured));
-            Some((mount.name(), path::within(&absolute, &anchor.real).or_else(by_configured)?))
+            Some((mount, path::within(&absolute, &anchor.real).or_else(by_configured)?))
         });
         let (mount, rest) = in_each.min_by_key(|(_, rest)| rest.len())?;
         Some(if rest.is_empty() { mount.to_owned() } else { format!("{mount}/{rest}") })

@@ -24,12 +24,13 @@ mod walk;
 pub use self::folder::Folder;
 pub use self::gate::{Fence, Gate, Table};
 pub use self::judge::{Probe, Want};
-pub use self::mount::{Mode, Mount, MountConfig, Original, SCRATCH, Watch, absolute};
+pub use self::mount::{Mode, Mount, MountConfig, Original, Overlays, SCRATCH, Watch, absolute};
 pub use self::overlay::{Drafted, NoDrafts, Overlay};
 pub use self::place::{Found, Place};
 #[cfg(target_os = "linux")]
 pub use self::prober::Prober;
 pub use self::repositories::RepositoriesMet;
+pub use self::repository::{GitDir, outer_git_folder, work_tree};
 pub use self::root::{Anchor, RootState};
 pub use self::rules::{IncludeEntry, LeftOut, Patterns, Rules, SyntaxError};
 pub use self::walk::{

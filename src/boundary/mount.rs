@@ -7,8 +7,9 @@ use serde_json::Value;
 use ts_rs::TS;
 
 use super::repository::Repositories;
+use super::root::Anchor;
 use super::rules::{IncludeEntry, Rules};
-use crate::disk::Kind;
+use crate::disk::{Dir, Kind};
 use crate::error::{Code, Error, Result};
 use crate::path::{WorkPath, quoted};
 
@@ -234,12 +235,21 @@ pub fn absolute(path: &str) -> Option<String> {
     resolved.into_os_string().into_string().ok()
 }
 
-/// What a fork's mount is a copy of. A copy has no `.git`, and passes over what its original does.
+/// What a fork's mount is a copy of. A copy passes over what its original does.
 pub struct Original {
-    /// The real path of its root.
-    pub root: String,
+    pub root: Anchor,
     /// The folders that had a repository of their own.
     pub repositories: Vec<WorkPath>,
+    pub overlays: Overlays,
+}
+
+/// Whether parts of a fork's mount are overlays on the original.
+pub enum Overlays {
+    None,
+    /// The top of the mount table that shows them.
+    Beneath(Dir),
+    /// Without them the fork's files there would look deleted, so the mount is unavailable.
+    Unmounted,
 }
 
 impl Mount {

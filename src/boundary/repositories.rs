@@ -1,9 +1,11 @@
 //! Which git repository's ignore rules apply in a mount's folder.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use super::gate::Gate;
-use super::repository::{Fingerprint, Repository};
+use super::repository::{Fingerprint, GitDir, Repository};
+use crate::disk;
 use crate::path::WorkPath;
 
 /// What was found in each folder where a repository could start. No event tells when that changes, so whatever keeps
@@ -19,8 +21,17 @@ impl Gate {
             true => mount.repositories.around(root),
             false => mount.repositories.at(&format!("{}/{}", root.trim_end_matches('/'), folder.rel().as_str())),
         };
-        let of_original = mount.original_of(folder).and_then(|original| under(&original.root));
+        let of_original = mount.original_of(folder).and_then(|original| under(&original.root.real));
         of_original.or_else(|| under(&self.anchor(mount.name()).ok()?.real))
+    }
+
+    /// The git folder of the working tree that starts in `folder`.
+    pub fn git_dir(&self, folder: &WorkPath) -> Option<GitDir> {
+        let is_writable = |real: &Path| {
+            let in_mount = real.to_str().and_then(|real| self.path_of(&disk::slashed(real)));
+            in_mount.is_some_and(|path| !path.rel().segments().any(|name| name == ".git"))
+        };
+        GitDir::confirmed(&disk::slashed(&self.real_path(folder).ok()?), &is_writable)
     }
 }
 

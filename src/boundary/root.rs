@@ -72,6 +72,16 @@ impl Anchor {
 }
 
 impl Root {
+    /// The same folder as another mount table shows it.
+    pub(super) fn seen_from(self, top: Option<&Dir>) -> Root {
+        let Some(now) = self.now.as_ref().filter(|_| self.dir.is_some()) else { return self };
+        let dir = top.and_then(|top| top.open_beneath(now.real.trim_start_matches('/')).ok());
+        match dir.filter(|dir| dir.identity().is_ok_and(|identity| identity == now.identity)) {
+            Some(dir) => Root { dir: Some(dir), ..self },
+            None => Root::gone(RootState::Missing),
+        }
+    }
+
     fn gone(state: RootState) -> Root {
         Root { state, dir: None, now: None }
     }

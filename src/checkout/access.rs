@@ -31,7 +31,7 @@ impl View<'_> {
                 "is in a read-only mount, so it can be read but not changed. Work in a writable one.",
             ));
         }
-        if self.record().fork.as_ref().is_some_and(|fork| fork.shared.iter().any(|shared| path.is_within(shared))) {
+        if self.record().fork.as_ref().is_some_and(|fork| fork.shares(path)) {
             return Err(path
                 .error(Code::ReadOnly, "is in a folder that this fork shares with the workspace, and can only read."));
         }

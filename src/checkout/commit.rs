@@ -94,6 +94,7 @@ impl Txn<'_> {
         }
         if phase == Phase::Committed {
             swap.finish_dirs();
+            self.view.hand_over(&swap.plan);
         }
         self.writer.end();
     }

@@ -4,18 +4,32 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use crate::boundary::{Anchor, Fence, Mode, Mount, MountConfig, Original, Table, Watch};
+use super::layers::Layers;
+use crate::boundary::{Anchor, Fence, Mode, Mount, MountConfig, Original, Overlays, Table, Watch};
 use crate::error::Result;
 use crate::path::{self, WorkPath};
 use crate::store::{CheckoutRecord, ForkRecord};
 
-/// The table, with the workspace's table that it was made from.
 #[derive(Default)]
-pub struct ForkMounts(Mutex<Option<[Arc<Table>; 2]>>);
+pub struct ForkMounts {
+    /// The workspace's table that it was made from, and the table.
+    cached: Mutex<Option<[Arc<Table>; 2]>>,
+    layers: Mutex<Option<Arc<Layers>>>,
+}
 
 impl ForkMounts {
+    pub fn layers(&self) -> Option<Arc<Layers>> {
+        self.layers.lock().clone()
+    }
+
+    pub fn replace_layers(&self, layers: Option<Layers>) {
+        let mut cached = self.cached.lock();
+        *cached = None;
+        *self.layers.lock() = layers.map(Arc::new);
+    }
+
     pub fn table(&self, checkout: &CheckoutRecord, fork: &ForkRecord, original: Arc<Table>) -> Result<Arc<Table>> {
-        let mut cached = self.0.lock();
+        let mut cached = self.cached.lock();
         let is_anchored = |(mount, anchor): &(Arc<Mount>, Anchor)| {
             checkout.roots.get(mount.name()).is_none_or(|root| root.anchor == *anchor)
         };
@@ -25,13 +39,13 @@ impl ForkMounts {
         {
             return Ok(table.clone());
         }
-        let table = Arc::new(build(checkout, fork, &original)?);
+        let table = Arc::new(build(checkout, fork, &original, self.layers().as_deref())?);
         *cached = Some([original, table.clone()]);
         Ok(table)
     }
 }
 
-fn build(checkout: &CheckoutRecord, fork: &ForkRecord, original: &Table) -> Result<Table> {
+fn build(checkout: &CheckoutRecord, fork: &ForkRecord, original: &Table, layers: Option<&Layers>) -> Result<Table> {
     let mut table = Table { reserved: original.reserved.clone(), ..Table::default() };
     for (mount, anchor) in
         original.mounts.iter().filter(|(mount, _)| fork.mounts.iter().any(|name| name == mount.name()))
@@ -46,9 +60,14 @@ fn build(checkout: &CheckoutRecord, fork: &ForkRecord, original: &Table) -> Resu
             }
             None => (MountConfig { mode: Some(Mode::ReadOnly), history: Some(false), ..config }, anchor),
         };
+        let overlays = match layers {
+            _ if !fork.layers.iter().any(|layer| layer.path.mount() == mount.name()) => Overlays::None,
+            Some(layers) => Overlays::Beneath(layers.root()),
+            None => Overlays::Unmounted,
+        };
         let copy = Mount {
             repositories: mount.repositories.clone(),
-            original: Some(Original { root: anchor.real.clone(), repositories: fork.repositories.clone() }),
+            original: Some(Original { root: anchor.clone(), repositories: fork.repositories.clone(), overlays }),
             ..Mount::new(config)?
         };
         table.mounts.push((Arc::new(copy), own_anchor.clone()));

@@ -53,8 +53,14 @@ impl Checkout {
 
     fn recover(self: &Arc<Checkout>, lock: &Lock) -> Result<()> {
         let Some(intent) = lock.writer.intent() else { return Ok(()) };
-        let is_fork = lock.writer.state().checkout(intent.checkout()).fork.is_some();
-        let checkout = if is_fork { Arc::new(self.of_fork(intent.checkout())) } else { self.main().clone() };
+        let checkout = match &lock.writer.state().checkout(intent.checkout()).fork {
+            Some(fork) => {
+                let checkout = self.of_fork(intent.checkout(), fork);
+                checkout.mount_layers(fork).unwrap_or_else(|error| lock.news.borrow_mut().push(News::Warning(error)));
+                Arc::new(checkout)
+            }
+            None => self.main().clone(),
+        };
         let to_merge = checkout.transact_unasked(lock, |txn| txn.recover(&intent))?;
         if let Err(error) = checkout.transact_unasked(lock, |txn| txn.materialize(&to_merge, Overrule::Nothing)) {
             lock.news.borrow_mut().push(News::Warning(error));

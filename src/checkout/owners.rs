@@ -14,7 +14,8 @@ use crate::store::{Owner, Update};
 impl View<'_> {
     /// None where owners are not kept.
     pub(super) fn usual_owner(&self, mount: &str) -> Option<Owner> {
-        let root = disk::may_give_away().then(|| self.gate.folder(&WorkPath::root(mount)))?.ok()?;
+        let is_kept = disk::may_give_away() && self.fork_user().is_none();
+        let root = is_kept.then(|| self.gate.folder(&WorkPath::root(mount)))?.ok()?;
         root.meta().ok().map(|meta| meta.owner)
     }
 

@@ -221,7 +221,7 @@ impl View<'_> {
     pub(super) fn all_beneath(&self, dir: &Place, task: &Task) -> Result<Option<Vec<WalkEntry>>> {
         let walk = Walk { ignoring: Ignoring::Mark, ..Walk::new(&self.gate, &NoDrafts, task) };
         let walked = pool::for_passes(|| walk.run(dir))?;
-        let is_all = !walked.met_fence && walked.incomplete.is_empty() && walked.passed_over.iter().next().is_none();
+        let is_all = !walked.met_fence() && walked.incomplete.is_empty() && walked.passed_over.iter().next().is_none();
         Ok(is_all.then_some(walked.entries))
     }
 }

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use crate::boundary::{Anchor, Mount, Table};
 use crate::disk;
 use crate::error::{Error, Result};
-use crate::store::{RunRecord, Runs, Store, unique_name};
+use crate::store::{ForkRecord, Owner, RunRecord, Runs, Store, unique_name};
 
 pub struct ScratchFolders {
     directory: PathBuf,
@@ -20,6 +20,8 @@ pub struct ScratchFolders {
     /// By run: the table that it was made from, and the one with the scratch folder.
     tables: Mutex<BTreeMap<String, [Arc<Table>; 2]>>,
     aliases: Aliases,
+    /// Whose they are, if not the host's.
+    user: Option<Owner>,
 }
 
 /// The links in `/tmp` that give scratch folders a short name, by folder.
@@ -51,13 +53,15 @@ impl ScratchFolders {
             own,
             tables: Mutex::default(),
             aliases: Arc::default(),
+            user: None,
         }
     }
 
-    /// For a fork's checkout.
-    pub fn beside(&self) -> ScratchFolders {
+    pub(super) fn for_fork(&self, fork: &ForkRecord) -> ScratchFolders {
+        let user = fork.user.as_ref().map(|user| user.owner);
         ScratchFolders {
-            directory: self.directory.clone(),
+            directory: if user.is_some() { fork.scratch_folder().into() } else { self.directory.clone() },
+            user,
             own: self.own.clone(),
             tables: Mutex::default(),
             aliases: self.aliases.clone(),
@@ -71,6 +75,7 @@ impl ScratchFolders {
         if !scratch.is_dir() {
             disk::create_private_dir(&self.directory)
                 .and_then(|()| disk::create_private_dir(&scratch))
+                .and_then(|()| self.user.map_or(Ok(()), |user| disk::give_folder(&self.directory, &scratch, user)))
                 .map_err(failure)?;
         }
         Ok(scratch)
@@ -103,6 +108,10 @@ impl ScratchFolders {
     /// Holds the package caches, which stay when the workspace closes.
     pub fn caches(&self) -> PathBuf {
         self.directory.join("caches")
+    }
+
+    pub(super) fn forget_tables(&self) {
+        self.tables.lock().clear();
     }
 
     pub fn keep(&self, run: &RunRecord) -> KeptScratch {

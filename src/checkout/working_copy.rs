@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 
 use super::actor::Actor;
 use super::fork_mounts::ForkMounts;
+use super::layers::Layers;
 use super::mounts::Mounts;
 use super::pass::ScanCaches;
 use super::reading::Reading;
@@ -17,7 +18,7 @@ use super::watch::Watcher;
 use crate::boundary::{Gate, Guarded, GuardedCache, Mount};
 use crate::error::{Code, Error, Result};
 use crate::path::quoted;
-use crate::store::{MAIN, Runs, Writer};
+use crate::store::{ForkRecord, MAIN, Runs, Writer};
 use crate::task::Task;
 
 pub struct Checkout {
@@ -62,14 +63,14 @@ impl Checkout {
         }
     }
 
-    pub fn of_fork(self: &Arc<Checkout>, id: &str) -> Checkout {
+    pub fn of_fork(self: &Arc<Checkout>, id: &str, fork: &ForkRecord) -> Checkout {
         Checkout {
             shared: self.shared.clone(),
             name: id.to_owned(),
             role: Role::Fork { main: self.main().clone(), mounts: ForkMounts::default() },
             caches: Mutex::default(),
             guarded: Mutex::default(),
-            scratch: self.scratch.beside(),
+            scratch: self.main().scratch.for_fork(fork),
             readings: Mutex::default(),
         }
     }
@@ -100,6 +101,48 @@ impl Checkout {
     /// None for a fork.
     pub fn watcher(&self) -> Option<&Watcher> {
         (!self.is_fork()).then(|| self.main_watcher())
+    }
+
+    /// A fork's overlays, while they are mounted.
+    pub fn layers(&self) -> Option<Arc<Layers>> {
+        if let Role::Fork { mounts, .. } = &self.role { mounts.layers() } else { None }
+    }
+
+    pub fn set_layers(&self, layers: Option<Layers>) {
+        if let Role::Fork { mounts, .. } = &self.role {
+            mounts.replace_layers(layers);
+        }
+    }
+
+    /// Frees what a fork holds, since its handles may live on. Its overlays are unmounted when the result is dropped,
+    /// which can take a while.
+    pub fn release(&self) -> Option<Arc<Layers>> {
+        let layers = self.layers();
+        self.set_layers(None);
+        self.scratch.forget_tables();
+        self.guarded.lock().clear();
+        *self.caches.lock() = ScanCaches::default();
+        layers
+    }
+
+    /// Where a fork's overlays cannot be mounted, its mounts that have any stay unavailable.
+    pub fn mount_layers(&self, fork: &ForkRecord) -> Result<()> {
+        let Role::Fork { main, .. } = &self.role else { return Ok(()) };
+        if fork.layers.is_empty() || self.layers().is_some() {
+            return Ok(());
+        }
+        let gate = main.view(&Actor::Host)?.gate;
+        let originals: Vec<_> =
+            fork.layers.iter().map(|layer| gate.real_path(&layer.path).unwrap_or_default()).collect();
+        let layers = Layers::open(fork, &originals).map_err(|error| {
+            Code::MountUnavailable.error(format!(
+                "Fork {} has overlays for its dependencies, which cannot be mounted here ({error}). Open it where it was \
+                 made, or discard it.",
+                quoted(&self.name)
+            ))
+        })?;
+        self.set_layers(Some(layers));
+        Ok(())
     }
 
     /// The files as they are now. A run's or a fork's view has its scratch folder too.

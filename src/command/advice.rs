@@ -2,6 +2,7 @@
 
 use std::path::{Component, Path, PathBuf};
 
+use super::in_fork::HIDDEN_NOTE;
 use super::sandbox::Sandbox;
 use super::scope::{Rule, Scope};
 use crate::boundary::{Gate, IgnoreCache, LeftOut};
@@ -68,7 +69,14 @@ impl Advisor {
                 .to_owned(),
             )
         });
-        cause.map(|cause| format!("The sandbox may be the cause: {cause}"))
+        let cause = cause.map(|cause| format!("The sandbox may be the cause: {cause}"));
+        // Python takes a folder that it cannot read for one without the module, and says nothing of a denial.
+        let may_have_missed_original = self.scope.fork.is_some()
+            && self.sandbox != Sandbox::Bubblewrap
+            && (has_failed || SIGNS_OF_A_DENIAL.iter().any(|sign| lowered.contains(sign)));
+        let notes: Vec<&str> =
+            cause.as_deref().into_iter().chain(may_have_missed_original.then_some(HIDDEN_NOTE)).collect();
+        (!notes.is_empty()).then(|| notes.join(" "))
     }
 
     /// Some programs name the path a line or two before the reason.
@@ -79,21 +87,40 @@ impl Advisor {
         complaints.take(MOST_LINES).find_map(|at| {
             let is_any_rule = self.sandbox != Sandbox::Bubblewrap || says(at, SIGNS_OF_A_MOUNT);
             let names = lines[at.saturating_sub(2)..=at].iter().rev().flat_map(|line| names_in(line));
-            let paths = names.map(|name| without_dots(&self.cwd.join(name)));
+            let paths = names.map(|name| self.source_of(without_dots(&self.cwd.join(name))));
             paths
                 .filter(|path| is_any_rule || self.scope.rule_at(path).is_some_and(Rule::hides))
                 .find_map(|path| self.explain(&path))
         })
     }
 
+    fn source_of(&self, path: PathBuf) -> PathBuf {
+        let fork = self.scope.fork.as_ref().filter(|_| self.sandbox == Sandbox::Bubblewrap);
+        fork.map(|fork| fork.source_of(&path)).unwrap_or(path)
+    }
+
     fn explain(&self, path: &Path) -> Option<String> {
+        let fork = self.scope.fork.as_ref();
         let around = self.scope.around(path);
         let in_mount = |path: &Path| self.gate.path_of(path.to_str()?);
         let name =
             |path: &Path| quoted(&in_mount(path).map_or_else(|| path.display().to_string(), |it| it.to_string()));
         let is_git = path.ancestors().any(|above| above.ends_with(".git") && above.exists());
         Some(match around {
+            Some((_, Rule::Write)) if fork.is_some_and(|fork| fork.layered.iter().any(|layer| layer == path)) => {
+                format!("{} is an overlay in this fork, so it can be emptied but not removed or renamed.", name(path))
+            }
+            Some((_, Rule::Write | Rule::Read))
+                if fork.is_some_and(|fork| fork.shared.iter().any(|it| path.starts_with(it))) =>
+            {
+                format!(
+                    "{} is shared with the original, and read-only. A fork with `complete` has its own.",
+                    name(path)
+                )
+            }
             Some((_, Rule::Write)) => return None,
+            // That is the original, of which `advise` tells.
+            _ if fork.is_some_and(|fork| fork.source_of(path) != path) => return None,
             Some((place, rule))
                 if rule.hides()
                     && let Some(left_out) = in_mount(place) =>

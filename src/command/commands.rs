@@ -7,6 +7,7 @@ use super::jobs::Jobs;
 use super::network::{ForwardOptions, Forwarded, Forwards, Loopbacks, Neighbourhood};
 use super::policy::Policy;
 use super::program::SearchPath;
+use super::sandbox::can_show_layers;
 use crate::checkout::Context;
 use crate::error::{Code, Result};
 use crate::store::State;
@@ -40,6 +41,12 @@ impl Commands {
         let loopback =
             self.loopbacks.of_servers((network, sandboxes), &neighbourhood, &self.search_path(cx, &view.state)?)?;
         self.forwards.open(neighbourhood, loopback, port, options)
+    }
+
+    /// Whether a fork's commands would see its overlays.
+    pub fn can_show_layers(&self, cx: &Context) -> bool {
+        let search = cx.store().state().and_then(|state| self.search_path(cx, &state)).ok();
+        self.policy.as_ref().zip(search).is_some_and(|(policy, search)| can_show_layers(&policy.sandboxes, &search))
     }
 
     /// For a workspace that is closing, once its jobs have ended.

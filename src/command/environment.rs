@@ -37,6 +37,18 @@ pub fn environment(
     Ok(all.map(|(name, value)| (name.into(), value)).collect())
 }
 
+/// The host's home is closed to another user, and git distrusts the folders of a fork that they can only read.
+pub fn for_other_user(id: u32, scratch: &Path) -> [(String, String); 5] {
+    let variables = [
+        ("HOME", &*scratch.to_string_lossy()),
+        ("USER", &id.to_string()),
+        ("GIT_CONFIG_COUNT", "1"),
+        ("GIT_CONFIG_KEY_0", "safe.directory"),
+        ("GIT_CONFIG_VALUE_0", "*"),
+    ];
+    variables.map(|(name, value)| (name.to_owned(), value.to_owned()))
+}
+
 pub(super) fn is_name(name: &str) -> bool {
     !name.is_empty() && !name.contains(['=', '\0'])
 }

@@ -85,12 +85,12 @@ fn start_job(
         timeout: options.timeout_ms.map(Duration::from_millis),
         listener: cx.task.on_output.clone(),
         console,
-        spill_at: cx.checkout.scratch.spill_path(&id),
+        spill_at: cx.checkout.main().scratch.spill_path(&id),
     };
     let (job, follow) = Job::start(launch, supervision)?;
     let company = Company { tracker, advisor, link, scratch: None };
     let job = Arc::new(TrackedJob::new(id, cx.actor.clone(), request.pipeline, sandbox, job, company));
-    job.begin(options.background == Some(true), &notes);
+    job.begin(options.background == Some(true), notes);
     lifetime.runtime.spawn(job.clone().see_through(follow, cx.checkout.main().clone(), permit));
     commands.jobs.add(job.clone());
     Ok(job)

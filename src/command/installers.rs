@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use super::scope::{Rule, Scope};
 use super::secrets::path_in;
 use crate::disk;
-use crate::store::unique_name;
+use crate::store::{Owner, unique_name};
 
 /// Each folder, with the variables that name it.
 const CACHES: &[(&str, &[&str])] = &[
@@ -116,6 +116,12 @@ impl Installers {
         self.places.push((copy.clone(), Rule::Read));
         self.stand_ins.push((own.to_owned(), copy.clone()));
         Ok(copy)
+    }
+
+    /// For another user than the host's, who has none of the host's places. `top` holds the caches.
+    pub fn given_to(self, user: Owner, top: &Path) -> io::Result<Installers> {
+        self.places.iter().try_for_each(|(place, _)| disk::give_folder(top, place, user))?;
+        Ok(Installers { stand_ins: Vec::new(), ..self })
     }
 
     pub fn grant(self, scope: &mut Scope) {

@@ -7,7 +7,7 @@ mod commands;
 mod console;
 mod environment;
 mod exec;
-mod git_folders;
+mod in_fork;
 mod installers;
 mod job;
 mod jobs;

@@ -8,7 +8,8 @@ use super::advice::{Advisor, tell_of_tracked, tracked_but_excluded};
 use super::changes::ChangeTracker;
 use super::commands::Commands;
 use super::console::{Console, Feed};
-use super::environment::environment;
+use super::environment::{environment, for_other_user};
+use super::in_fork::{LAYERS_NEED_BUBBLEWRAP, UNCONFINED_NOTE, note_of_outdated_layers, program_as_seen};
 use super::installers::Installers;
 use super::network::Link;
 use super::policy::Policy;
@@ -45,7 +46,7 @@ pub struct Prepared {
     pub sandbox: Sandbox,
     pub advisor: Option<Advisor>,
     pub tracker: Option<ChangeTracker>,
-    pub notes: Vec<&'static str>,
+    pub notes: Vec<String>,
 }
 
 /// A command's scratch folder, and the name by which it knows that.
@@ -58,13 +59,17 @@ impl Setting<'_> {
     pub fn prepare(&self, txn: &mut Txn) -> Result<Prepared> {
         let Setting { cx, policy, options, request, .. } = *self;
         let run = cx.run(&txn.view)?;
+        let fork = txn.view.record().fork.clone();
+        if !policy.is_confined() && cx.checkout.layers().is_some() {
+            return Err(Code::SandboxUnavailable.error(LAYERS_NEED_BUBBLEWRAP));
+        }
         let search = self.commands.search_path(cx, &txn.view.state)?;
         let real = cx.checkout.scratch.create(run.as_ref())?;
         let scratch = Scratch { short: cx.checkout.scratch.short_name(&real), real };
         let mut launch = self.launch(&txn.view, &search, &scratch)?;
         let has_open_input = options.interactive == Some(true) || request.terminal.is_some();
         let console = has_open_input.then(|| Console::attach(&mut launch, request.terminal)).transpose()?;
-        let installers = self.installers(run.as_ref(), &scratch, &launch.cwd)?;
+        let installers = self.installers(&txn.view, run.as_ref(), &scratch, &launch.cwd)?;
         for (name, value) in &installers.variables {
             launch.env.entry(name.clone()).or_insert_with(|| value.clone());
         }
@@ -106,30 +111,53 @@ impl Setting<'_> {
         }
         let has_drafts =
             txn.view.gate.available().any(|mount| !txn.view.drafts_within(&WorkPath::root(mount.name())).is_empty());
-        let notes = [has_drafts.then_some(DRAFTS_NOTE), is_clouded.then_some(OVERLAP_NOTE)];
-        Ok(Prepared { launch, console, sandbox, advisor, tracker, notes: notes.into_iter().flatten().collect() })
+        let is_loose_fork = fork.is_some() && sandbox == Sandbox::None;
+        let notes = [(has_drafts, DRAFTS_NOTE), (is_clouded, OVERLAP_NOTE), (is_loose_fork, UNCONFINED_NOTE)];
+        let mut notes: Vec<String> =
+            notes.iter().filter(|(applies, _)| *applies).map(|(_, it)| it.to_string()).collect();
+        if let Some(fork) = fork.filter(|fork| !fork.layers.is_empty()) {
+            notes.extend(note_of_outdated_layers(&cx.as_host().view()?.gate, &fork));
+        }
+        Ok(Prepared { launch, console, sandbox, advisor, tracker, notes })
     }
 
     fn launch(&self, view: &View, search: &SearchPath, scratch: &Scratch) -> Result<Launch> {
-        let Setting { policy, options, request, .. } = *self;
+        let Setting { cx, policy, options, request, .. } = *self;
+        let fork = view.record().fork.as_ref();
         let cwd = working_folder(view, options.cwd.as_deref())?;
-        let stage = |argv: &Vec<String>| Ok(Stage::new(search.resolve(&argv[0], &cwd)?, &argv[1..]));
+        let stage = |argv: &Vec<String>| {
+            let program = search.resolve(&argv[0], &cwd, &|program| program_as_seen(cx, view, program))?;
+            // The command may start at the original's path, and a program must know itself by the same one.
+            let stays_relative = cfg!(target_os = "linux") && fork.is_some_and(|fork| fork.is_complete);
+            let relative = program.strip_prefix(&cwd).ok().filter(|_| stays_relative).map(|it| Path::new(".").join(it));
+            Ok(Stage::new(relative.unwrap_or(program), &argv[1..]))
+        };
         let stages = request.pipeline.stages().iter().map(stage).collect::<Result<_>>()?;
         let terminal = request.terminal.map(|_| ("TERM".to_owned(), "xterm-256color".to_owned()));
-        let given = self.link.variables().into_iter().chain(terminal).chain(options.env.clone().unwrap_or_default());
+        let user = view.fork_user().map(|user| user.owner);
+        let for_user = user.iter().flat_map(|(id, _)| for_other_user(*id, &scratch.short));
+        let given = self
+            .link
+            .variables()
+            .into_iter()
+            .chain(terminal)
+            .chain(for_user)
+            .chain(options.env.clone().unwrap_or_default());
         let mut env = environment(std::env::vars_os(), &policy.pass_env, &given.collect(), (&scratch.short, &cwd))?;
         if cfg!(target_os = "macos") {
             // zsh writes its here-documents there.
             env.entry("TMPPREFIX".into()).or_insert_with(|| OsString::from(scratch.short.join("zsh")));
         }
         let mut launch = Launch { stages, env, cwd, stdin: self.stdin.to_vec(), ..Launch::default() };
+        #[cfg(unix)]
+        launch.user.clone_from(&user);
         if let Some(file) = &request.output_file {
             launch.send_output_to(view.gate.real_path(file)?.into());
         }
         Ok(launch)
     }
 
-    fn installers(&self, run: Option<&RunRecord>, scratch: &Scratch, cwd: &Path) -> Result<Installers> {
+    fn installers(&self, view: &View, run: Option<&RunRecord>, scratch: &Scratch, cwd: &Path) -> Result<Installers> {
         match self.policy {
             Policy { has_preset: false, .. } => Ok(Installers::default()),
             policy if !policy.is_confined() => Ok(Installers::unconfined()),
@@ -141,7 +169,13 @@ impl Setting<'_> {
                 };
                 let may_run_pnpm = self.request.pipeline.mentions("pnpm")
                     || cwd.ancestors().any(|folder| folder.join("pnpm-lock.yaml").exists());
-                Installers::in_folder(&folder, may_run_pnpm).map_err(|error| Error::io(&error, "the package caches"))
+                let hand_over = |installers: Installers| match view.fork_user() {
+                    Some(user) => installers.given_to(user.owner, &folder),
+                    None => Ok(installers),
+                };
+                Installers::in_folder(&folder, may_run_pnpm)
+                    .and_then(hand_over)
+                    .map_err(|error| Error::io(&error, "the package caches"))
             }
         }
     }
@@ -160,6 +194,7 @@ impl Setting<'_> {
         scope.temporary = Some(Temporary { home: ScratchFolders::annex_of(&scratch.real), alias });
         installers.grant(&mut scope);
         link.grant(launch, &mut scope);
+        let cwd = launch.cwd.clone();
         let sandbox = confine(launch, &scope, &link.sandboxes, search)?;
 
         if let Some(Ok(gaps)) = (sandbox == Sandbox::Landlock).then(|| gaps(sandbox, search)).flatten() {
@@ -173,7 +208,7 @@ impl Setting<'_> {
         let advisor = Advisor {
             scope,
             gate: view.gate.clone(),
-            cwd: launch.cwd.clone(),
+            cwd,
             has_preset: policy.has_preset,
             has_proxy: link.has_proxy(),
             shares_loopback: link.is_shared,

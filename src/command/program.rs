@@ -23,9 +23,10 @@ impl SearchPath {
     }
 
     /// A name with a separator is a path from `cwd`. The policy admits one only if a rule spells it, or allows all.
-    pub fn resolve(&self, name: &str, cwd: &Path) -> Result<PathBuf> {
+    /// `as_seen` gives the file that the command would find at a path.
+    pub fn resolve(&self, name: &str, cwd: &Path, as_seen: &dyn Fn(&Path) -> PathBuf) -> Result<PathBuf> {
         let is_path = name.contains(std::path::is_separator);
-        let found = if is_path { executable(cwd, name) } else { self.find(name) };
+        let found = if is_path { executable(cwd, name, as_seen) } else { self.find(name) };
         found.ok_or_else(|| {
             let why = match replacement(name) {
                 _ if is_path => "is no executable file. A relative path starts at `cwd`.".to_owned(),
@@ -39,7 +40,7 @@ impl SearchPath {
     /// The file keeps its own name even if it is a link, since programs such as rustup go by it.
     pub(super) fn find(&self, name: &str) -> Option<PathBuf> {
         self.folders.iter().find_map(|folder| {
-            let file = executable(folder, name)?;
+            let file = executable(folder, name, &Path::to_owned)?;
             self.trusted(&file)?;
             Some(self.trusted(folder)?.join(file.file_name()?))
         })
@@ -58,9 +59,10 @@ impl SearchPath {
     }
 }
 
-fn executable(folder: &Path, name: &str) -> Option<PathBuf> {
+fn executable(folder: &Path, name: &str, as_seen: &dyn Fn(&Path) -> PathBuf) -> Option<PathBuf> {
     let mut files = EXTENSIONS.iter().map(|extension| folder.join(format!("{name}{extension}")));
-    files.find(|file| file.is_file() && may_execute(file))
+    let can_run = |file: PathBuf| file.is_file() && may_execute(&file);
+    files.find(|file| can_run(as_seen(file)))
 }
 
 /// What does a familiar program's job without a command.

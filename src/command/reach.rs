@@ -5,21 +5,20 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::git_folders::{outer_git_folder, work_tree};
+use super::in_fork::fork_scope;
 use super::network::Network;
 use super::policy::Policy;
 use super::scope::{Rule, Scope};
-use crate::boundary::{Folder, Found, Gate, Guard, Guarded, Mount, NoDrafts, Probe, RootState, Walk, Walked};
-use crate::checkout::{Context, View};
+use crate::boundary::{
+    Folder, Found, Gate, Guard, Guarded, Mount, NoDrafts, Probe, RootState, Walk, Walked, outer_git_folder, work_tree,
+};
+use crate::checkout::{Actor, Context, View};
 use crate::disk::{self, Dir, Kind};
 use crate::error::{Error, Result};
 use crate::path::WorkPath;
 use crate::pool;
 use crate::store::{ForkRecord, RunRecord};
 use crate::task::Task;
-
-/// Past this many left-out places, a fork's command sees none of the original: each mask costs a mount.
-const MAX_MASKS_IN_ORIGINAL: usize = 500;
 
 /// The folders of the mounts that a command may change.
 pub fn writable_folders(gate: &Gate, run: Option<&RunRecord>) -> Vec<WorkPath> {
@@ -84,8 +83,7 @@ pub(super) fn command_scope(
     let is_read_only = run.is_some_and(RunRecord::has_read_only_commands);
     builder.add_policy(&roots, is_read_only);
     if let Some(fork) = fork {
-        builder.add_original(&cx.as_host().view()?.gate, fork)?;
-        builder.scope.set(&fork.directory, Rule::Read);
+        builder.add_fork(view, fork)?;
     }
 
     let writable = writable_folders(gate, run);
@@ -112,6 +110,7 @@ pub(super) fn command_scope(
             builder.grant_outer_git(Path::new(&gate.real_path(root)?), &roots);
         }
     }
+    fork.map(|fork| builder.add_layers(fork)).transpose()?;
     builder.hide_link_targets(&roots);
     builder.hide_secrets();
     builder.scope.set(scratch, Rule::Write);
@@ -141,27 +140,51 @@ impl Builder<'_> {
         }
     }
 
-    /// What a fork was copied from: never writable, and with nothing to read that the workspace would not serve.
-    fn add_original(&mut self, gate: &Gate, fork: &ForkRecord) -> Result<()> {
-        let mut mounts =
-            gate.mounts().map(|mount| Ok((&gate.anchor(mount.name())?.real, mount))).collect::<Result<Vec<_>>>()?;
-        // Innermost first, so that each is judged by the policy alone.
-        mounts.sort_by_key(|(real, _)| std::cmp::Reverse(real.len()));
-        for (real, mount) in mounts {
-            if gate.state(mount.name()) != RootState::Available {
-                self.hide_folder(real);
-                continue;
+    /// Of the original, a fork's command can read only what the fork shares, and the objects of its repositories.
+    fn add_fork(&mut self, view: &View, fork: &ForkRecord) -> Result<()> {
+        let original = self.cx.checkout.main().view(&Actor::Host)?.gate;
+        for mount in original.mounts() {
+            let real = &original.anchor(mount.name())?.real;
+            if Dir::open_real(real).is_ok() {
+                self.scope.set(real, Rule::HiddenFolder);
             }
-            let mut hidden = Hidden::among(self.cx.checkout.main().guarded(gate, mount, &self.cx.task)?);
-            hidden.protected.clear();
-            let is_shown = self.is_visible(Path::new(real)) && hidden.places.len() <= MAX_MASKS_IN_ORIGINAL;
-            self.scope.set(real, if is_shown { Rule::Read } else { Rule::HiddenFolder });
-            for shared in fork.shared.iter().filter(|shared| shared.mount() == mount.name()) {
-                if mount.rules.could_hold(&shared.rel()) && is_folder(gate, shared) {
-                    self.scope.set(gate.real_path(shared)?, Rule::Read);
-                }
+        }
+        for mount in original.available() {
+            let is_there = |shared: &&WorkPath| mount.rules.could_hold(&shared.rel()) && is_folder(&original, shared);
+            let shared: Vec<_> = fork.shared.iter().filter(|it| it.mount() == mount.name()).filter(is_there).collect();
+            for folder in &shared {
+                self.scope.set(original.real_path(folder)?, Rule::Read);
             }
-            self.add_masks(hidden);
+            if !shared.is_empty() {
+                self.add_masks(Hidden::among(self.cx.checkout.main().guarded(&original, mount, &self.cx.task)?));
+            }
+        }
+        let git_dirs = fork.with_git.iter().filter_map(|folder| original.git_dir(folder));
+        git_dirs.for_each(|git_dir| self.scope.set(git_dir.objects(), Rule::Read));
+        self.scope.set(&fork.directory, Rule::Read);
+        self.hide_folder(&fork.layers_folder());
+        self.scope.user = fork.user.as_ref().map(|user| user.owner);
+        self.scope.fork = Some(fork_scope(self.cx, view, fork, &original)?);
+        Ok(())
+    }
+
+    /// Each overlay is a place of its own. What the original leaves out there is hidden too, since an overlay's
+    /// listing may lag behind the original's.
+    fn add_layers(&mut self, fork: &ForkRecord) -> Result<()> {
+        for layer in self.scope.fork.iter().flat_map(|fork| fork.layered.clone()).collect::<Vec<_>>() {
+            if let Some(rule) = self.scope.rule_at(&layer).filter(|rule| !rule.hides()) {
+                self.scope.set(layer, rule);
+            }
+        }
+        let main = self.cx.checkout.main();
+        let original = main.view(&Actor::Host)?.gate;
+        for mount in original.available().filter(|it| fork.layers.iter().any(|layer| layer.path.mount() == it.name())) {
+            let mut guarded = main.guarded(&original, mount, &self.cx.task)?;
+            guarded.retain(|it| {
+                it.guard == Guard::LeftOut && fork.layers.iter().any(|layer| it.path.is_within(&layer.path))
+            });
+            guarded.iter_mut().for_each(|it| it.host_path = fork.folder(it.path.as_str()).into());
+            self.add_masks(Hidden::among(guarded));
         }
         Ok(())
     }

@@ -3,6 +3,10 @@
 use std::collections::BTreeMap;
 use std::ops::Bound;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crate::checkout::Layers;
+use crate::store::Owner;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Rule {
@@ -20,7 +24,7 @@ impl Rule {
     }
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct Scope {
     /// By real path, so each comes before those beneath it. The innermost decides.
     places: BTreeMap<PathBuf, Rule>,
@@ -34,6 +38,53 @@ pub struct Scope {
     /// For a back end that can: each of the host's places, with the one of ours to show there.
     pub stand_ins: BTreeMap<PathBuf, PathBuf>,
     pub temporary: Option<Temporary>,
+    /// In place of the host's.
+    pub user: Option<Owner>,
+    pub fork: Option<ForkScope>,
+}
+
+/// What a fork's command gets from a back end that can show one folder at another's path.
+#[derive(Clone, Default)]
+#[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only bubblewrap can"))]
+pub struct ForkScope {
+    pub directory: PathBuf,
+    pub mirrors: Vec<Mirror>,
+    /// The shared folders, by their paths in the fork and in the original.
+    pub shared: Vec<PathBuf>,
+    pub starts_at_original: bool,
+    /// The folders that are overlays, and what holds them mounted.
+    pub layered: Vec<PathBuf>,
+    pub layers: Option<Arc<Layers>>,
+}
+
+/// Shows `source` at another path.
+#[derive(Clone)]
+pub struct Mirror {
+    pub at: PathBuf,
+    pub source: PathBuf,
+    /// The places beneath `at` that stay what they are, such as a shared folder or a nested mount.
+    pub kept: Vec<PathBuf>,
+    /// Where `source` has no folder to mount each of those on, `at` is made of links into it instead.
+    pub links: Option<Vec<PathBuf>>,
+}
+
+impl Mirror {
+    pub fn covers(&self, path: &Path) -> bool {
+        path.starts_with(&self.at) && !self.kept.iter().any(|kept| path.starts_with(kept))
+    }
+}
+
+impl ForkScope {
+    /// What a command finds at `path`.
+    pub fn source_of(&self, path: &Path) -> PathBuf {
+        let mirror = self.mirrors.iter().find(|mirror| mirror.covers(path));
+        mirror.and_then(|mirror| rebased(path, &mirror.at, &mirror.source)).unwrap_or_else(|| path.to_owned())
+    }
+}
+
+/// None unless `path` lies in `from`.
+pub fn rebased(path: &Path, from: &Path, to: &Path) -> Option<PathBuf> {
+    Some(to.iter().chain(path.strip_prefix(from).ok()?).collect())
 }
 
 /// What a private `/tmp` is made from.

@@ -202,10 +202,10 @@ impl TrackedJob {
         }
     }
 
-    pub fn begin(&self, is_background: bool, notes: &[&str]) {
+    pub fn begin(&self, is_background: bool, notes: Vec<String>) {
         let mut record = self.record.lock();
         record.is_detached = is_background;
-        record.notes.extend(notes.iter().map(|note| (*note).to_owned()));
+        record.notes.extend(notes);
     }
 
     /// Follows the job to its end and takes its changes in. Whatever fails, those who wait for it are answered.

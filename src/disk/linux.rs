@@ -5,6 +5,7 @@ use std::fs::File;
 use std::io;
 use std::mem::MaybeUninit;
 use std::os::fd::{AsRawFd, OwnedFd};
+use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use rustix::fs::{self, AtFlags, FileType, Mode, OFlags, RawDir, ResolveFlags, SeekFrom, StatxFlags};
@@ -217,4 +218,29 @@ pub(super) fn is_open_for_writing(file: &File) -> bool {
         libc::fcntl(fd, libc::F_SETLEASE, libc::F_UNLCK);
     }
     false
+}
+
+pub(super) fn admit_by_acl(folder: &Path, user: u32) -> io::Result<()> {
+    const VERSION: u32 = 2;
+    const NO_ID: u32 = u32::MAX;
+    // The kernel's tags for the owner, one user, the group, the mask and all others, each with its rights.
+    let entries: [(u16, u16, u32); 5] = [(1, 7, NO_ID), (2, 5, user), (4, 0, NO_ID), (16, 5, NO_ID), (32, 0, NO_ID)];
+    let mut acl = VERSION.to_le_bytes().to_vec();
+    for (tag, rights, id) in entries {
+        acl.extend(tag.to_le_bytes().into_iter().chain(rights.to_le_bytes()).chain(id.to_le_bytes()));
+    }
+    xattr::set(folder, ACL, &acl)
+}
+
+/// Whether a process that this one may look at works in the tree, or has a file of it open or mapped.
+pub fn is_held_by_a_process(tree: &str) -> bool {
+    let entries = |folder: &Path| std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    let leads_there = |link: &Path| link.read_link().is_ok_and(|target| target.starts_with(tree));
+    let is_process = |path: &Path| path.file_name().and_then(|name| name.to_str()?.parse::<u32>().ok()).is_some();
+    entries(Path::new("/proc")).filter(|path| is_process(path)).any(|process| {
+        leads_there(&process.join("cwd"))
+            || entries(&process.join("fd")).any(|link| leads_there(&link))
+            || std::fs::read(process.join("maps"))
+                .is_ok_and(|maps| memchr::memmem::find(&maps, tree.as_bytes()).is_some())
+    })
 }

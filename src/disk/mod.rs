@@ -24,6 +24,7 @@ mod spelling;
 mod tests;
 #[cfg(unix)]
 mod unix;
+mod users;
 #[cfg(windows)]
 mod windows;
 
@@ -37,7 +38,7 @@ pub use finish::finish_file;
 #[cfg(target_os = "linux")]
 use linux as native;
 #[cfg(target_os = "linux")]
-pub use linux::{attributes_of, restore_attributes};
+pub use linux::{attributes_of, is_held_by_a_process, restore_attributes};
 pub use locks::{Reader, close_unlocked_files};
 #[cfg(all(unix, not(target_os = "linux")))]
 use macos as native;
@@ -48,10 +49,11 @@ pub use resolver::Resolver;
 pub use spelling::{real_path, real_path_so_far};
 pub use system::{
     Dir, adopt_attributes, canonicalize, create_private_dir, default_file_mode, host_form, is_link_refusal,
-    may_give_away, meta_at, meta_of, read_at, remove_mapped, replace_file, slashed, split_path, state_directory,
-    sync_content, sync_directory, sync_file, write_at,
+    may_give_away, meta_at, meta_of, own_user, read_at, remove_mapped, replace_file, slashed, split_path,
+    state_directory, sync_content, sync_directory, sync_file, write_at,
 };
 #[cfg(unix)]
 use unix as system;
+pub use users::{admit_user, barrier_above, give_folder, let_pass};
 #[cfg(windows)]
 use {windows as native, windows as system};

@@ -21,7 +21,7 @@ pub(super) struct Contents {
 
 pub(super) fn contents(txn: &mut Txn, dir: &Place, ignoring: Ignoring) -> Result<Contents> {
     let walk = Walk { ignoring, stat: true, ..Walk::new(&txn.view.gate, &txn.view, txn.task) };
-    let Walked { entries, passed_over, incomplete, met_fence, .. } = pool::for_reads(|| walk.run(dir))?;
+    let Walked { entries, passed_over, incomplete, fences, .. } = pool::for_reads(|| walk.run(dir))?;
     if let Some(place) = incomplete.first() {
         let way_on = if place.code == Code::TooLarge { "It lies too deep." } else { "Check its permissions." };
         return Err(place
@@ -32,7 +32,7 @@ pub(super) fn contents(txn: &mut Txn, dir: &Place, ignoring: Ignoring) -> Result
     let mut contents = Contents {
         dirs: vec![(dir.path().clone(), own_mode.unwrap_or(0o755))],
         passed_over,
-        met_fence,
+        met_fence: !fences.is_empty(),
         ..Contents::default()
     };
     // What history holds stays tracked, even where the walk passes it over as ignored.

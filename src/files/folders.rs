@@ -100,5 +100,5 @@ pub fn delete(cx: &Context, path: &str, options: DeleteOptions) -> Result<Receip
 fn is_empty(txn: &Txn, dir: &Place) -> Result<bool> {
     let walked = Walk { ignoring: Ignoring::Mark, recursive: false, ..Walk::new(&txn.view.gate, &txn.view, txn.task) }
         .run(dir)?;
-    Ok(walked.entries.is_empty() && !walked.met_fence && walked.passed_over.iter().next().is_none())
+    Ok(walked.entries.is_empty() && !walked.met_fence() && walked.passed_over.iter().next().is_none())
 }

@@ -1,110 +1,62 @@
-//! Copies the view of one mount into a new folder, on every core.
+//! Makes a folder hold what a manifest lists, on every core. The folder may be a spare that has most of it already.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use parking_lot::Mutex;
 use rayon::prelude::*;
 
-use crate::boundary::{Found, Opener, Probe, Walk, WalkEntry};
-use crate::checkout::View;
+use super::manifest::{Manifest, Need, Planned};
+use crate::boundary::{Incomplete, Opener};
+use crate::checkout::{Listeners, View};
 use crate::disk::{self, Copier, Dir, Kind, Meta};
 use crate::error::{Code, Error, Result};
+use crate::files::may_be_torn;
 use crate::path::WorkPath;
-use crate::store::{Id, StatCache};
+use crate::store::{Blob, ForkUser, Id};
 use crate::task::Task;
 
 /// How many files a thread takes at once. The kernel makes one folder's entries one at a time, so
 /// threads do best in different folders.
 const FILES_PER_TURN: usize = 256;
 
-/// What one mount's copy will hold.
-#[derive(Default)]
-pub struct Manifest {
-    /// With their stat data, where the disk has them.
-    dirs: BTreeMap<WorkPath, Option<Meta>>,
-    files: BTreeMap<WorkPath, WalkEntry>,
-    /// The folders in which a git repository's ignore rules start to apply.
-    pub repositories: BTreeSet<WorkPath>,
+/// All that was put into a fork's folder, in order of path.
+pub type Inventory = Vec<(WorkPath, Copied)>;
+
+#[derive(Clone, Copy)]
+pub struct Copied {
+    pub kind: Kind,
+    /// The original's stat data, if any later change would show in it.
+    pub source: Option<Meta>,
+    /// None for a folder that has entries beside those of the inventory.
+    pub copy: Option<Meta>,
+    /// Where it is known without reading.
+    pub id: Option<Id>,
 }
 
 pub struct Copying<'a> {
     pub view: &'a View<'a>,
+    pub manifest: &'a Manifest<'a>,
+    pub top: &'a Dir,
+    pub user: Option<&'a ForkUser>,
     pub task: &'a Task,
-    /// The workspace's, which knows the hashes of most of what is copied.
-    pub stats: &'a StatCache,
+    pub listeners: &'a Listeners,
     pub copier: Copier,
-    pub done: AtomicUsize,
-    pub total: usize,
-    /// Told of each file that belongs to a database in use.
-    pub on_live_database: &'a (dyn Fn(&WorkPath) + Sync),
+    pub unreadable: Mutex<Vec<Incomplete>>,
 }
 
-/// A copy's stat data, with its hash.
-pub type Vouched = (WorkPath, Meta, Id);
+impl Copied {
+    pub const NEW_FOLDER: Copied = Copied { kind: Kind::Dir, source: None, copy: None, id: None };
 
-impl Manifest {
-    /// The mount's view, the ignored files that history holds, and the `carried` paths.
-    pub fn list(
-        view: &View,
-        root: &WorkPath,
-        carried: &[WorkPath],
-        shared: &[WorkPath],
-        task: &Task,
-    ) -> Result<Manifest> {
-        let mut manifest = Manifest::default();
-        let is_shared = |path: &WorkPath| shared.iter().any(|shared| path.is_within(shared));
-        let walk = Walk::new(&view.gate, view, task);
-        let tracked = || view.tree()?.files(root);
-        let wanted = |dir: &WorkPath| !is_shared(dir);
-        let add = |manifest: &mut Manifest, path: &WorkPath| {
-            // A path that has gone since it was listed or named has nothing to copy.
-            let Some(place) = view.locate_scope(path.as_str(), false).ok().filter(|place| place.path() == path) else {
-                return Ok(());
-            };
-            let walked = Walk { wanted: &wanted, ..walk }.run(&place)?;
-            if let Some(place) = walked.incomplete.first() {
-                return Err(place.path.error(
-                    place.code,
-                    "could not be read, so no fork was made. Ignore it, or check its permissions.",
-                ));
-            }
-            manifest.repositories.extend(walked.repositories.iter().map(|(folder, _)| folder.clone()));
-            manifest.dirs.extend(place.is_dir().then(|| (path.clone(), None)));
-            let (dirs, files): (Vec<_>, Vec<_>) = walked
-                .entries
-                .into_iter()
-                .filter(|entry| !is_shared(entry.path()))
-                .partition(|entry| entry.kind == Kind::Dir);
-            manifest.dirs.extend(dirs.into_iter().map(|entry| (entry.into_path(), None)));
-            manifest.files.extend(files.into_iter().map(|entry| (entry.path().clone(), entry)));
-            Ok(())
-        };
-        let (added, tracked) = rayon::join(|| add(&mut manifest, root), tracked);
-        added?;
-        carried.iter().filter(|path| path.is_within(root)).try_for_each(|path| add(&mut manifest, path))?;
-        let mut named: Vec<WorkPath> =
-            carried.iter().chain(shared).filter(|path| path.is_within(root)).cloned().collect();
-        for (path, _) in tracked? {
-            if !manifest.files.contains_key(&path) && view.gate.tracks(&path) && !is_shared(&path) {
-                add(&mut manifest, &path)?;
-                named.extend(manifest.files.contains_key(&path).then_some(path));
-            }
-        }
-        manifest.dirs.extend(named.iter().flat_map(WorkPath::ancestors).map(|dir| (dir, None)));
-        manifest.dirs.par_iter_mut().for_each(|(path, meta)| {
-            if let Ok(Probe::At(place)) = view.gate.probe_any(path)
-                && let Found::Dir(Some(dir)) = place.found()
-            {
-                *meta = dir.meta().ok();
-            }
-        });
-        Ok(manifest)
+    fn serves(&self, Planned { entry, .. }: &Planned) -> bool {
+        self.kind == entry.kind && (self.kind == Kind::Dir || (self.source.is_some() && self.source == entry.meta))
     }
+}
 
-    pub fn file_count(&self) -> usize {
-        self.files.len()
-    }
+/// Empty for a mount, which lies at the top.
+pub(super) fn parent_of(path: &WorkPath) -> &str {
+    path.as_str().rsplit_once('/').map_or("", |(parent, _)| parent)
 }
 
 fn failure(path: &WorkPath, error: &io::Error) -> Error {
@@ -115,97 +67,203 @@ fn failure(path: &WorkPath, error: &io::Error) -> Error {
 }
 
 impl Copying<'_> {
-    /// `links` are made beside the files, each to its target.
-    pub fn copy(&self, manifest: &Manifest, target: &Dir, links: &[(&WorkPath, String)]) -> Result<Vec<Vouched>> {
-        let mut levels: BTreeMap<usize, Vec<&WorkPath>> = BTreeMap::new();
-        manifest
-            .dirs
-            .keys()
-            .filter(|path| !path.is_root())
-            .for_each(|path| levels.entry(path.depth()).or_default().push(path));
-        let parent = |path: &WorkPath| target.open_beneath(&path.rel().split().0);
-        for level in levels.values() {
-            level.par_iter().try_for_each(|path| {
-                parent(path).and_then(|dir| dir.create_dir(path.name())).map_err(|error| failure(path, &error))
-            })?;
+    /// Returns what became of each of the manifest's entries. `add_extras` makes entries in the `extended` folders.
+    pub fn fill(
+        &self,
+        spare: Inventory,
+        extended: &[&str],
+        add_extras: impl FnOnce() -> Result<()>,
+    ) -> Result<Vec<Option<Copied>>> {
+        let entries = &self.manifest.entries;
+        let (mut copies, stale) = match_up(entries, spare);
+        let missing: Vec<usize> = (0..entries.len()).filter(|at| copies[*at].is_none()).collect();
+        let changed = stale.iter().map(|(path, _)| path).chain(missing.iter().map(|at| entries[*at].entry.path()));
+        let touched: foldhash::HashSet<&str> = changed.map(parent_of).chain(extended.iter().copied()).collect();
+        // A folder's mode may forbid changes. One that is not there yet needs nothing.
+        touched.iter().for_each(|folder| _ = self.top.open_beneath(folder).and_then(|dir| dir.set_mode(0o700)));
+        for (path, Copied { kind, .. }) in stale.iter().rev() {
+            let remove = if *kind == Kind::Dir { Dir::remove_dir } else { Dir::remove_file };
+            self.parent(path).and_then(|dir| remove(&dir, path.name())).map_err(|error| failure(path, &error))?;
         }
 
-        let mut by_folder: BTreeMap<&str, Vec<&WalkEntry>> = BTreeMap::new();
-        manifest
-            .files
-            .values()
-            .for_each(|entry| by_folder.entry(entry.path().rel().split().0.as_str()).or_default().push(entry));
-        let turns: Vec<&[&WalkEntry]> = by_folder.values().flat_map(|entries| entries.chunks(FILES_PER_TURN)).collect();
-        let copy_turn = |entries: &&[&WalkEntry]| {
+        let (folders, files): (Vec<usize>, _) =
+            missing.into_iter().partition(|at| entries[*at].entry.kind == Kind::Dir);
+        for level in self.by_depth(folders.iter().copied()) {
+            level.par_iter().map(|at| entries[*at].entry.path()).try_for_each(|path| {
+                self.parent(path).and_then(|dir| dir.create_dir(path.name())).map_err(|error| failure(path, &error))
+            })?;
+        }
+        folders.into_iter().for_each(|at| copies[at] = Some(Copied::NEW_FOLDER));
+        self.copy_files(&files)?.into_iter().for_each(|(at, copied)| copies[at] = copied);
+        add_extras()?;
+
+        // Last and deepest first: making an entry changes its folder's time.
+        let is_unfinished = |at: &usize| {
+            let entry = &entries[*at].entry;
+            let is_current = |copied: Copied| copied.source.is_some() && copied.source == entry.meta;
+            entry.kind == Kind::Dir && (!copies[*at].is_some_and(is_current) || touched.contains(entry.path().as_str()))
+        };
+        for level in self.by_depth((0..entries.len()).filter(is_unfinished)).into_iter().rev() {
+            let finish = |at: &usize| self.finish_folder(&entries[*at], extended).map(|copied| (*at, copied));
+            let finished: Vec<_> = level.par_iter().map(finish).collect::<Result<_>>()?;
+            finished.into_iter().for_each(|(at, copied)| copies[at] = Some(copied));
+        }
+        Ok(copies)
+    }
+
+    fn parent(&self, path: &WorkPath) -> io::Result<Dir> {
+        self.top.open_beneath(parent_of(path))
+    }
+
+    fn by_depth(&self, folders: impl Iterator<Item = usize>) -> Vec<Vec<usize>> {
+        let mut levels: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
+        folders.for_each(|at| levels.entry(self.manifest.entries[at].entry.path().depth()).or_default().push(at));
+        levels.into_values().collect()
+    }
+
+    fn copy_files(&self, files: &[usize]) -> Result<Vec<(usize, Option<Copied>)>> {
+        let path_at = |at: usize| self.manifest.entries[at].entry.path();
+        let mut by_folder: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
+        files.iter().for_each(|at| by_folder.entry(parent_of(path_at(*at))).or_default().push(*at));
+        let turns: Vec<&[usize]> = by_folder.values().flat_map(|files| files.chunks(FILES_PER_TURN)).collect();
+        let done = AtomicUsize::new(0);
+        let copy_turn = |turn: &&[usize]| {
             let mut opener = Opener::new(&self.view.gate);
-            let mut vouched = Vec::new();
-            let dir = parent(entries[0].path()).map_err(|error| failure(entries[0].path(), &error))?;
-            for entry in *entries {
+            let dir = self.parent(path_at(turn[0])).map_err(|error| failure(path_at(turn[0]), &error))?;
+            let copy = |at: &usize| {
                 self.task.check()?;
-                vouched.extend(
-                    self.copy_entry(entry, &mut opener, &dir)?.map(|(meta, id)| (entry.path().clone(), meta, id)),
-                );
-                self.task.progress(self.done.fetch_add(1, Ordering::Relaxed) + 1, Some(self.total));
-            }
-            Ok(vouched)
+                let copied = self.copy_file(&self.manifest.entries[*at], &mut opener, &dir)?;
+                self.task.progress(done.fetch_add(1, Ordering::Relaxed) + 1, Some(files.len()));
+                Ok((*at, copied))
+            };
+            turn.iter().map(copy).collect::<Result<Vec<_>>>()
         };
-        let vouched = turns.par_iter().with_max_len(1).map(copy_turn).collect::<Result<Vec<_>>>()?;
-        for (path, to) in links {
-            parent(path)
-                .and_then(|dir| dir.create_link(path.name(), to.as_bytes()))
-                .map_err(|error| failure(path, &error))?;
-        }
-
-        // Last and deepest first: making an entry changes its folder's time, and a folder's mode may forbid it.
-        let root = manifest.dirs.keys().filter(|path| path.is_root()).collect();
-        for level in levels.values().rev().chain([&root]) {
-            level.par_iter().filter_map(|path| Some((path, manifest.dirs[*path]?))).try_for_each(|(path, meta)| {
-                target
-                    .open_beneath(&path.rel())
-                    .and_then(|dir| dir.set_attributes(meta.mode, meta.mtime_ns))
-                    .map_err(|error| failure(path, &error))
-            })?;
-        }
-        Ok(vouched.into_iter().flatten().collect())
+        Ok(turns.par_iter().with_max_len(1).map(copy_turn).collect::<Result<Vec<_>>>()?.concat())
     }
 
-    /// Returns the copy's stat data and hash, where the hash is known without reading.
-    fn copy_entry(&self, entry: &WalkEntry, opener: &mut Opener, dir: &Dir) -> Result<Option<(Meta, Id)>> {
-        let path = entry.path();
+    /// No lock is held, so a file may have changed since it was listed. History then has what it was.
+    fn copy_file(&self, planned: &Planned, opener: &mut Opener, dir: &Dir) -> Result<Option<Copied>> {
+        let path = planned.entry.path();
+        let draft = self.view.draft(path).filter(|_| planned.entry.drafted);
+        let max_size = self.view.gate.mount(path.mount())?.max_file_size();
+        let as_listed = match (draft, planned.entry.meta) {
+            (Some(draft), _) => draft.work.map(|blob| (blob, draft.since as i64 * 1_000_000)),
+            (None, meta) => planned.held.zip(meta.filter(|meta| meta.size <= max_size).map(|meta| meta.mtime_ns)),
+        };
+        let from_disk = match draft {
+            Some(_) => Err(io::ErrorKind::NotFound.into()),
+            None => self.copy_from_disk(planned, opener, dir, as_listed.is_some()),
+        };
+        let copied = match (from_disk, as_listed) {
+            (Err(error), Some((blob, time))) if disk::is_race(&error) => {
+                self.write_stored(path, (blob, &self.view.store.objects.blob(blob.id)?), time, dir)
+            }
+            (Err(error), None) if disk::is_race(&error) => return Ok(None),
+            (Err(error), _) if planned.need == Need::Optional && error.kind() == io::ErrorKind::PermissionDenied => {
+                self.unreadable.lock().push(Incomplete { path: path.clone(), code: Code::PermissionDenied });
+                return Ok(None);
+            }
+            (copied, _) => copied,
+        };
+        let copied = copied.and_then(|copied| self.hand_over(path, dir, copied));
+        copied.map(Some).map_err(|error| self.task.check().err().unwrap_or_else(|| failure(path, &error)))
+    }
+
+    /// With `insists`, a file that is no longer as it was listed counts as gone.
+    fn copy_from_disk(&self, planned: &Planned, opener: &mut Opener, dir: &Dir, insists: bool) -> io::Result<Copied> {
+        let entry = &planned.entry;
         let name = entry.path().name();
-        let draft = self
-            .view
-            .draft(path)
-            .filter(|_| entry.drafted)
-            .and_then(|draft| Some((draft.work?, draft.since as i64 * 1_000_000)));
-        let drafted = draft.map(|(blob, _)| self.view.store.objects.blob(blob.id)).transpose()?.unwrap_or_default();
-        let mut copy = || match (draft, entry.kind) {
-            (Some((_, time)), Kind::Link) => {
-                dir.create_link(name, &drafted).and_then(|()| dir.set_link_time(name, time)).map(|()| None)
-            }
-            (Some((blob, time)), _) => {
-                let mut file = dir.create_file(name, true)?;
-                file.write_all(&drafted)?;
-                Ok(Some((disk::finish_file(&file, blob.mode, time)?, blob.id)))
-            }
-            (None, Kind::Link) => {
-                let target = opener.link_target(entry)?;
-                let meta = opener.stat(entry)?;
-                dir.create_link(name, &target).and_then(|()| dir.set_link_time(name, meta.mtime_ns)).map(|()| None)
-            }
-            (None, _) => {
-                let (source, meta) = opener.open(entry)?;
-                if opener.is_live_database(entry, &source) {
-                    (self.on_live_database)(path);
-                }
-                let copied = self.copier.copy(&source, &meta, dir, name, self.task)?;
-                // Asked after the copy, so the hash is only trusted if nothing changed during it.
-                Ok(self.stats.get(path, &disk::meta_of(&source)?).map(|id| (copied, id)))
-            }
+        let mut is_live_database = false;
+        let (copy, id, source_afterwards) = if entry.kind == Kind::Link {
+            let target = opener.link_target(entry)?;
+            let meta = opener.stat(entry)?;
+            (make_link(dir, name, &target, meta.mtime_ns)?, Id::of_blob(&target).ok(), meta)
+        } else {
+            let (source, meta) = opener.open(entry)?;
+            is_live_database = opener.is_live_database(entry, &source);
+            let mode = self.mode_for(entry.path(), meta.mode);
+            let copy = self.copier.copy(&source, &Meta { mode, ..meta }, dir, name, self.task)?;
+            (copy, planned.known, disk::meta_of(&source)?)
         };
-        match copy() {
-            Err(error) if disk::is_race(&error) => Ok(None),
-            copied => copied.map_err(|error| self.task.check().err().unwrap_or_else(|| failure(path, &error))),
+        let is_as_listed = entry.meta == Some(source_afterwards);
+        if is_live_database {
+            self.listeners.warn(&may_be_torn(entry.path()));
+        } else if insists && !is_as_listed {
+            return dir.remove_file(name).and(Err(io::ErrorKind::NotFound.into()));
         }
+        let source = self.settled(planned).filter(|_| is_as_listed && !is_live_database);
+        Ok(Copied { kind: entry.kind, source, copy: Some(copy), id: id.filter(|_| is_as_listed) })
     }
+
+    fn write_stored(&self, path: &WorkPath, (blob, bytes): (Blob, &[u8]), time: i64, dir: &Dir) -> io::Result<Copied> {
+        let copy = if blob.link {
+            make_link(dir, path.name(), bytes, time)?
+        } else {
+            let mut file = dir.create_file(path.name(), true)?;
+            file.write_all(bytes)?;
+            disk::finish_file(&file, self.mode_for(path, blob.mode), time)?
+        };
+        Ok(Copied { kind: copy.kind, source: None, copy: Some(copy), id: Some(blob.id) })
+    }
+
+    fn finish_folder(&self, planned: &Planned, extended: &[&str]) -> Result<Copied> {
+        let path = planned.entry.path();
+        let finish = || {
+            let dir = self.top.open_beneath(path.as_str())?;
+            match planned.entry.meta {
+                Some(meta) => dir.set_attributes(self.mode_for(path, meta.mode), meta.mtime_ns)?,
+                None => _ = dir.set_mode(self.mode_for(path, folder_mode(self.view.store.new_file_mode))),
+            }
+            let copy = dir.meta().ok().filter(|_| !extended.contains(&path.as_str()));
+            self.hand_over(
+                path,
+                &self.parent(path)?,
+                Copied { source: self.settled(planned), copy, ..Copied::NEW_FOLDER },
+            )
+        };
+        finish().map_err(|error| failure(path, &error))
+    }
+
+    fn settled(&self, planned: &Planned) -> Option<Meta> {
+        planned.entry.meta.filter(|meta| meta.was_settled_at(self.manifest.listed_at_ms))
+    }
+
+    fn mode_for(&self, path: &WorkPath, mode: u32) -> u32 {
+        self.user.filter(|user| !user.owns(&self.view.gate, path)).map_or(mode, |user| user.reading_mode(mode))
+    }
+
+    fn hand_over(&self, path: &WorkPath, dir: &Dir, copied: Copied) -> io::Result<Copied> {
+        let Some(user) = self.user.filter(|user| user.owns(&self.view.gate, path)) else { return Ok(copied) };
+        dir.set_owner(path.name(), user.owner)?;
+        Ok(Copied { copy: Some(dir.stat(path.name())?), ..copied })
+    }
+}
+
+/// For each entry, what the spare has that will do. Also returns the rest of what it has.
+fn match_up(entries: &[Planned], spare: Inventory) -> (Vec<Option<Copied>>, Inventory) {
+    let mut spare = spare.into_iter().peekable();
+    let mut stale = Vec::new();
+    let find = |planned: &Planned| {
+        let wanted = planned.entry.path();
+        let is_stale =
+            |(path, copied): &(WorkPath, Copied)| path < wanted || (path == wanted && !copied.serves(planned));
+        stale.extend(std::iter::from_fn(|| spare.next_if(is_stale)));
+        spare
+            .next_if(|(path, _)| path == wanted)
+            .map(|(_, copied)| Copied { id: copied.id.or(planned.known), ..copied })
+    };
+    let copies = entries.iter().map(find).collect();
+    stale.extend(spare);
+    (copies, stale)
+}
+
+fn make_link(dir: &Dir, name: &str, target: &[u8], mtime_ns: i64) -> io::Result<Meta> {
+    dir.create_link(name, target)?;
+    dir.set_link_time(name, mtime_ns)?;
+    dir.stat(name)
+}
+
+/// Whoever may read it may search it.
+fn folder_mode(file_mode: u32) -> u32 {
+    file_mode | ((file_mode & 0o444) >> 2)
 }

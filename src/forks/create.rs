@@ -1,186 +1,270 @@
-//! Making a fork. The store's lock is held throughout, so the copy never has half of another change.
+//! Making a fork. The store's lock is held to list the view and to record the fork, and not while it is copied.
 
 use std::io::{self, Write};
 use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use schemars::JsonSchema;
-use serde::Deserialize;
-use ts_rs::TS;
-
-use super::copy::{Copying, Manifest, Vouched};
+use super::copy::{Copied, Copying, Inventory, parent_of};
 use super::life::{Removal, remove};
+use super::links::{add_repository, link_to_original};
+use super::manifest::{Manifest, Need, Planned};
 use super::merge::move_base;
-use super::record::refs_of;
-use crate::boundary::{Anchor, Walk, Want};
-use crate::checkout::{Actor, Context, Txn, View};
-use crate::disk::{self, Dir};
-use crate::error::{Code, Error, Result};
-use crate::files::may_be_torn;
+use super::options::ForkOptions;
+use super::record::{io_failure, refs_of};
+use super::spares::ForkDirectory;
+use crate::boundary::{Anchor, Want};
+use crate::checkout::{Actor, Context, Layers, LooseLayers, Txn, View};
+use crate::disk::{self, Dir, Kind};
+use crate::error::{Error, Result};
 use crate::history::present;
 use crate::options::Preview;
 use crate::path::WorkPath;
 use crate::pool;
-use crate::runs::{RunOptions, add_run, new_run};
-use crate::store::{ForkRecord, RootRecord, RunRecord, StatCache, Update, now_ms, unique_name};
-use crate::task::Task;
+use crate::runs::{add_run, new_run};
+use crate::store::{ForkRecord, ForkUser, Layer, RootRecord, RunRecord, Update, now_ms};
 
 /// Git stops its search for a repository at this file, and finds none.
 const GIT_STOP: &[u8] = b"gitdir: this-folder-is-a-fork-and-no-repository\n";
 /// FAT's times move in steps of two seconds.
 const LONGEST_TICK: Duration = Duration::from_millis(2100);
+/// With more files than this to look at, one pass over the whole fork is quicker.
+const MOST_NAMED_FILES: usize = 100;
 
-#[derive(Clone, Default, Deserialize, JsonSchema, TS)]
-#[serde(rename_all = "camelCase")]
-#[ts(export, optional_fields)]
-pub struct ForkOptions {
-    /// Ignored files or folders to copy as well.
-    pub carry: Option<Vec<String>>,
-    /// Ignored folders, or whole mounts, to link to instead of copying. The fork can only read them.
-    pub share: Option<Vec<String>>,
-    #[serde(flatten)]
-    pub run: RunOptions,
+/// A fork that is being made.
+struct Making<'a> {
+    cx: &'a Context,
+    options: &'a ForkOptions,
+    /// The workspace as it was when the fork was asked for.
+    view: &'a View<'a>,
+    manifest: Manifest<'a>,
+    carried: &'a [WorkPath],
+    fork: ForkRecord,
 }
 
-fn io_failure(error: io::Error) -> Error {
-    Error::io(&error, "the folder for forks")
-}
-
-/// The paths of the `carry` or `share` option, once the gate has allowed them.
-fn named(view: &View, given: &Option<Vec<String>>, must_be_dir: bool) -> Result<Vec<WorkPath>> {
-    let mut paths = Vec::new();
-    for given in given.iter().flatten() {
-        let place = view.locate_scope(given, false)?;
-        if !place.exists() {
-            return Err(view.gate.not_found(&place, view));
-        }
-        if must_be_dir && !place.is_dir() {
-            return Err(
-                place.error(Code::NotADirectory, "is a file, and `share` takes folders or mounts. Name it in `carry`.")
-            );
-        }
-        paths.push(place.path().clone());
-    }
-    Ok(paths)
-}
-
-fn shared(view: &View, given: &Option<Vec<String>>, task: &Task) -> Result<Vec<WorkPath>> {
-    let mut shared = named(view, given, true)?;
-    for path in shared.iter().filter(|path| !path.is_root()) {
-        if !Walk::new(&view.gate, view, task).is_ignored_dir(&view.locate_scope(path.as_str(), false)?)? {
-            return Err(path.error(
-                Code::InvalidArgument,
-                "is not ignored, so a fork has its own copy. `share` takes ignored folders and whole mounts.",
-            ));
-        }
-    }
-    shared.extend(view.gate.available().filter(|mount| !mount.has_history()).map(|mount| WorkPath::root(mount.name())));
-    shared.sort();
-    shared.dedup();
-    Ok(shared.iter().filter(|path| !path.ancestors().any(|above| shared.contains(&above))).cloned().collect())
-}
-
-/// Makes the copy beneath `directory`. Returns the context in which the fork acts.
-pub fn create(cx: &Context, directory: &str, options: ForkOptions) -> Result<Context> {
-    let unguarded = &Preview::default();
-    let (in_fork, settled) = cx.locked(|lock| {
-        let (mut run, mut fork, carried) = cx.transact_in(lock, unguarded, |txn| {
-            let run = RunRecord { is_fork: true, ..new_run(&txn.view, &options.run)? };
-            let carried = named(&txn.view, &options.carry, false)?;
-            let shared = shared(&txn.view, &options.share, &cx.task)?;
-            cx.task.quietly(|| present(cx, txn))?;
-            let mounts = txn.view.gate.available().map(|mount| mount.name().to_owned()).collect();
-            let fork = ForkRecord { directory: String::new(), mounts, shared, repositories: Vec::new(), made_at_ns: 0 };
-            Ok((run, fork, carried))
-        })?;
-        std::fs::create_dir_all(directory).map_err(io_failure)?;
-        fork.directory = format!("{}/{}", disk::real_path(directory).map_err(io_failure)?, unique_name());
-        let _removed_unless_recorded = cx.store().clean_up_later(&fork.directory)?;
-        let view = cx.view()?;
-        let vouched = {
-            let stats = &cx.checkout.caches.lock().stats;
-            let warn = |path: &WorkPath| cx.listeners().warn(&may_be_torn(path));
-            pool::for_passes(|| copy_mounts(&view, &mut fork, &carried, stats, &warn, &cx.task))?
-        };
-
-        run.number = view.runs()?.count()?;
-        let continues = options.run.continues.as_deref();
-        cx.transact_in(lock, unguarded, |txn| record_fork(cx, txn, run.clone(), &fork, continues))?;
-        let mut checkout = cx.checkout.of_fork(&run.id);
-        vouched.into_iter().for_each(|(path, meta, id)| checkout.caches.get_mut().stats.put(path, &meta, id));
-        let in_fork = Context::new(Arc::new(checkout), Actor::Fork(run.id.clone()), Arc::default());
-        // The disk may have changed during the copy. What the fork really got is what both sides start from.
-        let settled = in_fork.unrecorded().transact_in(lock, unguarded, |txn| {
-            in_fork.checkout.store_disk_changes(txn)?;
-            // A file that was carried by name gets a base in the fork's history, and stays out of the workspace's.
-            let is_file =
-                |path: &&WorkPath| txn.view.locate(path.as_str(), Want::Entry).is_ok_and(|place| !place.is_dir());
-            txn.store_disk_copies(&carried.iter().filter(is_file).cloned().collect::<Vec<_>>())?;
-            move_base(txn, run.number, txn.tree())
-        });
-        Ok((in_fork, settled))
-    })?;
-    if let Err(error) = settled.and_then(|()| cx.task.check()) {
-        _ = remove(&in_fork.unabortable(), Removal::Abandon);
-        return Err(error);
-    }
-    Ok(in_fork)
-}
-
-fn record_fork(
+/// Returns the context in which the fork acts. `may_overlay` is whether its commands could be shown an overlay.
+pub fn create(
     cx: &Context,
-    txn: &mut Txn,
-    mut run: RunRecord,
-    fork: &ForkRecord,
-    continues: Option<&str>,
-) -> Result<()> {
-    add_run(cx, txn, &mut run, continues)?;
-    let [head, _] = refs_of(run.number);
-    let checkout = || run.id.clone();
-    txn.update(Update::Ref { name: head.clone(), id: txn.view.head() });
-    txn.update(Update::Head { checkout: checkout(), name: Some(head) });
-    txn.update(Update::Fork { checkout: checkout(), record: fork.clone() });
-    move_base(txn, run.number, txn.tree())?;
-    for mount in fork.mounts.iter().filter(|mount| !fork.shared.contains(&WorkPath::root(mount))) {
-        let anchor = Anchor::at(&fork.folder(mount)).map_err(io_failure)?;
-        let record = Some(RootRecord { anchor, survey: None, inherited: None });
-        txn.update(Update::Root { checkout: checkout(), mount: mount.clone(), record });
-    }
-    Ok(())
+    home: &ForkDirectory,
+    options: &ForkOptions,
+    may_overlay: impl FnOnce() -> bool,
+) -> Result<Context> {
+    let owner = options.owner(&home.path)?;
+    let before = cx.view()?;
+    let access = new_run(&before, &options.run)?.access;
+    let carried = options.carried(&before, &cx.task)?;
+    let shared = options.shared(&before, &cx.task)?;
+    let is_complete = options.complete == Some(true);
+    let may_overlay = is_complete && owner.is_none() && may_overlay();
+
+    let listed_view = std::sync::OnceLock::new();
+    let (manifest, new_site) = cx.locked(|lock| {
+        cx.transact_in(lock, &Preview::default(), |txn| cx.task.quietly(|| present(cx, txn)))?;
+        let view = cx.view().map(|view| listed_view.get_or_init(|| view))?;
+        let stats = &cx.checkout.caches.lock().stats;
+        let manifest = pool::for_passes(|| Manifest::of_view(view, &shared, stats, &cx.task))?;
+        Ok((manifest, home.new_site(cx.store())?))
+    })?;
+    cx.task.give_way();
+    let view = manifest.view;
+    let spare = owner.is_none().then(|| home.take_spare()?.take()).flatten();
+    let (site, inventory) = match spare {
+        Some(spare) => {
+            new_site.note.carry_out(cx.store());
+            spare
+        }
+        None => (new_site, Vec::new()),
+    };
+    let fork = ForkRecord {
+        directory: site.directory,
+        mounts: view.gate.available().map(|mount| mount.name().to_owned()).collect(),
+        shared: shared.clone(),
+        is_complete,
+        user: owner.map(|owner| ForkUser { owner, access }),
+        ..ForkRecord::default()
+    };
+    let made = Making { cx, options, view, manifest, carried: &carried, fork }.make(home, inventory, may_overlay);
+    site.note.carry_out(cx.store());
+    made
 }
 
-fn copy_mounts(
-    view: &View,
-    fork: &mut ForkRecord,
-    carried: &[WorkPath],
-    stats: &StatCache,
-    on_live_database: &(dyn Fn(&WorkPath) + Sync),
-    task: &Task,
-) -> Result<Vec<Vouched>> {
-    disk::create_private_dir(Path::new(&fork.directory)).map_err(io_failure)?;
-    let top = Dir::open_real(&fork.directory).map_err(io_failure)?;
-    let mut manifests = Vec::new();
-    for root in fork.mounts.iter().map(|mount| WorkPath::root(mount)) {
-        match fork.shared.contains(&root) {
-            true => top.create_link(root.as_str(), view.gate.real_path(&root)?.as_bytes()).map_err(io_failure)?,
-            false => manifests.push((Manifest::list(view, &root, carried, &fork.shared, task)?, root)),
+impl Making<'_> {
+    fn make(mut self, home: &ForkDirectory, spare: Inventory, may_overlay: bool) -> Result<Context> {
+        let cx = self.cx;
+        let directory = self.fork.directory.clone();
+        disk::create_private_dir(Path::new(&directory)).map_err(io_failure)?;
+        let top = Dir::open_real(&directory).map_err(io_failure)?;
+        let loose = may_overlay.then(|| self.mount_layers()).flatten();
+        let copies = pool::for_passes(|| self.list_the_rest().and_then(|()| self.copy(&top, spare)))?;
+        let layers = loose.map(|loose| loose.place(&self.fork)).transpose().map_err(io_failure)?;
+        self.fork.made_at_ns = wait_for_next_tick(&top).map_err(io_failure)?;
+        if let Some(user) = &self.fork.user {
+            let admit =
+                || disk::let_pass(Path::new(&home.path)).and(disk::admit_user(Path::new(&directory), user.owner));
+            std::fs::create_dir(self.fork.scratch_folder()).and_then(|()| admit()).map_err(io_failure)?;
         }
+
+        let (in_fork, settled) = self.record(&copies, layers)?;
+        if let Err(error) = settled.and_then(|()| cx.task.check()) {
+            _ = remove(&in_fork.unabortable(), home, Removal::Abandon);
+            return Err(error);
+        }
+        for place in self.fork.incomplete.iter().take(3) {
+            let rest = "lies too deep or cannot be read, so the fork was made without it. See its `incomplete`.";
+            cx.listeners().warn(&place.path.error(place.code, rest));
+        }
+        if self.fork.user.is_none() {
+            let paths = self.manifest.entries.into_iter().map(|planned| planned.entry.into_path());
+            home.remember(&directory, || {
+                paths.zip(copies).filter_map(|(path, copied)| Some((path, copied?))).collect()
+            });
+        }
+        Ok(in_fork)
     }
-    fork.repositories = manifests.iter().flat_map(|(manifest, _)| manifest.repositories.iter().cloned()).collect();
-    let total = manifests.iter().map(|(manifest, _)| manifest.file_count()).sum();
-    let copying =
-        Copying { view, task, stats, copier: Default::default(), done: Default::default(), total, on_live_database };
-    let mut vouched = Vec::new();
-    for (manifest, root) in &manifests {
-        let target =
-            top.create_dir(root.as_str()).and_then(|()| top.open_beneath(root.as_str())).map_err(io_failure)?;
-        let links =
-            fork.shared.iter().filter(|path| path.is_within(root)).map(|path| Ok((path, view.gate.real_path(path)?)));
-        vouched.append(&mut copying.copy(manifest, &target, &links.collect::<Result<Vec<_>>>()?)?);
+
+    /// Where overlays do not work, the folders stay to be copied.
+    fn mount_layers(&mut self) -> Option<LooseLayers> {
+        let mut loose = None;
+        let real_path = |layer: &Layer| self.view.gate.real_path(&layer.path).ok();
+        let mount = |layers: &[Layer]| {
+            let originals: Option<Vec<String>> = layers.iter().map(real_path).collect();
+            loose = originals.and_then(|originals| LooseLayers::mount(&self.fork, &originals).ok());
+            loose.is_some()
+        };
+        self.fork.layers = self.manifest.leave_to_layers(self.carried, mount);
+        loose
     }
-    fork.made_at_ns = wait_for_next_tick(&top).map_err(io_failure)?;
-    Ok(vouched)
+
+    fn list_the_rest(&mut self) -> Result<()> {
+        let Making { manifest, fork, view, .. } = self;
+        manifest.add_carried(self.carried)?;
+        if fork.is_complete {
+            manifest.add_ignored()?;
+        }
+        manifest.add_folders(fork.shared.iter().flat_map(WorkPath::ancestors).collect());
+        // The user could not make the folders of its `access`.
+        let granted = fork.user.iter().flat_map(|user| user.access.0.iter().flatten());
+        let missing = granted
+            .filter(|folder| view.gate.folder(folder).is_err() && fork.mounts.iter().any(|it| it == folder.mount()));
+        manifest.add_folders(missing.flat_map(|folder| folder.ancestors().chain([folder.clone()])).collect());
+        manifest.finish();
+        fork.repositories = manifest.repositories.iter().cloned().collect();
+        fork.incomplete = std::mem::take(&mut manifest.incomplete);
+        Ok(())
+    }
+
+    fn copy(&mut self, top: &Dir, spare: Inventory) -> Result<Vec<Option<Copied>>> {
+        let Making { cx, view, manifest, fork, .. } = self;
+        let gate = &view.gate;
+        let with_dot_git = manifest.with_dot_git.iter().filter(|_| fork.is_complete);
+        let with_dot_git = with_dot_git.filter(|folder| !fork.layers.iter().any(|layer| folder.is_within(&layer.path)));
+        let repositories: Vec<_> = with_dot_git.filter_map(|folder| Some((folder, gate.git_dir(folder)?))).collect();
+        fork.with_git = repositories.iter().map(|(folder, _)| (*folder).clone()).collect();
+        let extended: Vec<&str> =
+            fork.with_git.iter().map(WorkPath::as_str).chain(fork.shared.iter().map(parent_of)).collect();
+        let add_extras = || {
+            for (folder, git_dir) in &repositories {
+                add_repository((gate, git_dir), folder, fork, &cx.task)?;
+            }
+            link_to_original(gate, fork)
+        };
+        let copying = Copying {
+            view,
+            manifest,
+            top,
+            user: fork.user.as_ref(),
+            task: &cx.task,
+            listeners: cx.listeners(),
+            copier: Default::default(),
+            unreadable: Default::default(),
+        };
+        let copies = copying.fill(spare, &extended, add_extras)?;
+        let mut unreadable = copying.unreadable.into_inner();
+        fork.incomplete.append(&mut unreadable);
+        fork.incomplete.sort_by(|a, b| a.path.cmp(&b.path));
+        Ok(copies)
+    }
+
+    /// The inner error comes from after the fork was recorded.
+    fn record(&self, copies: &[Option<Copied>], layers: Option<Layers>) -> Result<(Context, Result<()>)> {
+        let cx = self.cx;
+        let unguarded = &Preview::default();
+        let unsure = self.unsure(copies);
+        cx.locked(|lock| {
+            let run = cx.transact_in(lock, unguarded, |txn| self.add_to_store(txn))?;
+            let mut checkout = cx.checkout.of_fork(&run.id, &self.fork);
+            checkout.set_layers(layers);
+            let vouched = self.manifest.entries.iter().zip(copies).filter_map(|(Planned { entry, .. }, copied)| {
+                let Copied { kind: Kind::File, copy: Some(copy), id: Some(id), .. } = copied.as_ref()? else {
+                    return None;
+                };
+                Some((entry.path().clone(), copy, *id))
+            });
+            checkout.caches.get_mut().stats.put_all(self.manifest.entries.len(), vouched);
+            let in_fork = Context::new(Arc::new(checkout), Actor::Fork(run.id.clone()), Arc::default());
+            let settle = |txn: &mut Txn| {
+                self.settle(&in_fork, txn, &unsure).and_then(|()| move_base(txn, run.number, txn.tree()))
+            };
+            let settled = in_fork.unrecorded().transact_in(lock, unguarded, settle);
+            Ok((in_fork, settled))
+        })
+    }
+
+    fn add_to_store(&self, txn: &mut Txn) -> Result<RunRecord> {
+        let fork = &self.fork;
+        // Again, since the id may have been taken meanwhile.
+        let mut run = RunRecord { is_fork: true, ..new_run(&txn.view, &self.options.run)? };
+        add_run(self.cx, txn, &mut run, self.options.run.continues.as_deref())?;
+        let [head, _] = refs_of(run.number);
+        let checkout = || run.id.clone();
+        // A collection may have dropped the version meanwhile. `settle` then takes in the whole copy.
+        let version = self.view.head().filter(|id| txn.objects().contains(*id)).or(txn.view.head());
+        txn.update(Update::Ref { name: head.clone(), id: version });
+        txn.update(Update::Head { checkout: checkout(), name: Some(head) });
+        txn.update(Update::Fork { checkout: checkout(), record: fork.clone() });
+        move_base(txn, run.number, txn.objects().tree_at(version)?)?;
+        for (mount, survey) in &self.manifest.surveys {
+            let anchor = Anchor::at(&fork.folder(mount)).map_err(io_failure)?;
+            let record = Some(RootRecord { anchor, survey: Some(survey.clone()), inherited: None });
+            txn.update(Update::Root { checkout: checkout(), mount: mount.clone(), record });
+        }
+        Ok(run)
+    }
+
+    /// The files whose copies are not known to be what history has.
+    fn unsure(&self, copies: &[Option<Copied>]) -> Vec<WorkPath> {
+        let is_unsure = |(planned, copied): &(&Planned, &Option<Copied>)| match (planned.held, copied) {
+            (Some(blob), Some(Copied { id, copy: Some(copy), .. })) => {
+                *id != Some(blob.id) || blob.link != (copy.kind == Kind::Link) || (!blob.link && blob.mode != copy.mode)
+            }
+            (held, _) => held.is_some() || (planned.need == Need::Versioned && planned.entry.kind != Kind::Dir),
+        };
+        let listed =
+            self.manifest.entries.iter().zip(copies).filter(is_unsure).map(|(planned, _)| planned.entry.path());
+        let mut unsure: Vec<WorkPath> = listed.chain(&self.manifest.unlisted).cloned().collect();
+        unsure.sort();
+        unsure.dedup();
+        unsure
+    }
+
+    /// What the fork really got is what both sides start from.
+    fn settle(&self, in_fork: &Context, txn: &mut Txn, unsure: &[WorkPath]) -> Result<()> {
+        for path in unsure.iter().filter(|path| self.fork.layers.iter().any(|layer| path.is_within(&layer.path))) {
+            // Setting its time makes the overlay copy it, so a later change in the original is not taken for the fork's.
+            let place = txn.view.locate(path.as_str(), Want::Entry).ok();
+            if let Some((meta, folder)) = place.and_then(|place| place.leaf().zip(place.folder().ok())) {
+                folder.set_link_time(path.name(), meta.mtime_ns).map_err(|error| Error::io(&error, "the forks"))?;
+            }
+        }
+        if unsure.len() > MOST_NAMED_FILES || txn.view.head() != self.view.head() {
+            in_fork.checkout.store_disk_changes(txn)?;
+        } else if !unsure.is_empty() {
+            in_fork.checkout.store_touched(txn, &unsure.iter().cloned().collect())?;
+        }
+        // A file that was carried by name gets a base in the fork's history, and stays out of the workspace's.
+        let is_file = |path: &&WorkPath| txn.view.locate(path.as_str(), Want::Entry).is_ok_and(|place| !place.is_dir());
+        txn.store_disk_copies(&self.carried.iter().filter(is_file).cloned().collect::<Vec<_>>())
+    }
 }
 
 /// Waits until this disk stamps files with a later time than any copy has, so that a write from now on shows in the

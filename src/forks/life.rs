@@ -1,15 +1,16 @@
 //! Finding, listing and removing forks.
 
-use std::collections::BTreeMap;
-
+use super::copy::Inventory;
 use super::merge::has_unmerged_work;
 use super::record::refs_of;
+use super::spares::{ForkDirectory, Site};
 use crate::checkout::{Context, Txn};
+use crate::disk::Dir;
 use crate::error::{Code, Error, Result};
 use crate::options::Preview;
 use crate::path::quoted;
 use crate::runs::RunSummary;
-use crate::store::{MAIN, StatCache, Update, now_ms};
+use crate::store::{ForkRecord, MAIN, RunRecord, StatCache, Update, now_ms};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Removal {
@@ -33,20 +34,29 @@ pub fn list_forks(cx: &Context) -> Result<Vec<RunSummary>> {
     Ok(runs.into_iter().map(RunSummary::from).collect())
 }
 
-/// Each mount's folder in a fork.
-pub fn directories(cx: &Context, id: &str) -> Result<BTreeMap<String, String>> {
-    let state = cx.store().state()?;
-    let fork = state.checkout(id).fork.as_ref().ok_or_else(|| unknown(id))?;
-    Ok(fork.mounts.iter().map(|mount| (mount.clone(), fork.folder(mount))).collect())
+pub fn find_fork(cx: &Context, id: &str) -> Result<ForkRecord> {
+    cx.store().state()?.checkout(id).fork.clone().ok_or_else(|| unknown(id))
+}
+
+/// What is left of a fork once the store has forgotten it.
+struct Remains {
+    run: RunRecord,
+    /// Where its tree is.
+    site: Site,
+    /// Where that goes to be removed.
+    bin: Site,
+    /// Where it goes instead to be a spare, with what was copied into it.
+    spare: Option<(Site, Inventory)>,
 }
 
 /// Its jobs must have ended. False if the fork stays. Removing one that is gone does nothing.
-pub fn remove(cx: &Context, removal: Removal) -> Result<bool> {
-    let store = cx.store();
-    let remove = |txn: &mut Txn| {
+pub fn remove(cx: &Context, home: &ForkDirectory, removal: Removal) -> Result<bool> {
+    let forget = |txn: &mut Txn| {
+        let store = cx.store();
         let mut run = cx.own_run(&txn.view)?;
-        let Some(fork) = txn.view.state.checkout(&run.id).fork.clone() else { return Ok(None) };
-        let cleanup = store.clean_up_later(&fork.directory)?;
+        let Some(directory) = txn.view.state.checkout(&run.id).fork.as_ref().map(|fork| fork.directory.clone()) else {
+            return Ok(None);
+        };
         refs_of(run.number).into_iter().for_each(|name| txn.update(Update::Ref { name, id: None }));
         txn.update(Update::Head { checkout: run.id.clone(), name: None });
         run.ended_at = Some(now_ms());
@@ -55,23 +65,52 @@ pub fn remove(cx: &Context, removal: Removal) -> Result<bool> {
             txn.runs()?.free_id(&run)?;
         }
         store.hand_on_seen(&run, &run, txn.runs()?)?;
-        Ok(Some((cleanup, run)))
+
+        let beside = || Site::new(store, directory.rsplit_once('/').map_or("", |(parent, _)| parent));
+        // Only Linux can tell that no other host's job is still at work in the tree.
+        let may_spare = removal != Removal::Abandon && (cfg!(target_os = "linux") || txn.writer.others()?.is_empty());
+        let inventory = home.inventory_to_keep(&directory).filter(|_| may_spare);
+        let spare = inventory.map(|inventory| beside().map(|site| (site, inventory))).transpose()?;
+        Ok(Some(Remains {
+            run,
+            bin: beside()?,
+            spare,
+            site: Site { note: store.clean_up_later(&directory)?, directory },
+        }))
     };
     // Decide and remove under one lock, so that no other caller can write to the fork in between.
-    let mut removed = None;
+    let mut remains = None;
     let stays = cx.locked(|lock| {
         if removal == Removal::IfMerged && has_unmerged_work(cx, lock)? {
             return Ok(true);
         }
-        removed = cx.as_host().transact_in(lock, &Preview::default(), remove)?;
-        removed.iter().for_each(|(_, run)| StatCache::remove(&lock.writer, &run.id));
+        remains = cx.as_host().transact_in(lock, &Preview::default(), forget)?;
+        remains.iter().for_each(|remains| StatCache::remove(&lock.writer, &remains.run.id));
         Ok(false)
     })?;
-    // Remove the folders after the lock is released, so that nobody has to wait for it.
-    if let Some((cleanup, run)) = removed {
-        drop(cleanup);
-        store.forget_glimpses(run.number);
-        cx.checkout.scratch.remove(&run);
+    if let Some(remains) = remains {
+        clear_away(cx, home, remains, removal);
     }
     Ok(!stays)
+}
+
+/// Takes the tree from its path at once. Unless it is small, the rest is done in the background.
+fn clear_away(cx: &Context, home: &ForkDirectory, Remains { run, site, bin, spare }: Remains, removal: Removal) {
+    let store = cx.store();
+    store.forget_glimpses(run.number);
+    let layers = cx.checkout.release();
+    let is_large = || layers.is_some() || Dir::open_real(&site.directory).is_ok_and(|dir| dir.is_large());
+    let goes_later = spare.is_some() || (removal != Removal::Abandon && is_large());
+    let destination = spare.as_ref().map_or(&bin, |(site, _)| site);
+    // On Windows this fails while a program works in the tree.
+    let has_moved = goes_later && std::fs::rename(&site.directory, &destination.directory).is_ok();
+    site.note.carry_out(store);
+    cx.checkout.scratch.remove(&run);
+    let spare = spare.map(|(site, inventory)| home.keep(site, if has_moved { inventory } else { Vec::new() }, &bin));
+    let finish = move |cx: &Context| {
+        spare.inspect(|spare| spare.scrub());
+        drop(layers);
+        bin.note.carry_out(cx.store());
+    };
+    if goes_later { _ = cx.in_background(finish) } else { finish(cx) }
 }

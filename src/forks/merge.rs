@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use super::record::{fork_record, refs_of};
 use crate::boundary::{Incomplete, NoDrafts, PassedOver, Reason, Walk, Want};
 use crate::checkout::{Context, FileDiff, How, Lock, Merged, Settlement, Step, Txn, View};
-use crate::disk::Kind;
+use crate::disk::{Dir, Kind};
 use crate::error::{Result, printable};
 use crate::history::{DiffOptions, Only, diffs_of_deltas, is_changeable, is_unseen};
 use crate::options::{MergeOptions, Preview};
 use crate::path::WorkPath;
 use crate::pool;
-use crate::store::{Blob, Delta, Id, Label, RunRecord, Source, Tree, Update, now_ms};
+use crate::store::{Blob, Delta, ForkRecord, Id, Label, RunRecord, Source, Tree, Update, now_ms};
 use crate::text::Sides;
 
 /// The fork, once all that is on its disk has been taken in.
@@ -47,7 +47,8 @@ fn tip(cx: &Context, lock: &Lock) -> Result<Tip> {
         let pass = cx.checkout.store_disk_changes(txn)?;
         let run = cx.own_run(&txn.view)?;
         let view = &txn.view;
-        let all = base_of(&txn.view, run.number)?.diff_all(txn.tree())?;
+        let mut all = base_of(&txn.view, run.number)?.diff_all(txn.tree())?;
+        all.retain(|delta| !view.is_only_for_reading(delta));
         let (deltas, inert): (Vec<_>, Vec<_>) = all.into_iter().partition(|delta| view.gate.tracks(&delta.path));
         let is_incomplete = !pass.incomplete.is_empty()
             || !inert.is_empty()
@@ -88,11 +89,23 @@ pub(super) fn has_unmerged_work(cx: &Context, lock: &Lock) -> Result<bool> {
         let mut files = walked.entries.iter().filter_map(|entry| entry.meta);
         let has_new_large_file =
             files.any(|meta| meta.size > mount.max_file_size() && meta.ctime_ns >= fork.made_at_ns);
-        if has_new_large_file || walked.met_fence || walked.met_hidden_link || walked.met_unignored_outsider {
+        let has_new_fence = !walked.fences.iter().all(|place| is_ours(fork, place));
+        if has_new_large_file || has_new_fence || walked.met_hidden_link || walked.met_unignored_outsider {
             return Ok(true);
         }
     }
     Ok(false)
+}
+
+/// Whether it is a repository that the fork was given and has added nothing to, or an empty place for another mount.
+fn is_ours(fork: &ForkRecord, fence: &WorkPath) -> bool {
+    let names_in = |path: &WorkPath| Dir::open_real(&fork.folder(path.as_str())).and_then(|dir| dir.names());
+    match fence.parent().filter(|_| fence.name() == ".git") {
+        Some(folder) => {
+            fork.with_git.contains(&folder) && names_in(&fence.join("objects")).is_ok_and(|names| names == ["info"])
+        }
+        None => names_in(fence).is_ok_and(|names| names.is_empty()),
+    }
 }
 
 /// Runs `attempt` under the lock, perhaps twice: see [`Settlement::settle`].
@@ -150,10 +163,11 @@ pub fn update(cx: &Context, options: MergeOptions) -> Result<Merged> {
             Ok((deltas, txn.incomplete.clone()))
         })?;
         cx.unrecorded().transact_in(lock, &options.preview, |txn| {
-            let shared = &fork_record(&txn.view)?.shared;
-            let is_own =
-                |path: &WorkPath| txn.view.gate.tracks(path) && !shared.iter().any(|shared| path.is_within(shared));
-            let deltas = theirs.iter().filter(|delta| is_own(&delta.path)).cloned().collect();
+            let fork = fork_record(&txn.view)?;
+            let is_own = |delta: &&Delta| {
+                txn.view.gate.tracks(&delta.path) && !fork.shares(&delta.path) && !txn.view.is_only_for_reading(delta)
+            };
+            let deltas = theirs.iter().filter(is_own).cloned().collect();
             // A fork's copy of a read-only mount follows the original, though no tool may change it.
             txn.ignores_modes = true;
             txn.incomplete.clone_from(&incomplete);

@@ -5,11 +5,20 @@
 
 mod copy;
 mod create;
+mod dependencies;
 mod life;
+mod links;
+mod manifest;
 mod merge;
+mod options;
 mod record;
+mod scrub;
+mod spares;
 
-pub use self::copy::*;
 pub use self::create::*;
+pub use self::dependencies::outdated_layers;
 pub use self::life::*;
+pub use self::links::follow_moves;
 pub use self::merge::*;
+pub use self::options::ForkOptions;
+pub use self::spares::ForkDirectory;

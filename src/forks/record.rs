@@ -1,7 +1,7 @@
 //! What the store holds of a fork.
 
 use crate::checkout::View;
-use crate::error::{Code, Result};
+use crate::error::{Code, Error, Result};
 use crate::store::ForkRecord;
 
 /// The fork's versions, and the tree that it shares with the workspace.
@@ -11,4 +11,8 @@ pub(super) fn refs_of(number: u64) -> [String; 2] {
 
 pub(super) fn fork_record<'a>(view: &'a View) -> Result<&'a ForkRecord> {
     view.record().fork.as_ref().ok_or_else(|| Code::InvalidArgument.error("Only a fork can do this."))
+}
+
+pub(super) fn io_failure(error: std::io::Error) -> Error {
+    Error::io(&error, "the folder for forks")
 }

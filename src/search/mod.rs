@@ -10,3 +10,4 @@ mod query;
 pub use self::grep::*;
 pub use self::index::*;
 pub use self::list::*;
+pub use self::matching::Glob;

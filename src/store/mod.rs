@@ -21,9 +21,9 @@ pub use self::gc::Collection;
 pub use self::git::{BRANCHES, Blob, Commit, DELETED, Delta, Id, Label, Objects, Source, Tree, branch_ref, now_ms};
 pub use self::layout::unique_name;
 pub use self::local::{
-    Author, Bin, CheckoutRecord, Claim, Clash, ConflictKind, Draft, ForkRecord, Glimpse, Intent, Item, Line, MAIN,
-    Notice, Owner, Phase, Posted, Registry, RootRecord, Settings, Stamp, Standing, StatCache, State, ToolCall, Update,
-    Was, Word, cost_of,
+    Author, Bin, CheckoutRecord, Claim, Clash, CleanupNote, ConflictKind, Draft, ForkRecord, ForkUser, Glimpse, Intent,
+    Item, Layer, Line, MAIN, Notice, Owner, Phase, Posted, Registry, RootRecord, Settings, Stamp, Standing, StatCache,
+    State, ToolCall, Update, Was, Word, cost_of,
 };
 pub use self::packing::Effort;
 pub use self::runs::{Batch, Fact, FactKind, RunRecord, Runs};

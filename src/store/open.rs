@@ -55,7 +55,7 @@ impl Store {
         let mode = disk::default_file_mode(&store.layout.temp().join("umask"));
         let cleanups = store.abandoned_cleanups();
         drop(writer);
-        drop(cleanups);
+        cleanups.into_iter().for_each(|note| note.carry_out(&store));
         store.keep_reserve();
         store.new_file_mode = mode.unwrap_or(0o644);
         Ok((store, warnings))

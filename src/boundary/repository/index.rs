@@ -4,6 +4,7 @@ use std::io;
 use std::sync::Arc;
 
 use gix::hash::Kind;
+use gix::index::entry::Flags;
 use gix::index::{Entry, State, decode};
 
 use crate::boundary::rules::Tracked;
@@ -57,4 +58,25 @@ fn parse(git_dir: &Dir, name: &str) -> io::Result<State> {
     let (state, _) =
         parse_as(Kind::Sha1).or_else(|_| parse_as(Kind::Sha256)).map_err(|_| io::Error::other("it is damaged"))?;
     Ok(state)
+}
+
+/// The index with git told not to look for the files that `is_absent` names. None if it has no such file.
+pub(super) fn skipping(git_dir: &Dir, is_absent: &dyn Fn(&str) -> bool) -> io::Result<Option<Vec<u8>>> {
+    let mut state = parse(git_dir, INDEX)?;
+    let mut is_changed = false;
+    // A split index is only a part of one, and cannot be written by itself.
+    if state.link().is_none() {
+        for (entry, path) in state.entries_mut_with_paths() {
+            if str::from_utf8(path).is_ok_and(is_absent) {
+                entry.flags |= Flags::SKIP_WORKTREE | Flags::EXTENDED;
+                is_changed = true;
+            }
+        }
+    }
+    if !is_changed {
+        return Ok(None);
+    }
+    let mut bytes = Vec::new();
+    let written = gix::index::File::from_state(state, INDEX).write_to(&mut bytes, Default::default());
+    written.map(|_| Some(bytes)).map_err(|_| io::Error::other("git's index could not be written"))
 }

@@ -1,10 +1,13 @@
 //! The project's own git repository, as far as it decides what git passes over: `info/exclude`, the `.gitignore`
 //! files above a mount, and the index.
 //!
-//! These files lie outside what a mount holds. They are read for their rules alone, and never served or stored.
+//! These files lie outside what a mount holds. They are read for their rules and for a complete fork, and never served
+//! or stored.
 
+mod copy;
 mod git_dir;
 mod index;
+mod outer;
 
 use std::io;
 use std::path::Path;
@@ -12,8 +15,10 @@ use std::path::Path;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use self::git_dir::{DotGit, GitDir};
+use self::git_dir::DotGit;
+pub use self::git_dir::GitDir;
 use self::index::{GitIndex, INDEX};
+pub use self::outer::{outer_git_folder, work_tree};
 use super::rules::{Compiled, GITIGNORE, GitRules, Ignores, MAX_GITIGNORE_BYTES};
 use crate::disk::{Dir, Meta};
 use crate::path::within;

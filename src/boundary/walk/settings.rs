@@ -14,8 +14,16 @@ pub enum Ignoring {
     Everywhere,
     /// Skips nothing, and marks what is ignored.
     Mark,
+    /// Marks what is ignored, and enters no ignored folder.
+    MarkOutermost,
     /// Skips nothing, not even a name that no workspace path can spell. Only for finding what a sandbox must guard.
     Nothing,
+}
+
+impl Ignoring {
+    pub(super) fn marks(self) -> bool {
+        matches!(self, Ignoring::Mark | Ignoring::MarkOutermost)
+    }
 }
 
 #[derive(Clone, Copy)]

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use crate::boundary::repositories::RepositoriesMet;
@@ -36,7 +36,7 @@ pub enum Reason {
 }
 
 /// A place that could not be looked at, so nothing beneath it was decided.
-#[derive(Clone, Debug, PartialEq, Serialize, TS)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
 #[ts(export)]
 pub struct Incomplete {
     pub path: WorkPath,
@@ -55,8 +55,8 @@ pub struct Walked {
     pub incomplete: Vec<Incomplete>,
     /// Places where a file could later come to light without being new: other mounts, and passed-over links.
     pub hidden: Vec<WorkPath>,
-    /// Whether it met a `.git`, another mount or the workspace's own folders.
-    pub met_fence: bool,
+    /// Where it met a `.git`, another mount or the workspace's own folders.
+    pub fences: Vec<WorkPath>,
     pub met_hidden_link: bool,
     /// Whether it passed over something that no rule ignores, for being left out or for its name.
     pub met_unignored_outsider: bool,
@@ -83,6 +83,10 @@ impl WalkEntry {
 }
 
 impl Walked {
+    pub fn met_fence(&self) -> bool {
+        !self.fences.is_empty()
+    }
+
     pub(super) fn could_not_list(&mut self, path: WorkPath, code: Code) {
         self.incomplete.push(Incomplete { path, code });
     }
@@ -92,7 +96,7 @@ impl Walked {
         self.passed_over.absorb(other.passed_over);
         self.incomplete.append(&mut other.incomplete);
         self.hidden.append(&mut other.hidden);
-        self.met_fence |= other.met_fence;
+        self.fences.append(&mut other.fences);
         self.met_hidden_link |= other.met_hidden_link;
         self.met_unignored_outsider |= other.met_unignored_outsider;
         self.temps.append(&mut other.temps);

@@ -64,7 +64,7 @@ impl<'a> Walk<'a> {
             Found::DraftLink => (Kind::Link, None),
         };
         if self.gate.holds(path) {
-            let ignored = ignored.filter(|_| self.ignoring == Ignoring::Mark);
+            let ignored = ignored.filter(|_| self.ignoring.marks());
             self.add_leaf(WalkEntry { path: path.clone(), kind, meta, drafted: meta.is_none(), ignored }, &mut walked);
         }
         Ok(walked)
@@ -78,7 +78,7 @@ impl<'a> Walk<'a> {
         let children = self.children(&folder.path, folder.dir.as_ref(), &mut walked);
         // So far only this folder has been listed, so a fence can only be one of its own entries.
         let gitignore = children.iter().any(|child| child.name == GITIGNORE);
-        let may_have = RuleFiles { dot_git: walked.met_fence, gitignore };
+        let may_have = RuleFiles { dot_git: walked.met_fence(), gitignore };
         let here = (&folder.path, folder.dir.as_ref());
         folder.ignores = self.rules_inside(mount, here, may_have, &folder.ignores, &mut walked);
         let mut subfolders = Vec::new();
@@ -108,7 +108,7 @@ impl<'a> Walk<'a> {
                 match name {
                     Some(name) if is_spellable(&name) => children.push(Child { name, kind, drafted: false, odd_name }),
                     Some(name) if name.starts_with(TEMP_PREFIX) => walked.temps.push(folder.join(&name)),
-                    Some(name) if is_reserved(&name) => walked.met_fence = true,
+                    Some(name) if is_reserved(&name) => walked.fences.push(folder.join(&name)),
                     name if self.ignoring == Ignoring::Nothing => {
                         let name = name.or_else(|| Some(odd_name.as_ref()?.to_string_lossy().into_owned()));
                         children.extend(name.map(|name| Child { name, kind, drafted: false, odd_name }));
@@ -148,7 +148,7 @@ impl<'a> Walk<'a> {
         let is_dir = child.kind == Kind::Dir;
         let rel = path.rel();
         if !is_dir && self.gate.fence_by_place(&path, || false).is_some() {
-            walked.met_fence = true;
+            walked.fences.push(path);
             return None;
         }
         let is_left_out = match is_dir {
@@ -159,11 +159,8 @@ impl<'a> Walk<'a> {
         };
         let ignored = folder.ignored.or_else(|| folder.ignores.check(&rel, is_dir).map(reason));
         walked.met_unignored_outsider |= (is_left_out && ignored.is_none()) || ignored == Some(Reason::EditorFile);
-        let skipped = if is_left_out {
-            Some(Reason::OutsideInclude)
-        } else {
-            ignored.filter(|_| self.ignoring != Ignoring::Mark)
-        };
+        let skipped =
+            if is_left_out { Some(Reason::OutsideInclude) } else { ignored.filter(|_| !self.ignoring.marks()) };
         if let Some(reason) = skipped {
             walked.passed_over.add(mount.name(), reason);
             return None;
@@ -207,7 +204,7 @@ impl<'a> Walk<'a> {
         let left = Walk { recursive: false, stat: false, ..*self }.list(mount, folder.clone());
         left.entries.is_empty()
             && left.incomplete.is_empty()
-            && !left.met_fence
+            && !left.met_fence()
             && left.passed_over.iter().next().is_none()
     }
 
@@ -225,10 +222,13 @@ impl<'a> Walk<'a> {
 
     fn enter(&self, mount: &Mount, parent: &Visit, mut entry: WalkEntry, child: &Child) -> Walked {
         let mut walked = Walked::default();
-        let descends = self.recursive && (self.wanted)(&entry.path);
+        let is_only_marked = self.ignoring == Ignoring::MarkOutermost && entry.ignored.is_some();
+        let descends = self.recursive && !is_only_marked && (self.wanted)(&entry.path);
         let opened = parent.dir.as_ref().filter(|_| !entry.drafted).map(|dir| self.open_child(dir, &entry.path, child));
         let dir = match opened.transpose() {
-            Ok(Some((Some(_), _))) => return Walked { met_fence: true, hidden: vec![entry.path], ..walked },
+            Ok(Some((Some(_), _))) => {
+                return Walked { fences: vec![entry.path.clone()], hidden: vec![entry.path], ..walked };
+            }
             Ok(opened) => opened.map(|(_, dir)| dir),
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => return walked,
             Err(error) => {

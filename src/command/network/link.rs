@@ -174,7 +174,7 @@ impl Loopbacks {
 #[cfg(target_os = "linux")]
 fn new_loopback(search: &SearchPath) -> Result<Loopback, String> {
     let made = search.find("bwrap").ok_or(std::io::ErrorKind::NotFound.into());
-    let made = made.and_then(|bubblewrap| crate::command::process::Namespace::made_by(&bubblewrap));
+    let made = made.and_then(|bubblewrap| crate::namespaces::Namespace::made_by(&bubblewrap));
     made.map(|namespace| Loopback::Own(namespace.into()))
         .map_err(|error| format!("The host cannot enter a network namespace of bubblewrap's ({error})."))
 }

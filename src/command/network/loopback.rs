@@ -6,7 +6,7 @@ use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 
 #[cfg(target_os = "linux")]
-use crate::command::process::Namespace;
+use crate::namespaces::Namespace;
 
 const BACKLOG: u32 = 1024;
 

@@ -17,12 +17,15 @@ pub struct Launch {
     /// In place of all three streams. Only for a single stage.
     #[cfg(unix)]
     pub terminal: Option<super::terminal::Terminal>,
+    /// In place of the host's.
+    #[cfg(unix)]
+    pub user: Option<crate::store::Owner>,
     /// In place of the last stage's standard output.
     #[cfg(windows)]
     pub output_file: Option<PathBuf>,
     /// The network to enter before a stage starts.
     #[cfg(target_os = "linux")]
-    pub namespace: Option<std::sync::Arc<super::Namespace>>,
+    pub namespace: Option<std::sync::Arc<crate::namespaces::Namespace>>,
     #[cfg(target_os = "linux")]
     pub witness: Option<std::sync::Arc<dyn super::trace::Witness>>,
 }

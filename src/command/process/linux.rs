@@ -37,6 +37,7 @@ pub fn spawn(mut launch: Launch) -> io::Result<(Tree, Stopper)> {
             stdio: streams.each_ref().map(AsRawFd::as_raw_fd),
             has_controlling_terminal,
             namespace: launch.namespace.clone(),
+            user: launch.user,
             passed: stage.restraint.passed.iter().map(|fd| fd.as_raw_fd()).collect(),
             has_pid_namespace: stage.restraint.has_pid_namespace,
             lockdown: stage.restraint.lockdown.as_deref().map(|(rules, filter)| (rules.as_raw_fd(), filter.clone())),

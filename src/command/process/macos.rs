@@ -47,6 +47,9 @@ pub fn spawn(mut launch: Launch) -> io::Result<(Tree, Stopper)> {
     let started = launch.stages.iter().zip(of_stages).try_for_each(|(stage, [stdin, stdout, stderr])| {
         let mut command = Command::new(&stage.program);
         command.args(&stage.args).env_clear().envs(&launch.env).current_dir(&launch.cwd);
+        if let Some((user, group)) = launch.user {
+            command.uid(user).gid(group);
+        }
         command.stdin(stdin).stdout(stdout).stderr(stderr);
         let child = start_session(command, has_controlling_terminal)?;
         let told = (&stopper.0.0).write_all(format!("{}\n", child.id()).as_bytes());

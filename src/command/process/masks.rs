@@ -10,13 +10,12 @@ use std::os::fd::{AsRawFd, OwnedFd};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use rustix::fs::{CWD, Mode, OFlags, ResolveFlags};
+use rustix::fs::CWD;
 use rustix::io::Errno;
-use rustix::mount::{self, FsMountFlags, FsOpenFlags, MountAttrFlags, MoveMountFlags, OpenTreeFlags};
+use rustix::mount::{self, FsMountFlags, FsOpenFlags, MountAttrFlags, OpenTreeFlags};
 use rustix::process::Pid;
 
-use super::child::run_apart;
-use super::namespace::Namespace;
+use crate::namespaces::{Namespace, attach, open_place, run_apart};
 
 const POLL: Duration = Duration::from_micros(50);
 const LONGEST_SETUP: Duration = Duration::from_secs(60);
@@ -29,12 +28,20 @@ pub enum Mask {
     /// `/dev/null` without device access, so opening it is denied.
     HideFile,
     HideFolder,
+    /// A part of a fork's overlay, which the host's own mount table does not show.
+    Layer {
+        is_writable: bool,
+    },
 }
+
+/// Outermost first.
+pub type Places = Arc<[(CString, Mask)]>;
 
 /// One stage's. bubblewrap writes its child's id to `info`, and that child waits for a byte from `release`.
 pub struct Masks {
-    /// Outermost first.
-    pub places: Arc<[(CString, Mask)]>,
+    pub places: Places,
+    /// For each place that is a [`Mask::Layer`], the mount to put on it.
+    pub layers: Vec<Option<OwnedFd>>,
     pub info: PipeReader,
     /// Open for reading and writing. So the child holds both ends, and does not go on if the host dies.
     pub release: Arc<OwnedFd>,
@@ -53,7 +60,7 @@ impl Masks {
             wait_for_setup(child).and_then(|()| Namespace::open(&format!("/proc/{}/ns/mnt", child.as_raw_pid())));
         match mounts {
             Err(error) if matches!(error.raw_os_error(), Some(libc::ESRCH | libc::ENOENT)) => return Ok(()),
-            mounts => mount_in(&mounts?, &self.places)?,
+            mounts => mount_in(&mounts?, &self.places, &self.layers)?,
         }
         File::from(self.release.try_clone()?).write_all(b"\n")
     }
@@ -75,21 +82,20 @@ fn wait_for_setup(child: Pid) -> io::Result<()> {
     Ok(())
 }
 
-fn mount_in(mounts: &Namespace, places: &[(CString, Mask)]) -> io::Result<()> {
+fn mount_in(mounts: &Namespace, places: &[(CString, Mask)], layers: &[Option<OwnedFd>]) -> io::Result<()> {
     run_apart(|| {
         mounts.enter()?;
         // A missing place is skipped, so this must be the finished sandbox.
         rustix::fs::stat(c"/dev/null")?;
-        places.iter().try_for_each(|(path, mask)| match cover(path, *mask) {
+        places.iter().zip(layers).try_for_each(|((path, mask), layer)| match cover(path, *mask, layer.as_ref()) {
             Err(Errno::NOENT) => Ok(()),
             covered => covered,
         })
     })
 }
 
-fn cover(path: &CString, mask: Mask) -> rustix::io::Result<()> {
-    let flags = OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC;
-    let place = rustix::fs::openat2(CWD, path.as_c_str(), flags, Mode::empty(), ResolveFlags::NO_SYMLINKS)?;
+fn cover(path: &CString, mask: Mask, layer: Option<&OwnedFd>) -> rustix::io::Result<()> {
+    let place = open_place(path)?;
     let cloning = OpenTreeFlags::OPEN_TREE_CLONE | OpenTreeFlags::OPEN_TREE_CLOEXEC;
     let sealed =
         MountAttrFlags::MOUNT_ATTR_RDONLY | MountAttrFlags::MOUNT_ATTR_NODEV | MountAttrFlags::MOUNT_ATTR_NOSUID;
@@ -97,6 +103,7 @@ fn cover(path: &CString, mask: Mask) -> rustix::io::Result<()> {
         Mask::Pin | Mask::ReadOnly => {
             mount::open_tree(&place, c"", cloning | OpenTreeFlags::AT_EMPTY_PATH | OpenTreeFlags::AT_RECURSIVE)?
         }
+        Mask::Layer { .. } => rustix::io::fcntl_dupfd_cloexec(layer.ok_or(Errno::INVAL)?, 0)?,
         Mask::HideFile => mount::open_tree(CWD, c"/dev/null", cloning)?,
         Mask::HideFolder => {
             let empty = mount::fsopen(c"tmpfs", FsOpenFlags::FSOPEN_CLOEXEC)?;
@@ -104,11 +111,10 @@ fn cover(path: &CString, mask: Mask) -> rustix::io::Result<()> {
             mount::fsmount(&empty, FsMountFlags::FSMOUNT_CLOEXEC, sealed)?
         }
     };
-    if mask != Mask::Pin {
+    if !matches!(mask, Mask::Pin | Mask::Layer { is_writable: true }) {
         set_attributes(&cover, sealed)?;
     }
-    let by_handles = MoveMountFlags::MOVE_MOUNT_F_EMPTY_PATH | MoveMountFlags::MOVE_MOUNT_T_EMPTY_PATH;
-    mount::move_mount(&cover, c"", &place, c"", by_handles)
+    attach(&cover, &place)
 }
 
 fn set_attributes(mount: &OwnedFd, attributes: MountAttrFlags) -> rustix::io::Result<()> {

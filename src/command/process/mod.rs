@@ -6,8 +6,6 @@
 //! - `Stopper::stop(&self)`, which any thread may call at any time;
 //! - `may_execute(&Path)`, `feed` for an open input, `open_terminal` and `resize_terminal`.
 
-#[cfg(target_os = "linux")]
-mod child;
 mod launch;
 #[cfg(target_os = "linux")]
 mod linux;
@@ -15,8 +13,6 @@ mod linux;
 pub(super) mod macos;
 #[cfg(target_os = "linux")]
 pub mod masks;
-#[cfg(target_os = "linux")]
-mod namespace;
 #[cfg(target_os = "linux")]
 mod procfs;
 #[cfg(target_os = "linux")]
@@ -34,8 +30,6 @@ mod windows;
 pub use linux::{Stopper, Tree, memory_file, spawn};
 #[cfg(all(unix, not(target_os = "linux")))]
 pub use macos::{Stopper, Tree, spawn};
-#[cfg(target_os = "linux")]
-pub use namespace::Namespace;
 #[cfg(unix)]
 pub use terminal::resize as resize_terminal;
 #[cfg(unix)]

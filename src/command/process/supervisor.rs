@@ -20,12 +20,13 @@ use std::ptr::{null, null_mut};
 use std::sync::Arc;
 
 use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags, sendmsg};
+use rustix::process::{Gid, Uid};
 use rustix::thread::{CapabilitySet, CapabilitySets};
 
-use super::child::{Stack, block_signals};
-use super::namespace::Namespace;
 use super::procfs::{for_each_number, has_no_grandchildren, parent_of};
 use super::trace::{self, BEAT, Pulse, Watchdog};
+use crate::namespaces::{Namespace, Stack, block_signals};
+use crate::store::Owner;
 
 pub const STOPPED: i32 = -1;
 
@@ -45,6 +46,7 @@ pub struct Step {
     pub stdio: [RawFd; 3],
     pub has_controlling_terminal: bool,
     pub namespace: Option<Arc<Namespace>>,
+    pub user: Option<Owner>,
     pub passed: Vec<RawFd>,
     pub has_pid_namespace: bool,
     pub lockdown: Option<(RawFd, seccompiler::BpfProgram)>,
@@ -87,11 +89,11 @@ pub fn start(plan: Plan, line: UnixStream) -> io::Result<()> {
             children,
             line: line.as_raw_fd(),
             kept,
-            child_stack: Stack::new(),
+            child_stack: Stack::default(),
             trace: plan.trace.as_ref(),
             watchdog: None,
         };
-        let mut stack = Stack::new();
+        let mut stack = Stack::default();
         let supervisor = (&raw mut supervisor).cast();
         // None of the host's signal handlers may run in the supervisor.
         block_signals(true);
@@ -276,6 +278,9 @@ impl Child<'_> {
             if let Some(namespace) = &self.step.namespace {
                 namespace.enter().map_err(|error| error.raw_os_error())?;
             }
+            if let Some(user) = self.step.user {
+                become_user(user).map_err(|error| error.raw_os_error())?;
+            }
             for fd in &self.step.passed {
                 check(libc::fcntl(*fd, libc::F_SETFD, 0))?;
             }
@@ -288,6 +293,15 @@ impl Child<'_> {
         }
         Err(errno())
     }
+}
+
+/// By the kernel's own calls: the C library's would change every thread of the host, whose memory this shares.
+fn become_user((user, group): Owner) -> rustix::io::Result<()> {
+    let user = Uid::from_raw(user);
+    let group = Gid::from_raw(group);
+    rustix::thread::set_thread_groups(&[])?;
+    rustix::thread::set_thread_res_gid(group, group, group)?;
+    rustix::thread::set_thread_res_uid(user, user, user)
 }
 
 /// Here and not on a thread of the host: a command may trace what shares its Landlock domain.

@@ -53,6 +53,16 @@ pub struct Streams {
 
 impl Streams {
     pub fn take_from(launch: &mut Launch, stdin: impl FnOnce(&[u8]) -> io::Result<OwnedFd>) -> io::Result<Streams> {
+        let streams = Streams::open(launch, stdin)?;
+        if let Some((user, group)) = launch.user {
+            // Programs open them again, as `/dev/stdout`. Not every system lets a pipe change hands.
+            let all = streams.of_stages.iter().flatten();
+            all.for_each(|stream| _ = std::os::unix::fs::fchown(stream, Some(user), Some(group)));
+        }
+        Ok(streams)
+    }
+
+    fn open(launch: &mut Launch, stdin: impl FnOnce(&[u8]) -> io::Result<OwnedFd>) -> io::Result<Streams> {
         let (stderr, stderr_end) = io::pipe()?;
         if let Some(Terminal { near, far, controls_stage, .. }) = launch.terminal.take() {
             let of_stages = vec![[far.try_clone()?, far.try_clone()?, far]];

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::system::SYSTEM;
 use crate::command::process::masks::Mask;
@@ -14,7 +14,11 @@ pub const MAX_ARGUMENTS: usize = 9000;
 /// The places that need nothing but a mount on top of what the sandbox already shows there, outermost first.
 pub fn masks(scope: &Scope) -> BTreeMap<&Path, Mask> {
     let mut masks: BTreeMap<&Path, Mask> = scope.pins().into_iter().map(|folder| (folder, Mask::Pin)).collect();
-    for (path, rule) in scope.places().filter(|(path, _)| !scope.stand_ins.contains_key(*path)) {
+    for (path, rule) in scope.places().filter(|(path, _)| !scope.is_substituted(path)) {
+        if !rule.hides() && scope.is_layered(path) {
+            masks.insert(path, Mask::Layer { is_writable: rule == Rule::Write });
+            continue;
+        }
         let is_shown = path
             .parent()
             .and_then(|above| scope.around(above))
@@ -63,7 +67,7 @@ pub fn options<E>(
         pins.chain(scope.places()).filter(|(path, _)| *path != root && !masks.contains_key(path)).collect();
     for (path, rule) in places {
         let bind = if rule == Rule::Write { "--bind" } else { "--ro-bind" };
-        let source = scope.stand_ins.get(path).map_or(path, PathBuf::as_path);
+        let source = scope.source_of(path);
         match rule {
             // Bound without device access, so opening it is denied.
             Rule::HiddenFile => options.add("--ro-bind /dev/null", [path.as_ref()]),
@@ -72,12 +76,13 @@ pub fn options<E>(
                 options.add("--tmpfs", [path.as_ref()]);
                 sealed.push(path);
             }
-            _ => match descriptor(source)? {
+            _ => match descriptor(&source)? {
                 Some(fd) => options.add(&format!("{bind}-fd {fd}"), [path.as_ref()]),
                 None => options.add(bind, [source.as_ref(), path.as_ref()]),
             },
         }
     }
+    scope.links().for_each(|(target, place)| options.add("--symlink", [target.as_ref(), place.as_ref()]));
     if scope.rule_at(Path::new("/run")) == Some(Rule::HiddenFolder) {
         let needed = SYSTEM.iter().filter(|folder| folder.starts_with("/run/"));
         needed.for_each(|folder| options.add("--ro-bind-try", [folder.as_ref(), folder.as_ref()]));
@@ -89,7 +94,7 @@ pub fn options<E>(
         let shown_at = scope.stand_ins.iter().find(|(_, ours)| ours.as_os_str() == value);
         options.add("--setenv", [name, shown_at.map_or(value, |(own, _)| own.as_os_str())]);
     }
-    options.add("--chdir", [launch.cwd.as_ref()]);
+    options.add("--chdir", [scope.start_for(&launch.cwd).as_ref()]);
     Ok(options.0)
 }
 

@@ -15,10 +15,12 @@ use parking_lot::Mutex;
 use rustix::fs::{CWD, FileType, Mode, OFlags};
 
 use super::landlock::Grant;
+use super::mirrors::{with_mirrors, within_users_reach};
 use super::probe::{probe_launch, try_out};
 use super::stand_ins::with_stand_ins;
 use super::{Sandbox, bubblewrap, landlock, seccomp};
-use crate::command::process::masks::{Mask, Masks};
+use crate::command::in_fork::LAYERS_NEED_BUBBLEWRAP;
+use crate::command::process::masks::{Mask, Masks, Places};
 use crate::command::process::trace::{Answer, Call, Thread, Witness};
 use crate::command::process::{Restraint, memory_file};
 use crate::command::{Launch, Rule, Scope, SearchPath};
@@ -38,17 +40,24 @@ pub fn gaps(sandbox: Sandbox, search: &SearchPath) -> Result<Vec<String>, String
 
 /// Leaves `launch` as it was if it fails.
 pub fn confine(sandbox: Sandbox, launch: &mut Launch, scope: &Scope, search: &SearchPath) -> Result<(), String> {
-    let scope = without_sockets(scope, search);
     match sandbox {
         Sandbox::Bubblewrap => {
             let bubblewrap = Bubblewrap::find(search)?;
+            let scope = within_users_reach(without_sockets(&with_mirrors(scope), search));
             let scope =
                 with_stand_ins(&scope).map_err(|error| format!("A private /tmp could not be made ({error})."))?;
             let setsid = launch.terminal.as_ref().map(|_| search.find("setsid").ok_or(NO_SETSID)).transpose()?;
             bubblewrap.confine(launch, &scope, setsid)
         }
-        _ => landlock_abi().and_then(|_| lock_down(launch, &scope)),
+        _ if scope.fork.as_ref().is_some_and(|fork| fork.layers.is_some()) => Err(LAYERS_NEED_BUBBLEWRAP.to_owned()),
+        _ => landlock_abi().and_then(|_| lock_down(launch, &without_sockets(scope, search))),
     }
+}
+
+/// Whether the first of `allowed` that works is a bubblewrap that can be given a fork's overlays.
+pub fn can_show_layers(allowed: &[Sandbox], search: &SearchPath) -> bool {
+    allowed.iter().find(|sandbox| SANDBOXES.contains(sandbox)) == Some(&Sandbox::Bubblewrap)
+        && Bubblewrap::find(search).is_ok_and(|found| found.takes_masks)
 }
 
 /// Hides the usual homes of Unix sockets, but for what the scope names and what programs and name resolution need.
@@ -108,6 +117,12 @@ impl Bubblewrap {
         let too_many = || {
             format!("bubblewrap takes {} arguments, too few for all that is hidden here.", bubblewrap::MAX_ARGUMENTS)
         };
+        let layers = scope.fork.as_ref().and_then(|fork| fork.layers.as_ref());
+        if layers.is_some() && !self.takes_masks {
+            return Err(
+                "Here the host cannot add this fork's overlays to a sandbox, which needs Linux 5.12.".to_owned()
+            );
+        }
         let mut handles = Vec::new();
         let masks = if self.takes_masks { bubblewrap::masks(scope) } else { BTreeMap::new() };
         let options = bubblewrap::options(scope, launch, &masks, |path| {
@@ -122,8 +137,16 @@ impl Bubblewrap {
         // In a file: a command line is limited in size, and shows the environment to every user.
         let bytes: Vec<u8> = options.iter().flat_map(|option| [option.as_bytes(), b"\0"]).collect::<Vec<_>>().concat();
         let named = |(path, mask): (&Path, Mask)| Ok((CString::new(path.as_os_str().as_bytes())?, mask));
-        let places: Arc<[_]> = masks.into_iter().map(named).collect::<io::Result<_>>().map_err(failed)?;
-        let restraints = launch.stages.iter().map(|_| restraint(&bytes, &places, &handles));
+        let places = masks.iter().map(|(path, mask)| named((path, *mask)));
+        let places: Arc<[_]> = places.collect::<io::Result<_>>().map_err(failed)?;
+        let lend = |(path, mask): (&&Path, &Mask)| {
+            let layers = layers.filter(|_| matches!(mask, Mask::Layer { .. }));
+            layers.map(|layers| layers.table.lend(&scope.source_of(path))).transpose()
+        };
+        let restraints = launch.stages.iter().map(|_| {
+            let lent = masks.iter().map(lend).collect::<io::Result<_>>()?;
+            restraint(&bytes, (&places, lent), &handles)
+        });
         let restraints = restraints.collect::<io::Result<Vec<_>>>().map_err(failed)?;
         for (stage, (restraint, options)) in launch.stages.iter_mut().zip(restraints) {
             setsid.iter().for_each(|setsid| stage.wrap(setsid.clone(), ["-c".into()]));
@@ -132,6 +155,10 @@ impl Bubblewrap {
         }
         launch.terminal.iter_mut().for_each(|terminal| terminal.controls_stage = false);
         launch.env.clear();
+        if let Some(fork) = &scope.fork {
+            // The command's own may lie in an overlay, which is not there outside the sandbox.
+            launch.cwd.clone_from(&fork.directory);
+        }
         Ok(())
     }
 }
@@ -139,7 +166,7 @@ impl Bubblewrap {
 /// With the options that tell bubblewrap of its descriptors.
 fn restraint(
     arguments: &[u8],
-    places: &Arc<[(CString, Mask)]>,
+    (places, layers): (&Places, Vec<Option<OwnedFd>>),
     handles: &[Arc<OwnedFd>],
 ) -> io::Result<(Restraint, Vec<OsString>)> {
     let mut named = vec![("--args", Arc::new(memory_file(arguments)?))];
@@ -154,7 +181,7 @@ fn restraint(
         )?;
         let release = Arc::new(both_ends);
         named.extend([("--info-fd", Arc::new(info_end.into())), ("--block-fd", release.clone())]);
-        masks = Some(Masks { places: places.clone(), info, release });
+        masks = Some(Masks { places: places.clone(), layers, info, release });
     }
     let options = named.iter().flat_map(|(option, fd)| [option.into(), fd.as_raw_fd().to_string().into()]).collect();
     let passed = handles.iter().cloned().chain(named.into_iter().map(|(_, fd)| fd)).collect();

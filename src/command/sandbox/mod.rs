@@ -11,6 +11,8 @@ pub(super) mod landlock;
 mod linux;
 #[cfg(target_os = "macos")]
 mod macos;
+#[cfg(target_os = "linux")]
+mod mirrors;
 #[cfg(any(target_os = "linux", target_os = "macos"))]
 mod probe;
 #[cfg(any(target_os = "macos", all(test, unix)))]
@@ -74,9 +76,14 @@ mod native {
 }
 
 #[cfg(target_os = "linux")]
-pub use linux::can_trace;
+pub use linux::{can_show_layers, can_trace};
 
 #[cfg(not(target_os = "linux"))]
 pub fn can_trace(_: Sandbox, _: &SearchPath) -> bool {
+    false
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn can_show_layers(_: &[Sandbox], _: &SearchPath) -> bool {
     false
 }

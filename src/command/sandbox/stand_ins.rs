@@ -46,6 +46,7 @@ fn add_private_tmp(scope: &mut Scope, Temporary { home, alias }: &Temporary) -> 
     let private = home.join(format!("{:x}", BuildHasherDefault::<DefaultHasher>::new().hash_one(&tops)));
     if !private.is_dir() {
         disk::create_private_dir(&private)?;
+        scope.user.map(|user| disk::give_folder(home, &private, user)).transpose()?;
     }
     if let Some((name, scratch)) = alias.as_ref().and_then(|(alias, scratch)| Some((alias.file_name()?, scratch))) {
         // It is there already, unless this is the first command or one has removed it.

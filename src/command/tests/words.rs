@@ -98,9 +98,9 @@ fn a_program_is_never_looked_up_where_an_agent_writes() {
     let path = std::env::join_paths(["mount", "alias", "linking", "system"].map(|folder| top.join(folder))).unwrap();
     let search = SearchPath::new(&path, vec![top.join("mount")]);
     let cwd = top.join("mount");
-    assert_eq!(search.resolve("tool", &cwd).unwrap(), top.join("system/tool"));
-    assert_eq!(search.resolve("./tool", &cwd).unwrap(), top.join("mount/tool"));
-    assert_eq!(search.resolve("other", &cwd).unwrap_err().code, Code::CommandNotFound);
+    assert_eq!(search.resolve("tool", &cwd, &std::path::Path::to_owned).unwrap(), top.join("system/tool"));
+    assert_eq!(search.resolve("./tool", &cwd, &std::path::Path::to_owned).unwrap(), top.join("mount/tool"));
+    assert_eq!(search.resolve("other", &cwd, &std::path::Path::to_owned).unwrap_err().code, Code::CommandNotFound);
 }
 
 #[test]

@@ -25,7 +25,7 @@ const NO_FOLLOW: OFlags = OFlags::NOFOLLOW.union(OFlags::CLOEXEC);
 pub struct Dir(Arc<OwnedFd>);
 
 impl Dir {
-    pub(in crate::disk) fn from_fd(fd: OwnedFd) -> Dir {
+    pub fn from_fd(fd: OwnedFd) -> Dir {
         Dir(Arc::new(fd))
     }
 
@@ -95,6 +95,17 @@ impl Dir {
 
     pub fn set_mode(&self, mode: u32) -> io::Result<()> {
         Ok(fs::fchmod(self.reopen()?, Mode::from_raw_mode(mode as _))?)
+    }
+
+    /// Opens a subfolder, and gives its owner all rights to it, whatever it had.
+    pub fn open_up(&self, name: &str) -> io::Result<Dir> {
+        let open_up = || self.open_child(name).and_then(|dir| dir.set_mode(0o700).map(|()| dir));
+        match open_up() {
+            Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
+                fs::chmodat(self, name, Mode::RWXU, AtFlags::empty()).map_or(Err(error), |()| open_up())
+            }
+            opened => opened,
+        }
     }
 
     pub fn set_owner(&self, name: &str, (user, group): (u32, u32)) -> io::Result<()> {

@@ -52,3 +52,7 @@ pub fn adopt_attributes(file: &File, mode: u32, owner: Option<(u32, u32)>) {
 pub fn may_give_away() -> bool {
     rustix::process::geteuid().is_root()
 }
+
+pub fn own_user() -> Option<(u32, u32)> {
+    Some((rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw()))
+}

@@ -115,6 +115,10 @@ impl Dir {
         Ok(())
     }
 
+    pub fn open_up(&self, name: &str) -> io::Result<Dir> {
+        self.open_beneath(name)
+    }
+
     pub fn set_attributes(&self, _mode: u32, mtime_ns: i64) -> io::Result<()> {
         meta::set_time(&nt::reopen(&self.0, FILE_WRITE_ATTRIBUTES)?, mtime_ns)
     }

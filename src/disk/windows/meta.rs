@@ -133,3 +133,7 @@ pub fn set_time(file: &File, mtime_ns: i64) -> io::Result<()> {
 fn nanoseconds(ticks: i64) -> i64 {
     ticks.saturating_sub(TICKS_BEFORE_1970).saturating_mul(100)
 }
+
+pub fn own_user() -> Option<(u32, u32)> {
+    None
+}

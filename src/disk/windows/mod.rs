@@ -19,7 +19,7 @@ use std::sync::atomic::AtomicBool;
 
 pub use dir::Dir;
 pub use listing::listed_name;
-pub use meta::{adopt_attributes, meta_of};
+pub use meta::{adopt_attributes, meta_of, own_user};
 pub use nt::is_link_refusal;
 pub use paths::{canonicalize, host_form, slashed, split_path, state_directory};
 pub use security::copy_attributes;

@@ -11,17 +11,15 @@ use crate::store::layout;
 use crate::store::shared::Store;
 
 /// A note that names the folder, locked for as long as its process is at work there.
-pub struct CleanupGuard<'a> {
-    store: &'a Store,
+pub struct CleanupNote {
     note: PathBuf,
     folder: PathBuf,
     _locked: File,
 }
 
 impl Store {
-    /// Only under the store's lock. When the result is dropped, or its process dies, the folder is removed unless
-    /// it is a fork's by then.
-    pub fn clean_up_later(&self, folder: &str) -> Result<CleanupGuard<'_>> {
+    /// Only under the store's lock. If the note is not carried out by this process, the next `open` does that.
+    pub fn clean_up_later(&self, folder: &str) -> Result<CleanupNote> {
         let note = self.layout.local("scrap").join(layout::unique_name());
         let create = || {
             fs::create_dir_all(self.layout.local("scrap"))?;
@@ -30,24 +28,25 @@ impl Store {
             file.write_all(folder.as_bytes()).map(|()| file)
         };
         let file = create().inspect_err(|_| _ = fs::remove_file(&note)).map_err(store_io)?;
-        Ok(CleanupGuard { store: self, note, folder: folder.into(), _locked: file })
+        Ok(CleanupNote { note, folder: folder.into(), _locked: file })
     }
 
-    /// What dead processes left. Only under the store's lock; dropping the results does the work.
-    pub(in crate::store) fn abandoned_cleanups(&self) -> Vec<CleanupGuard<'_>> {
+    /// What dead processes left. Only under the store's lock.
+    pub(in crate::store) fn abandoned_cleanups(&self) -> Vec<CleanupNote> {
         let adopt = |name: String| {
             let note = self.layout.local("scrap").join(name);
             let mut file = File::open(&note).ok().filter(|file| file.try_lock().is_ok())?;
             let folder = std::io::read_to_string(&mut file).ok()?;
-            Some(CleanupGuard { store: self, note, folder: folder.into(), _locked: file })
+            Some(CleanupNote { note, folder: folder.into(), _locked: file })
         };
         layout::names_in(&self.layout.local("scrap")).unwrap_or_default().into_iter().filter_map(adopt).collect()
     }
 }
 
-impl Drop for CleanupGuard<'_> {
-    fn drop(&mut self) {
-        let Ok(state) = self.store.state() else { return };
+impl CleanupNote {
+    /// Removes the folder, unless it is a fork's by now.
+    pub fn carry_out(self, store: &Store) {
+        let Ok(state) = store.state() else { return };
         let mut forks = state.checkouts.values().filter_map(|checkout| checkout.fork.as_ref());
         let is_in_use = forks.any(|fork| Path::new(&fork.directory) == self.folder);
         // A crash may have cut the note short, so that it names a parent folder. Remove only a folder with a full name.

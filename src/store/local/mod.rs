@@ -2,6 +2,7 @@
 
 mod authors;
 mod cleanup;
+mod fork;
 pub mod journal;
 mod ledger;
 mod lock;
@@ -12,12 +13,14 @@ mod state;
 mod trash;
 
 pub use self::authors::{Author, Authors, Claim, Notice, Posted, Standing, Word};
+pub use self::cleanup::CleanupNote;
+pub use self::fork::{ForkRecord, ForkUser, Layer, Owner};
 pub use self::journal::{Intent, Journal, Phase, Record};
 pub use self::ledger::Stamp;
 pub use self::lock::{LockFile, Presence};
 pub use self::seen::{Glimpse, ToolCall};
 pub use self::stat_cache::StatCache;
 pub use self::state::{
-    CheckoutRecord, Clash, ConflictKind, Draft, ForkRecord, MAIN, Owner, Registry, RootRecord, Settings, State, Update,
+    CheckoutRecord, Clash, ConflictKind, Draft, MAIN, Registry, RootRecord, Settings, State, Update,
 };
 pub use self::trash::{Bin, Item, Line, Trash, Was, cost_of};

@@ -35,6 +35,11 @@ impl StatCache {
         self.unsaved += 1;
     }
 
+    pub fn put_all<'a>(&mut self, most: usize, entries: impl Iterator<Item = (WorkPath, &'a Meta, Id)>) {
+        self.entries.reserve(most);
+        entries.for_each(|(path, meta, id)| self.put(path, meta, id));
+    }
+
     pub fn len(&self) -> usize {
         self.entries.len()
     }

@@ -9,8 +9,9 @@ use std::sync::{Arc, LazyLock};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
+use super::fork::{ForkRecord, Owner};
 use crate::boundary::{Anchor, MountConfig, Survey};
-use crate::disk::{self, Attributes};
+use crate::disk::Attributes;
 use crate::path::WorkPath;
 use crate::store::git::{Blob, Id, now_ms};
 
@@ -59,30 +60,6 @@ pub struct CheckoutRecord {
     /// Of the files that a change has removed, where they had any.
     #[serde(default, skip_serializing_if = "rpds::RedBlackTreeMapSync::is_empty")]
     pub attributes: rpds::RedBlackTreeMapSync<WorkPath, Attributes>,
-}
-
-/// A user and a group, by number.
-pub type Owner = (u32, u32);
-
-#[derive(Clone, Serialize, Deserialize)]
-pub struct ForkRecord {
-    /// Holds a folder for each mount.
-    pub directory: String,
-    pub mounts: Vec<String>,
-    /// Folders and mounts that are links to the original.
-    pub shared: Vec<WorkPath>,
-    /// The folders whose originals had a git repository of their own.
-    #[serde(default)]
-    pub repositories: Vec<WorkPath>,
-    /// By its disk's clock: later than every copy, and no later than any write since.
-    pub made_at_ns: i64,
-}
-
-impl ForkRecord {
-    /// As the host is shown it.
-    pub fn folder(&self, mount: &str) -> String {
-        disk::host_form(&format!("{}/{mount}", self.directory)).into_owned()
-    }
 }
 
 /// A path where the branch is not known to agree with the disk.

@@ -11,11 +11,13 @@ const STACK_BYTES: usize = 256 << 10;
 
 pub struct Stack(Box<[MaybeUninit<u128>]>);
 
-impl Stack {
-    pub fn new() -> Stack {
+impl Default for Stack {
+    fn default() -> Stack {
         Stack(Box::new_uninit_slice(STACK_BYTES / size_of::<u128>()))
     }
+}
 
+impl Stack {
     pub fn top(&mut self) -> *mut c_void {
         self.0.as_mut_ptr_range().end.cast()
     }
@@ -40,7 +42,7 @@ pub fn run_apart<T>(work: impl Fn() -> rustix::io::Result<T>) -> io::Result<T> {
     }
     let mut outcome = Err(Errno::CANCELED);
     let mut errand: &mut dyn FnMut() = &mut || outcome = work();
-    let mut stack = Stack::new();
+    let mut stack = Stack::default();
     let flags = libc::CLONE_VM | libc::CLONE_VFORK | libc::CLONE_FILES;
     block_signals(true);
     // SAFETY: with CLONE_VFORK this thread sleeps until the process is done with the errand and the stack.

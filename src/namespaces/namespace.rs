@@ -1,4 +1,4 @@
-//! A network namespace that outlives any one command. Its handles alone keep it, with no process in it.
+//! A namespace that outlives any one command. Its handles alone keep it, with no process in it.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader};
@@ -32,32 +32,30 @@ impl Namespace {
 
     /// A new network with nothing but a loopback. bubblewrap makes it, since some systems let no other program.
     pub fn made_by(bubblewrap: &Path) -> io::Result<Namespace> {
-        let mut maker = Command::new(bubblewrap)
-            .args("--unshare-user-try --unshare-net --ro-bind / / /bin/sh -c".split(' '))
-            .arg("echo $$; read line")
-            .env_clear()
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::null())
-            .spawn()?;
-        let said = maker.stdout.take().and_then(|output| BufReader::new(output).lines().next());
-        let process = said.and_then(|line| line.ok()?.parse::<u32>().ok()).ok_or(io::ErrorKind::UnexpectedEof);
-        let namespace = process.map_err(io::Error::from).and_then(|id| Namespace::open(&format!("/proc/{id}/ns/net")));
-        // This closes its input.
-        _ = maker.wait();
+        let mut maker = Command::new(bubblewrap);
+        maker.args("--unshare-user-try --unshare-net --ro-bind / / /bin/sh".split(' '));
+        let namespace = while_shell_waits(&mut maker, |process| Namespace::open(&format!("{process}/ns/net")));
         namespace.and_then(|namespace| namespace.socket(true).map(|_| namespace))
     }
 
     /// Only for a process with one thread. It makes system calls only.
     pub fn enter(&self) -> rustix::io::Result<()> {
-        match move_into_link_name_space(self.owner.as_fd(), Some(LinkNameSpaceType::User)) {
-            // For root, bubblewrap may have made no user namespace.
-            Ok(()) | Err(Errno::INVAL) => move_into_link_name_space(self.handle.as_fd(), None),
-            Err(errno) => Err(errno),
+        let enter = || move_into_link_name_space(self.handle.as_fd(), None);
+        match enter() {
+            // Anyone but root has the right only inside the user namespace.
+            Err(Errno::PERM) => {
+                move_into_link_name_space(self.owner.as_fd(), Some(LinkNameSpaceType::User)).and_then(|()| enter())
+            }
+            entered => entered,
         }
     }
 
-    pub(super) fn descriptors(&self) -> [i32; 2] {
+    /// No other namespace has it while this one lives.
+    pub fn number(&self) -> io::Result<u64> {
+        Ok(rustix::fs::fstat(&self.handle)?.st_ino)
+    }
+
+    pub fn descriptors(&self) -> [i32; 2] {
         [self.handle.as_raw_fd(), self.owner.as_raw_fd()]
     }
 
@@ -69,4 +67,16 @@ impl Namespace {
             socket_with(family, SocketType::STREAM, SocketFlags::CLOEXEC | SocketFlags::NONBLOCK, None)
         })
     }
+}
+
+/// Starts a shell, and gives `work` its folder in `/proc`.
+pub(super) fn while_shell_waits<T>(shell: &mut Command, work: impl FnOnce(&str) -> io::Result<T>) -> io::Result<T> {
+    shell.args(["-c", "echo $$; read line"]).env_clear();
+    let mut shell = shell.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
+    let said = shell.stdout.take().and_then(|output| BufReader::new(output).lines().next());
+    let process = said.and_then(|line| line.ok()?.parse::<u32>().ok()).ok_or(io::ErrorKind::UnexpectedEof);
+    let result = process.map_err(io::Error::from).and_then(|id| work(&format!("/proc/{id}")));
+    // This closes its input.
+    _ = shell.wait();
+    result
 }

@@ -1,0 +1,237 @@
+// A fork that is the whole project.
+import * as fs from 'node:fs'
+import { join } from 'node:path'
+import { describe, expect } from 'vitest'
+import { confined, latch, policyFor, sh, testUnder, visibleScratch } from '../commands/support.mjs'
+import { posix } from '../support/platform.mjs'
+import { gitIn } from '../support/repository.mjs'
+import { codeOf, giveAway, inChild, open, populate, scratch, tree, until } from '../support/scratch.mjs'
+import { isOverlay, openProject, project } from './project.mjs'
+
+const DEP = 'app/node_modules/dep/index.js'
+
+describe.each([
+  ['bubblewrap', true],
+  ['bubblewrap', false],
+  ['landlock', false],
+  ['none', false],
+])('under %s, with overlays %s', (sandbox, isLarge) => {
+  const test = testUnder(sandbox)
+  const setUp = async (options) => {
+    const place = await openProject(sandbox, { isLarge, ...options })
+    const fork = await place.ws.fork({ complete: true })
+    expect(isOverlay(fork, 'node_modules')).toBe(isLarge)
+    return { ...place, fork }
+  }
+
+  test('ignored files are there, writable and private, and none is merged', async () => {
+    const { ws, fork, dir } = await setUp()
+    const other = await ws.fork({ complete: true })
+    const before = tree(dir)
+    const script = 'cat notes.local build/out.js; mkdir node_modules/.vite-temp; for f in notes.local build/out.js node_modules/dep/index.js .venv/new; do echo changed >> $f; done'
+    expect(await fork.exec(sh(script))).toMatchObject({ exitCode: 0, stdout: 'local\nbuilt\n', changes: [] })
+    expect((await other.exec('cat node_modules/dep/index.js')).stdout).not.toContain('changed')
+    expect((await fork.exec('cat .env node_modules/dep/.env')).stdout).toBe('')
+    expect(await fork.merge()).toMatchObject({ changes: [], conflicts: [] })
+    expect(tree(dir)).toEqual(before)
+    await fork[Symbol.asyncDispose]()
+    expect(await ws.forks()).toMatchObject([{ id: other.id }])
+  })
+
+  test('commands that run at once, and the file tools, all see the same', async () => {
+    const { fork } = await setUp()
+    const { wait, release } = latch()
+    const job = await fork.exec(sh(`cat node_modules/dep/index.js; ${wait}; cat node_modules/dep/index.js node_modules/other`), { background: true })
+    await until(async () => (await fork.jobOutput(job.id)).stdout)
+    await fork.exec(sh('echo other > node_modules/other'))
+    await fork.write(DEP, 'by a tool\n')
+    release()
+    expect((await fork.jobOutput(job.id, { waitMs: Infinity })).stdout).toBe("module.exports = 'dep'\nby a tool\nother\n")
+    expect((await fork.grep('other', { path: 'app/node_modules' })).matches).toMatchObject([{ path: 'app/node_modules/other' }])
+    expect(await codeOf(fork.read('app/node_modules/dep/.env'))).toBe('outside_include')
+    expect(await fork.merge()).toMatchObject({ changes: [{ path: DEP }], conflicts: [] })
+  })
+
+  test('a program and a working folder can lie among the dependencies', async () => {
+    const { fork, dir } = await setUp()
+    const root = sandbox === 'bubblewrap' ? dir : fork.directories.app
+    expect((await fork.exec('node_modules/.bin/where')).stdout).toBe(`${root}/node_modules/.bin\n`)
+    expect((await fork.exec('pwd', { cwd: 'app/node_modules/dep' })).stdout).toBe(`${root}/node_modules/dep\n`)
+  })
+
+  test("git shows the fork's changes and the original's log, and cannot change the original", async () => {
+    const { ws, dir } = await openProject(sandbox, { isLarge, commands: { writableGit: true } })
+    populate(dir, { 'staged.txt': 'staged\n' })
+    gitIn(dir, 'add', '-f', '.env')
+    gitIn(dir, 'commit', '-qm', 'Second')
+    gitIn(dir, 'add', 'staged.txt')
+    const before = tree(join(dir, '.git'), 'hex')
+    const fork = await ws.fork({ complete: true })
+    await fork.edit('app/src/library.py', 'original', 'forked')
+    for (const root of ['.', fork.directories.app]) {
+      const git = (...args) => fork.exec(['git', '-C', root, ...args])
+      expect(await git('status', '--short')).toMatchObject({ stdout: ' M src/library.py\nA  staged.txt\n', stderr: '' })
+      expect((await git('diff')).stdout).toMatch(/^diff --git a\/src\/library.py[^]*\+TEXT = 'forked'\n$/)
+      expect((await git('log', '--format=%s')).stdout).toBe('Second\nStart\n')
+    }
+    expect(await fork.exec('git -c user.name=a -c user.email=a@example.invalid commit -qam Third')).toMatchObject({ exitCode: 0 })
+    expect(tree(join(dir, '.git'), 'hex')).toEqual(before)
+    await fork.merge()
+    await fork[Symbol.asyncDispose]()
+    expect(await ws.forks()).toHaveLength(1)
+  })
+
+  test('it goes on after a reopening, and after the folder that holds it all has moved', async () => {
+    const { ws, fork, top, config } = await setUp()
+    await fork.exec(sh('echo kept > node_modules/kept; rm -r node_modules/dep'))
+    const sharing = await ws.fork({ share: ['app/node_modules'] })
+    await ws.close()
+    const moved = join(visibleScratch(), 'moved')
+    fs.renameSync(top, moved)
+    const reopened = await open(JSON.parse(JSON.stringify(config).replaceAll(top, moved)))
+    const again = await reopened.openFork(fork.id)
+    expect(await again.exec(sh('cat node_modules/kept node_modules/dep/index.js; git log --format=%s'))).toMatchObject({ stdout: 'kept\nStart\n' })
+    await again.write('app/new', 'new\n')
+    expect((await again.merge()).changes).toEqual([{ path: 'app/new', kind: 'created' }])
+    expect(fs.realpathSync(`${(await reopened.openFork(sharing.id)).directories.app}/node_modules`)).toBe(`${moved}/app/node_modules`)
+  })
+})
+
+describe('an overlay', () => {
+  const setUp = async (options) => {
+    const place = await openProject('bubblewrap', { isLarge: true })
+    return { ...place, fork: await place.ws.fork({ complete: true, ...options }) }
+  }
+
+  confined('is made for an ordinary user too, beside a shared loopback', async () => {
+    const { top, dir } = project({ isLarge: true })
+    giveAway(top)
+    const script = async ({ Workspace, fs, input }) => {
+      const ws = await Workspace.open(input)
+      const fork = await ws.fork({ complete: true })
+      const { stdout, stderr } = await fork.exec('echo more >> node_modules/dep/index.js; rm -r node_modules/pad; mkdir node_modules/pad; ls node_modules/pad; git log --format=%s')
+      const seen = [stdout, stderr, (await fork.read('app/node_modules/dep/index.js')).content, fs.readdirSync(`${fork.directories.app}/node_modules`)]
+      await fork.discard()
+      await ws.close()
+      return [...seen, fs.readdirSync(`${input.store}-forks`)]
+    }
+    const input = { mounts: [{ name: 'app', path: dir }], store: join(top, 'store'), commands: { allow: 'any', preset: 'coding' } }
+    expect(await inChild(script, { input, env: { HOME: top }, unprivileged: true })).toEqual(['Start\n', '', "module.exports = 'dep'\nmore\n", [], []])
+  })
+
+  confined('is one and the same for another process', async () => {
+    const { fork, config } = await setUp()
+    expect(await codeOf(fork.read('app/node_modules/theirs'))).toBe('not_found')
+    await fork.exec(sh('echo ours > node_modules/ours'))
+    const script = async ({ Workspace, input }) => {
+      const fork = await (await Workspace.open(input.config)).openFork(input.id)
+      return (await fork.exec(['sh', '-c', 'cat node_modules/ours; echo theirs > node_modules/theirs'])).stdout
+    }
+    expect(await inChild(script, { input: { config, id: fork.id } })).toBe('ours\n')
+    expect((await fork.read('app/node_modules/theirs')).content).toBe('theirs\n')
+  })
+
+  confined("is held to the fork's access", async () => {
+    const { fork } = await setUp({ access: { write: ['app/node_modules/dep/cache'] } })
+    const script = 'for f in node_modules/a node_modules/dep/a node_modules/dep/cache/a .venv/a; do echo > $f && echo $f; done'
+    expect((await fork.exec(sh(script))).stdout).toBe('node_modules/dep/cache/a\n')
+  })
+
+  confined('tells when packages change in the original, but not caches', async () => {
+    const { fork, dir } = await setUp()
+    populate(dir, { 'node_modules/.vite/cache': '', '.venv/lib/python3/site-packages/__pycache__/a': '' })
+    expect((await fork.exec('true')).note).toBeUndefined()
+    populate(dir, { '.venv/lib/python3/site-packages/new-1.0.dist-info/': '' })
+    expect((await fork.exec('true')).note).toMatch(/^Packages in the original's "app\/\.venv" have changed/)
+  })
+
+  confined("never makes the original's later change the fork's own", async () => {
+    const { ws, dir } = await openProject('bubblewrap', { isLarge: true })
+    await ws.write(DEP, 'patched\n')
+    const fork = await ws.fork({ complete: true })
+    expect(isOverlay(fork, 'node_modules')).toBe(true)
+    fs.writeFileSync(join(dir, 'node_modules/dep/index.js'), 'later\n')
+    expect([await fork.diff(), (await fork.read(DEP)).content]).toEqual([[], 'patched\n'])
+  })
+
+  confined('hides a left-out file that the original gets later', async () => {
+    const { fork, dir } = await setUp()
+    await fork.exec(sh('echo > node_modules/pad/new; sleep 0.1'))
+    await fork.exec('true')
+    populate(dir, { 'node_modules/pad/.env': 'secret\n' })
+    expect((await fork.exec('cat node_modules/pad/.env')).stdout).toBe('')
+  })
+
+  confined('cannot be removed, and the note says so', async () => {
+    const { fork } = await setUp()
+    expect((await fork.exec('rm -rf .venv')).note).toContain('can be emptied')
+  })
+
+  confined('is not used for a folder that is carried, nor for the output of a build', async () => {
+    const { ws, dir } = await openProject('bubblewrap', { isLarge: true })
+    fs.cpSync(join(dir, 'node_modules/pad'), join(dir, 'build/pad'), { recursive: true })
+    const fork = await ws.fork({ complete: true, carry: ['app/node_modules'] })
+    expect(['node_modules', 'build', '.venv'].map((folder) => isOverlay(fork, folder))).toEqual([false, false, true])
+  })
+
+  confined.for(['landlock', 'none'])('refuses commands under %s, which would not see it', async (sandbox) => {
+    const { ws, fork, config } = await setUp()
+    await ws.close()
+    const reopened = await (await open({ ...config, commands: policyFor(sandbox) })).openFork(fork.id)
+    expect(await codeOf(reopened.exec('true'))).toBe('sandbox_unavailable')
+    expect((await reopened.read(DEP)).content).toContain('dep')
+  })
+})
+
+describe('git', () => {
+  const statusIn = async (path) => {
+    const ws = await open({ mounts: [{ name: 'app', path }], commands: policyFor('bubblewrap') })
+    const fork = await ws.fork({ complete: true })
+    await fork.write('app/new.txt', '')
+    return [fork, await fork.exec(sh('git status --short --branch && git log --format=%s'))]
+  }
+
+  confined('works in a worktree, and in a mount that is a sub-folder', async () => {
+    const { top, dir } = project()
+    gitIn(dir, 'worktree', 'add', '-q', '-b', 'side', join(top, 'side'))
+    expect((await statusIn(join(top, 'side')))[1]).toMatchObject({ stdout: '## side\n?? new.txt\nStart\n' })
+    expect((await statusIn(join(dir, 'src')))[1]).toMatchObject({ stdout: '## main\n?? new.txt\nStart\n' })
+  })
+
+  confined("works in a submodule, on the fork's files", async () => {
+    const { dir } = project()
+    gitIn(dir, 'submodule', 'add', '-q', project().dir, 'inner')
+    gitIn(dir, 'commit', '-qm', 'Second')
+    const [fork] = await statusIn(dir)
+    await fork.write('app/inner/src/library.py', '')
+    expect((await fork.exec(sh('git status --short; git -C inner status --short'))).stdout).toBe(' m inner\n?? new.txt\n M src/library.py\n')
+  })
+
+  confined('is read-only unless the policy says otherwise', async () => {
+    const [fork] = await statusIn(project().dir)
+    expect((await fork.exec('git add new.txt')).note).toContain('writableGit')
+  })
+
+  confined('does not follow a planted `.git` to another repository', async () => {
+    const { dir } = project()
+    const other = join(scratch(), 'other')
+    fs.renameSync(join(project().dir, '.git'), other)
+    populate(dir, { 'planted/.git': `gitdir: ${other}\n`, 'common/.git/HEAD': 'ref: refs/heads/main\n', 'common/.git/commondir': `${other}\n` })
+    const [fork] = await statusIn(dir)
+    expect(['planted', 'common'].map((folder) => tree(join(fork.directories.app, folder)))).toEqual([{}, {}])
+    expect((await fork.exec(['ls', `${other}/objects`])).exitCode).not.toBe(0)
+  })
+})
+
+posix('an ignored file or folder that cannot be read is reported, and the fork is made', async () => {
+  const top = scratch({ 'app/.gitignore': 'data/\n', 'app/data/a': 'a', 'app/data/locked': { content: '', mode: 0 }, 'app/data/db/b': '' })
+  fs.chmodSync(join(top, 'app/data/db'), 0)
+  giveAway(top)
+  const script = async ({ Workspace, input }) => {
+    const ws = await Workspace.open({ mounts: [{ name: 'app', path: `${input}/app` }], store: `${input}/store` })
+    const fork = await ws.fork({ complete: true })
+    return [fork.incomplete, (await fork.read('app/data/a')).content]
+  }
+  const incomplete = ['app/data/db', 'app/data/locked'].map((path) => ({ path, code: 'permission_denied' }))
+  expect(await inChild(script, { input: top, unprivileged: true })).toEqual([incomplete, 'a'])
+})
