@@ -70,7 +70,7 @@ export declare class Workspace {
   openRun(id: string): Promise<Run>
   /** Newest first. Forks are not among them. */
   runs(options?: Paged): Promise<RunList>
-  /** Copies the view, drafts and untracked files too. Other changes wait until it is made. */
+  /** Copies the view, drafts and untracked files too. Other changes go on meanwhile, and are not in the copy. */
   fork(options?: ForkOptions): Promise<Fork>
   openFork(id: string): Promise<Fork>
   /** Those that have not been discarded, newest first. */

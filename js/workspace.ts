@@ -166,7 +166,7 @@ export class Workspace extends Files {
     return this.#channel.ask('runs', {}, options)
   }
 
-  /** Copies the view, drafts and untracked files too. Other changes wait until it is made. */
+  /** Copies the view, drafts and untracked files too. Other changes go on meanwhile, and are not in the copy. */
   async fork(options?: Api.ForkOptions): Promise<Api.Fork> {
     const native = await this.#channel.ask('fork', {}, options)
     // An abort wins for as long as the promise is open, even once the copy is complete.

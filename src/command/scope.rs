@@ -45,7 +45,6 @@ pub struct Scope {
 
 /// What a fork's command gets from a back end that can show one folder at another's path.
 #[derive(Clone, Default)]
-#[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only bubblewrap can"))]
 pub struct ForkScope {
     pub directory: PathBuf,
     pub mirrors: Vec<Mirror>,
@@ -89,7 +88,6 @@ pub fn rebased(path: &Path, from: &Path, to: &Path) -> Option<PathBuf> {
 
 /// What a private `/tmp` is made from.
 #[derive(Clone, Debug)]
-#[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only bubblewrap can give one"))]
 pub struct Temporary {
     /// A folder that no command can write.
     pub home: PathBuf,

@@ -15,7 +15,13 @@ fn stage(part: &str) -> Stage {
 
 fn launch(parts: &[&str], cwd: &tempfile::TempDir) -> Launch {
     let stages = parts.iter().map(|part| stage(part)).collect();
-    Launch { stages, env: std::env::vars_os().collect(), cwd: cwd.path().into(), stdin: b"text".into() }
+    Launch {
+        stages,
+        env: std::env::vars_os().collect(),
+        cwd: cwd.path().into(),
+        stdin: b"text".into(),
+        ..Launch::default()
+    }
 }
 
 fn is_locked(cwd: &tempfile::TempDir) -> bool {
