@@ -23,6 +23,7 @@ describe.each(BACK_ENDS)('under %s', (sandbox) => {
     expect(await ws.exec('git status --short')).toMatchObject({ exitCode: 0, stdout: ' M a.txt\n', changes: [] })
     expect(await ws.exec('git diff')).toMatchObject(success('-old\n+new\n'))
     expect((await (await ws.fork()).exec('git status')).exitCode).toBe(128)
+    expect((await (await ws.fork()).exec('git status')).note).toContain('`complete`')
   })
 
   test('cargo test', async ({ skip }) => {

@@ -40,7 +40,8 @@ describe.each(WAYS)('with dependencies that are %s', (_, options, isLarge) => {
     needs({ skip }, 'python3')
     const { fork } = await changedFork('landlock', options, isLarge)
     expect(isOverlay(fork, 'node_modules')).toBe(false)
-    expect(await fork.exec(PYTHON)).toMatchObject({ exitCode: 1, note: expect.stringContaining("the original's files are hidden") })
+    const hidden = { exitCode: 1, note: expect.stringMatching(/^Only bubblewrap.*the original's files are hidden/) }
+    expect(await fork.exec(PYTHON)).toMatchObject(options.complete ? { stdout: 'forked\n' } : hidden)
     const { stdout, note } = await fork.exec([process.execPath, 'packages/web/main.js'])
     expect([stdout, Boolean(note)]).toEqual(options.share ? ['', true] : ['forked dep\n', false])
   })
@@ -90,4 +91,17 @@ confined('nested mounts, and a store inside a mount, keep their places at the or
   await fork.merge()
   await fork[Symbol.asyncDispose]()
   expect(await ws.forks()).toEqual([])
+})
+
+testUnder('none')("with no sandbox, a complete fork's Python environment names the fork", async () => {
+  const { ws, dir } = await openProject('none', { settings: { spareForks: 1 } })
+  const script = (root) => `#!${root}/.venv/bin/python\n# ${dir}-other\n`
+  fs.mkdirSync(join(dir, '.venv/bin'))
+  fs.writeFileSync(join(dir, '.venv/bin/pip'), script(dir), { mode: 0o755 })
+  for (let round = 0; round < 3; round++) {
+    const fork = await ws.fork({ complete: true })
+    const pip = join(fork.directories.app, '.venv/bin/pip')
+    expect([fs.readFileSync(pip, 'utf8'), fs.statSync(pip).mode & 0o777]).toEqual([script(fork.directories.app), 0o755])
+    await fork.discard()
+  }
 })

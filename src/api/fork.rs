@@ -18,8 +18,8 @@ pub struct OpenFork {
 }
 
 pub fn fork(call: &Call, options: ForkOptions) -> Result<OpenFork> {
-    let may_overlay = || call.workspace.commands.can_show_layers(call);
-    let Context { checkout, actor, .. } = forks::create(call, &call.workspace.fork_directory, &options, may_overlay)?;
+    let can_be_shown = || call.workspace.commands.can_show_layers(call);
+    let Context { checkout, actor, .. } = forks::create(call, &call.workspace.fork_directory, &options, can_be_shown)?;
     let id = actor.id().unwrap_or_default();
     call.workspace.forks.lock().insert(id.to_owned(), checkout);
     open_fork(call, id)

@@ -14,7 +14,7 @@ const SIGNS_OF_A_MOUNT: &[&str] = &["read-only file system", "erofs", "resource 
 const SIGNS_OF_A_DENIAL: &[&str] =
     &["permission denied", "not permitted", "eacces", "eperm", "only add regular files", "unsupported file type"];
 const SIGNS_OF_NO_NETWORK: &[&str] =
-    &["unreachable", "resolve host", "name resolution", "eai_again", "enotfound", "enetunreach", "dns error"];
+    &["unreachable", "resolve host", "name resolution", "eai_again", " enotfound", "enetunreach", "dns error"];
 const SIGNS_OF_NO_SERVER: &[&str] = &["connection refused", "econnrefused", "couldn't connect", "could not connect"];
 const OTHER_SIGNS: &[&str] = &["cross-device", "bwrap:", "sandbox-exec:"];
 const CACHE_NAMES: &[&str] = &[".cache", ".npm", "pnpm", ".cargo", "Caches", "uv"];
@@ -42,6 +42,9 @@ impl Advisor {
         let tracked = if self.runs_git { tracked_but_excluded(&self.gate, &self.scope) } else { Vec::new() };
         if let Some(path) = tracked.iter().find(|path| output.contains(path.name())) {
             return Some(tell_of_tracked(path));
+        }
+        if self.scope.fork.is_some() && output.contains("this-folder-is-a-fork") {
+            return Some("Git has a repository only in a fork that was made with `complete`.".to_owned());
         }
         let lowered = output.to_ascii_lowercase();
         let says = |signs: &[&str]| has_failed && signs.iter().any(|sign| lowered.contains(sign));
@@ -114,7 +117,7 @@ impl Advisor {
                 if fork.is_some_and(|fork| fork.shared.iter().any(|it| path.starts_with(it))) =>
             {
                 format!(
-                    "{} is shared with the original, and read-only. A fork with `complete` has its own.",
+                    "{} is shared with the original, and read-only. `complete` in place of `share` gives a fork its own.",
                     name(path)
                 )
             }

@@ -18,8 +18,8 @@ use crate::task::Task;
 
 pub const UNCONFINED_NOTE: &str = "With no sandbox, an editable install or a link may have led this command out of \
     the fork, to run or change the original's files. Check where its modules come from before you trust the result.";
-pub const HIDDEN_NOTE: &str = "Only bubblewrap can show a fork at the original's path, so here the original's files \
-    are hidden. An editable install or a link that leads there fails. Install again inside the fork.";
+pub const HIDDEN_NOTE: &str = "Only bubblewrap can show a fork at the original's path, so here the original's files are \
+    hidden. If this failed on a path or a link that leads there, use a fork with `complete` and without `share`.";
 pub const LAYERS_NEED_BUBBLEWRAP: &str = "This fork's dependencies are overlays, which only bubblewrap can show. Make \
     a new fork with these settings, which will copy them.";
 

@@ -12,6 +12,7 @@ use super::manifest::{Manifest, Need, Planned};
 use super::merge::move_base;
 use super::options::ForkOptions;
 use super::record::{io_failure, refs_of};
+use super::relocate::relocate_environments;
 use super::spares::ForkDirectory;
 use crate::boundary::{Anchor, Want};
 use crate::checkout::{Actor, Context, Layers, LooseLayers, Txn, View};
@@ -40,14 +41,16 @@ struct Making<'a> {
     manifest: Manifest<'a>,
     carried: &'a [WorkPath],
     fork: ForkRecord,
+    is_shown: bool,
 }
 
-/// Returns the context in which the fork acts. `may_overlay` is whether its commands could be shown an overlay.
+/// Returns the context in which the fork acts. `can_be_shown` is whether its commands would be shown overlays, and the
+/// fork at the original's path.
 pub fn create(
     cx: &Context,
     home: &ForkDirectory,
     options: &ForkOptions,
-    may_overlay: impl FnOnce() -> bool,
+    can_be_shown: impl FnOnce() -> bool,
 ) -> Result<Context> {
     let owner = options.owner(&home.path)?;
     let before = cx.view()?;
@@ -55,7 +58,7 @@ pub fn create(
     let carried = options.carried(&before, &cx.task)?;
     let shared = options.shared(&before, &cx.task)?;
     let is_complete = options.complete == Some(true);
-    let may_overlay = is_complete && owner.is_none() && may_overlay();
+    let is_shown = is_complete && can_be_shown();
 
     let listed_view = std::sync::OnceLock::new();
     let (manifest, new_site) = cx.locked(|lock| {
@@ -83,18 +86,18 @@ pub fn create(
         user: owner.map(|owner| ForkUser { owner, access }),
         ..ForkRecord::default()
     };
-    let made = Making { cx, options, view, manifest, carried: &carried, fork }.make(home, inventory, may_overlay);
+    let made = Making { cx, options, view, manifest, carried: &carried, fork, is_shown }.make(home, inventory);
     site.note.carry_out(cx.store());
     made
 }
 
 impl Making<'_> {
-    fn make(mut self, home: &ForkDirectory, spare: Inventory, may_overlay: bool) -> Result<Context> {
+    fn make(mut self, home: &ForkDirectory, spare: Inventory) -> Result<Context> {
         let cx = self.cx;
         let directory = self.fork.directory.clone();
         disk::create_private_dir(Path::new(&directory)).map_err(io_failure)?;
         let top = Dir::open_real(&directory).map_err(io_failure)?;
-        let loose = may_overlay.then(|| self.mount_layers()).flatten();
+        let loose = (self.is_shown && self.fork.user.is_none()).then(|| self.mount_layers()).flatten();
         let copies = pool::for_passes(|| self.list_the_rest().and_then(|()| self.copy(&top, spare)))?;
         let layers = loose.map(|loose| loose.place(&self.fork)).transpose().map_err(io_failure)?;
         self.fork.made_at_ns = wait_for_next_tick(&top).map_err(io_failure)?;
@@ -154,7 +157,7 @@ impl Making<'_> {
     }
 
     fn copy(&mut self, top: &Dir, spare: Inventory) -> Result<Vec<Option<Copied>>> {
-        let Making { cx, view, manifest, fork, .. } = self;
+        let Making { cx, view, manifest, fork, is_shown, .. } = self;
         let gate = &view.gate;
         let with_dot_git = manifest.with_dot_git.iter().filter(|_| fork.is_complete);
         let with_dot_git = with_dot_git.filter(|folder| !fork.layers.iter().any(|layer| folder.is_within(&layer.path)));
@@ -165,6 +168,9 @@ impl Making<'_> {
         let add_extras = || {
             for (folder, git_dir) in &repositories {
                 add_repository((gate, git_dir), folder, fork, &cx.task)?;
+            }
+            if fork.is_complete && !*is_shown {
+                relocate_environments(gate, fork, top, &manifest.entries).map_err(io_failure)?;
             }
             link_to_original(gate, fork)
         };

@@ -12,6 +12,7 @@ mod manifest;
 mod merge;
 mod options;
 mod record;
+mod relocate;
 mod scrub;
 mod spares;
 

@@ -52,6 +52,9 @@ pub fn confine(launch: &mut Launch, scope: &Scope, allowed: &[Sandbox], search: 
     if reasons.is_empty() {
         reasons.push("None of those in `commands.sandbox` exists on this operating system.".to_owned());
     }
+    if scope.fork.as_ref().is_some_and(|fork| fork.layers.is_some()) {
+        return Err(Code::SandboxUnavailable.error(format!("This command was not run. {}", reasons.join(" "))));
+    }
     let remedy = if cfg!(target_os = "linux") { "install and allow bubblewrap, use a fork, or " } else { "" };
     Err(Code::SandboxUnavailable.error(format!(
         "No sandbox can confine this command, so it was not run. {} The host can {remedy}choose `sandbox: 'none'` \
