@@ -70,6 +70,18 @@ export declare class Workspace {
   openRun(id: string): Promise<Run>
   /** Newest first. Forks are not among them. */
   runs(options?: Paged): Promise<RunList>
+  /** Several runs as one, such as the turns of a conversation. Their order here does not matter. */
+  openRuns(ids: string[]): Promise<Work>
+  /** The run and all that it continues, oldest first. */
+  conversation(id: string): Promise<RunSummary[]>
+  /** Who last wrote each line, through renames, undos and redos. `run` is a run's id or a merged fork's. */
+  blame(path: string, options?: BlameOptions): Promise<Blamed[]>
+  /** Removes a path, or every occurrence of a text, from all that the store holds. It changes no file on disk. */
+  purge(what: PurgeTarget, options?: PurgeOptions): Promise<Purged>
+  /** Sends versions, branches, runs and forks to a git remote. If the remote has moved on, it is `conflict`. */
+  push(remote: string, options?: ExchangeOptions): Promise<void>
+  /** Takes them from there, and brings the mounts up to date three ways. If both have moved on, it is `conflict`. */
+  pull(remote: string, options?: ExchangeOptions): Promise<Pass>
   /** Copies the view, drafts and untracked files too. Other changes go on meanwhile, and are not in the copy. */
   fork(options?: ForkOptions): Promise<Fork>
   openFork(id: string): Promise<Fork>
@@ -201,13 +213,33 @@ export interface Recorded extends Files {
   [Symbol.asyncDispose](): Promise<void>
 }
 
+/** What one run, or several together, did. Each change is one version, and all or nothing. */
+export interface Work {
+  /** These runs' changes and nobody else's. What has been undone is still there, and its hunks say so. */
+  diff(options?: DiffOptions): Promise<FileDiff[]>
+  /** Takes back these runs' changes and keeps everyone else's, in the same file too. */
+  undo(options?: UndoOptions): Promise<Merged>
+  /** Brings back what was undone, three ways. */
+  redo(options?: MergeOptions): Promise<Merged>
+  /** Commits these runs' lines, less what is undone, to the project's own git repository. No file on disk changes. */
+  commit(options: CommitOptions): Promise<Committed>
+}
+
 /** One stretch of an agent's work. Runs may overlap, and they outlive the process. Disposing one ends it. */
-export interface Run extends Recorded {
+export interface Run extends Recorded, Work {
   /**
    * Takes back this run's changes and keeps everyone else's, in the same file too. It works after `end`, and a second
    * call changes nothing.
    */
   undo(options?: UndoOptions): Promise<Merged>
+  /** Brings back what was undone, three ways. */
+  redo(options?: MergeOptions): Promise<Merged>
+  /** Commits this run's lines, less what is undone, to the project's own git repository. No file on disk changes. */
+  commit(options: CommitOptions): Promise<Committed>
+  /** Takes in the disk before another program acts for this run. `key` is the caller's, such as a tool call's id. */
+  expectChanges(key: string, options?: ExpectOptions): Promise<void>
+  /** Credits to this run what changed there since. Any process may call it. */
+  claimChanges(key: string): Promise<Change[]>
   /**
    * Stops its jobs, unless they are kept, and removes its `_scratch`. From then on, changes through this handle are
    * refused with `closed`.
@@ -279,6 +311,28 @@ export type Access = 'read-only' | { write: string[] }
 export interface At {
   /** A version id or a branch name, to use in place of the present. */
   at?: string
+}
+
+export interface BlameOptions {
+  /** A version id or a branch name, to use in place of the present. */
+  at?: string
+  /** Ends the call with `aborted`, leaving nothing half done. */
+  signal?: AbortSignal
+}
+
+/** Lines from 1, both included, and the version that wrote them. */
+export interface Blamed {
+  fromLine: number
+  toLine: number
+  /** The id of a git commit in the store. */
+  id: string
+  time: number
+  /** What made it: a file method, a change found on disk, a command, or a restore, revert or undo. */
+  source: 'tool' | 'disk' | 'command' | 'history'
+  message: string
+  run?: string
+  /** From `checkpoint`: what could not be looked at. The version has the last copy that history took, or none. */
+  incomplete?: Array<Incomplete>
 }
 
 export interface Branch {
@@ -411,6 +465,47 @@ export interface CommandResult {
   signal: string | null
 }
 
+export interface CommitOptions {
+  message: string
+  /** Needed where the changes lie in several repositories. */
+  mount?: string
+  /** A branch to make or extend, which leaves HEAD and the index alone. Default: the checked-out one. */
+  branch?: string
+  /** Default: git's own configuration. */
+  author?: { name: string; email: string }
+  /** Only these files or folders. An empty list means none. */
+  only?: Array<string>
+  /** Only these hunks, by their ids from `diff({ hunks: true })`. An id that no longer fits is `stale`. */
+  hunks?: Array<string>
+  /** Settles each conflicting hunk (or whole file, if it is no text) for what is there or what this call brings. */
+  prefer?: 'current' | 'incoming'
+  /** The final content of conflicting files; null deletes. Guard it with `ifHashes`, from each `currentHash`. */
+  resolutions?: Record<string, string | null>
+  /** Changes nothing, and returns `diffs` and `before`. */
+  dryRun?: boolean
+  /**
+   * Refuses with `stale` unless these files have these hashes and the call changes no other. Beside `resolutions`,
+   * only the listed paths are checked.
+   */
+  ifHashes?: Hashes
+  /** Ends the call with `aborted`, leaving nothing half done. */
+  signal?: AbortSignal
+}
+
+/** With any conflict, or nothing to commit, there is no `commit`. */
+export interface Committed {
+  commit?: string
+  changes: Array<Change>
+  /** With what the repository has, or with what a person has staged. */
+  conflicts: Array<Conflict>
+  /** Files that git ignores, or that lie in no repository. */
+  passedOver: PassedOver[]
+  /** From a dry run: what the commit would hold. */
+  diffs?: Array<FileDiff>
+  /** From a dry run: what to pass back as `ifHashes`. These are the repository's files, not the disk's. */
+  before?: Hashes
+}
+
 export interface Conflict {
   path: string
   kind: 'both_changed' | 'changed_and_deleted' | 'file_and_directory' | 'name_collision'
@@ -444,6 +539,8 @@ export interface DiffOptions {
   path?: string
   /** Counts only: each `patch` is empty. */
   stat?: boolean
+  /** Gives each file its `hunks`. */
+  hunks?: boolean
   /** Ends the call with `aborted`, leaving nothing half done. */
   signal?: AbortSignal
 }
@@ -608,6 +705,13 @@ export type ErrorCode =
   | 'io'
   | 'internal'
 
+export interface ExchangeOptions {
+  /** Ends the call with `aborted`, leaving nothing half done. */
+  signal?: AbortSignal
+  /** Called now and then, and never after the promise settles. `total` is absent while it is unknown. */
+  onProgress?: (progress: { done: number; total?: number }) => void
+}
+
 export interface ExecOptions {
   /** Ends the command's process tree, and the call with `aborted`. It has no effect once the call has resolved. */
   signal?: AbortSignal
@@ -635,6 +739,11 @@ export interface ExecOptions {
   onOutput?: (chunk: string, stream: 'stdout' | 'stderr') => void
 }
 
+export interface ExpectOptions {
+  /** The only files or folders that it will change. Naming an ignored one reaches it. Default: any. */
+  paths?: Array<string>
+}
+
 export interface Fact {
   kind: FactKind
   time: number
@@ -659,6 +768,8 @@ export interface FileDiff {
   binary: boolean
   /** A unified diff. For UTF-8 text, `git apply` accepts it. */
   patch: string
+  /** When asked for. A created, deleted or binary file is one hunk. */
+  hunks?: Array<Hunk>
 }
 
 export interface ForkOptions {
@@ -773,6 +884,18 @@ export interface Guard {
 /** Content hashes (git blob ids) by path; null for an absent file. */
 export type Hashes = Record<string, string | null>
 
+export interface Hunk {
+  /** For the `hunks` of an `undo`, a `redo`, a `commit` or a `merge`. */
+  id: string
+  undone?: true
+  oldStart: number
+  oldLines: number
+  newStart: number
+  newLines: number
+  /** Each starts with a space, `-` or `+`, and has no line feed. */
+  lines: Array<string>
+}
+
 export interface Image {
   path: string
   data: Buffer
@@ -792,6 +915,11 @@ export interface Instruction {
   kind: ChangeKind
   content: string
   truncated: boolean
+  /**
+   * This is no instruction file. Somebody has undone or changed lines that the conversation wrote in `path`, and
+   * `content` says so, with the diff.
+   */
+  rejected?: true
 }
 
 export interface InstructionsOptions {
@@ -899,6 +1027,8 @@ export interface MaterializeOptions {
 export interface MergeOptions {
   /** Only these files or folders. An empty list means none. */
   only?: Array<string>
+  /** Only these hunks, by their ids from `diff({ hunks: true })`. An id that no longer fits is `stale`. */
+  hunks?: Array<string>
   /** Settles each conflicting hunk (or whole file, if it is no text) for what is there or what this call brings. */
   prefer?: 'current' | 'incoming'
   /** The final content of conflicting files; null deletes. Guard it with `ifHashes`, from each `currentHash`. */
@@ -1108,6 +1238,25 @@ export interface Progress {
   onProgress?: (progress: { done: number; total?: number }) => void
 }
 
+export interface PurgeOptions {
+  /** Counts, and changes nothing. */
+  dryRun?: boolean
+  /** Ends the call with `aborted`, leaving nothing half done. */
+  signal?: AbortSignal
+  /** Called now and then, and never after the promise settles. `total` is absent while it is unknown. */
+  onProgress?: (progress: { done: number; total?: number }) => void
+}
+
+export type PurgeTarget = { path: string } | { text: string }
+
+export interface Purged {
+  /** How many versions held it. */
+  versions: number
+  facts: number
+  /** Files that a pass would take in again, until they are changed or excluded. A fork's count too. */
+  stillOnDisk: Array<string>
+}
+
 export interface ReadBytesOptions {
   /** A version id or a branch name, to use in place of the present. */
   at?: string
@@ -1200,6 +1349,8 @@ export interface RunSummary {
   id: string
   goal?: string
   agent?: string
+  /** Runs linked by this are one conversation. */
+  continues?: string
   startedAt: number
   endedAt?: number
   lastFactAt?: number
@@ -1340,6 +1491,8 @@ export interface UndoOptions {
   commands?: boolean
   /** Only these files or folders. An empty list means none. */
   only?: Array<string>
+  /** Only these hunks, by their ids from `diff({ hunks: true })`. An id that no longer fits is `stale`. */
+  hunks?: Array<string>
   /** Settles each conflicting hunk (or whole file, if it is no text) for what is there or what this call brings. */
   prefer?: 'current' | 'incoming'
   /** The final content of conflicting files; null deletes. Guard it with `ifHashes`, from each `currentHash`. */
@@ -1374,6 +1527,8 @@ export interface VersionDiffOptions {
   path?: string
   /** Counts only: each `patch` is empty. */
   stat?: boolean
+  /** Gives each file its `hunks`. */
+  hunks?: boolean
   /** Ends the call with `aborted`, leaving nothing half done. */
   signal?: AbortSignal
 }

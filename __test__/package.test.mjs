@@ -1,6 +1,6 @@
 // The package as a host meets it: loading, errors, lifetime, and types that tell the truth.
 
-import { spawnSync } from 'node:child_process'
+import { execFileSync, spawnSync } from 'node:child_process'
 import { getEventListeners } from 'node:events'
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
@@ -263,6 +263,9 @@ describe('index.d.ts', () => {
     const realRun = await workspace.startRun({ goal: 'A goal', agent: 'An agent' })
     await useRun(checked(realRun, 'Run'))
     await workspace.openRun(realRun.id)
+    await workspace.openRuns([realRun.id])
+    await workspace.conversation(realRun.id)
+    await workspace.blame('work/by-run.txt')
     const realFork = await workspace.fork({ goal: 'A goal' })
     check(realFork.directories, "Fork['directories']")
     await workspace.openFork(realFork.id)
@@ -360,9 +363,13 @@ describe('index.d.ts', () => {
     await run.write('work/by-run.txt', 'text\n')
     await run.record('note', 'A note')
     await run.facts({ limit: 1 })
-    await run.diff()
+    await run.diff({ hunks: true })
+    await run.expectChanges('key')
+    await run.claimChanges('key')
+    await run.commit({ message: 'A message', only: ['drafts'], dryRun: true })
     await run.end()
     await run.undo()
+    await run.redo()
     await run.summary()
   }
 
@@ -388,5 +395,10 @@ describe('index.d.ts', () => {
     await workspace.registerGeneratedTextFile('work/generated.txt', () => 'text')
     await workspace.read('work/generated.txt')
     await workspace.capabilities()
+    await workspace.purge({ text: 'later' })
+    const remote = join(host.root, 'remote.git')
+    execFileSync('git', ['init', '-q', '--bare', remote])
+    await workspace.push(remote)
+    await workspace.pull(remote)
   }
 })

@@ -92,3 +92,11 @@ export function gitOn(repository, root) {
     },
   }
 }
+
+/** @param {import('./case.js').Setting} setting */
+export async function committedRepository({ root, scratch }) {
+  const git = gitOn(join(scratch, 'git'), root)
+  await git.init()
+  await git.commitAll()
+  return git
+}

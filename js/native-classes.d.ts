@@ -2,13 +2,18 @@
 
 import type {
   Abortable,
+  BlameOptions,
+  Blamed,
   Branch,
   BranchOptions,
   CallToolOptions,
   Capabilities,
+  Change,
   Collected,
   Command,
   CommandResult,
+  CommitOptions,
+  Committed,
   DeleteOptions,
   DiffOptions,
   DiskFile,
@@ -19,7 +24,9 @@ import type {
   Edited,
   EditedFile,
   EndOptions,
+  ExchangeOptions,
   ExecOptions,
+  ExpectOptions,
   Facts,
   FileDiff,
   ForkOptions,
@@ -51,6 +58,9 @@ import type {
   PatchOptions,
   Paths,
   Preview,
+  PurgeOptions,
+  PurgeTarget,
+  Purged,
   ReadBytesOptions,
   ReadOptions,
   Receipt,
@@ -332,6 +342,10 @@ export declare class Run {
   summary(control?: Control | undefined | null): Promise<Reply<RunSummary>>
   diff(options: Options<DiffOptions>, control?: Control | undefined | null): Promise<Reply<Array<FileDiff>>>
   undo(options: Options<UndoOptions>, control?: Control | undefined | null): Promise<Reply<Merged>>
+  redo(options: Options<MergeOptions>, control?: Control | undefined | null): Promise<Reply<Merged>>
+  commit(options: Options<CommitOptions>, control?: Control | undefined | null): Promise<Reply<Committed>>
+  expectChanges(key: string, options: Options<ExpectOptions>, control?: Control | undefined | null): Promise<undefined>
+  claimChanges(key: string, control?: Control | undefined | null): Promise<Reply<Array<Change>>>
   end(options: Options<EndOptions>, control?: Control | undefined | null): Promise<Reply<RunSummary>>
 }
 
@@ -488,6 +502,40 @@ export declare class Workspace {
   startRun(options: Options<RunOptions>, control?: Control | undefined | null): Promise<Run>
   openRun(id: string, control?: Control | undefined | null): Promise<Run>
   runs(options: Options<Paged>, control?: Control | undefined | null): Promise<Reply<RunList>>
+  conversation(id: string, control?: Control | undefined | null): Promise<Reply<Array<RunSummary>>>
+  checkRuns(ids: Json<Array<string>>, control?: Control | undefined | null): Promise<undefined>
+  diffRuns(
+    ids: Json<Array<string>>,
+    options: Options<DiffOptions>,
+    control?: Control | undefined | null,
+  ): Promise<Reply<Array<FileDiff>>>
+  undoRuns(
+    ids: Json<Array<string>>,
+    options: Options<UndoOptions>,
+    control?: Control | undefined | null,
+  ): Promise<Reply<Merged>>
+  redoRuns(
+    ids: Json<Array<string>>,
+    options: Options<MergeOptions>,
+    control?: Control | undefined | null,
+  ): Promise<Reply<Merged>>
+  commitRuns(
+    ids: Json<Array<string>>,
+    options: Options<CommitOptions>,
+    control?: Control | undefined | null,
+  ): Promise<Reply<Committed>>
+  blame(
+    path: string,
+    options: Options<BlameOptions>,
+    control?: Control | undefined | null,
+  ): Promise<Reply<Array<Blamed>>>
+  purge(
+    what: Json<PurgeTarget>,
+    options: Options<PurgeOptions>,
+    control?: Control | undefined | null,
+  ): Promise<Reply<Purged>>
+  push(remote: string, options: Options<ExchangeOptions>, control?: Control | undefined | null): Promise<undefined>
+  pull(remote: string, options: Options<ExchangeOptions>, control?: Control | undefined | null): Promise<Reply<Pass>>
   fork(options: Options<ForkOptions>, control?: Control | undefined | null): Promise<Fork>
   openFork(id: string, control?: Control | undefined | null): Promise<Fork>
   forks(control?: Control | undefined | null): Promise<Reply<Array<RunSummary>>>

@@ -11,6 +11,7 @@ import { GeneratedFiles } from './generated.js'
 import type { NativeWorkspace } from './native.js'
 import { encodeConfig } from './request.js'
 import { Run } from './run.js'
+import { Work } from './work.js'
 
 /** A config key private to this package: no background pass runs, so that looking at a store adds no version to it. */
 export const UNWATCHED = Symbol('unwatched')
@@ -164,6 +165,37 @@ export class Workspace extends Files {
   /** Newest first. Forks are not among them. */
   runs(options?: Api.Paged): Promise<Api.RunList> {
     return this.#channel.ask('runs', {}, options)
+  }
+
+  /** Several runs as one, such as the turns of a conversation. Their order here does not matter. */
+  async openRuns(ids: string[]): Promise<Api.Work> {
+    await this.#channel.ask('checkRuns', { ids: json(ids) })
+    return new Work(this.#channel, [...ids])
+  }
+
+  /** The run and all that it continues, oldest first. */
+  conversation(id: string): Promise<Api.RunSummary[]> {
+    return this.#channel.ask('conversation', { id })
+  }
+
+  /** Who last wrote each line, through renames, undos and redos. `run` is a run's id or a merged fork's. */
+  blame(path: string, options?: Api.BlameOptions): Promise<Api.Blamed[]> {
+    return this.#channel.ask('blame', { path }, options)
+  }
+
+  /** Removes a path, or every occurrence of a text, from all that the store holds. It changes no file on disk. */
+  purge(what: Api.PurgeTarget, options?: Api.PurgeOptions): Promise<Api.Purged> {
+    return this.#channel.ask('purge', { what: json(what) }, options)
+  }
+
+  /** Sends versions, branches, runs and forks to a git remote. If the remote has moved on, it is `conflict`. */
+  push(remote: string, options?: Api.ExchangeOptions): Promise<void> {
+    return this.#channel.ask('push', { remote }, options)
+  }
+
+  /** Takes them from there, and brings the mounts up to date three ways. If both have moved on, it is `conflict`. */
+  pull(remote: string, options?: Api.ExchangeOptions): Promise<Api.Pass> {
+    return this.#channel.ask('pull', { remote }, options)
   }
 
   /** Copies the view, drafts and untracked files too. Other changes go on meanwhile, and are not in the copy. */

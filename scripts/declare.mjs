@@ -74,9 +74,10 @@ function wrapperTypes() {
     if (!found) throw new Error(`js/${file}.ts does not declare ${name}.`)
     return found.replaceAll('Api.', '').replace(/^ *#private;\n/m, '')
   }
-  const handles = ['Files', 'Recorded', 'Run', 'Fork'].map((name) =>
+  const handles = ['Files', 'Recorded', 'Work', 'Run', 'Fork'].map((name) =>
     declaration(name.toLowerCase(), name)
       .replace(/declare (abstract )?class/, 'interface')
+      .replace(' implements ', ', ')
       .replace(/^ *(constructor\(.*\n|abstract )/gm, ''),
   )
   return [

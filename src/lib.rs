@@ -26,6 +26,8 @@ pub mod disk;
 #[allow(unsafe_code, reason = "it starts processes that share the host's memory")]
 pub mod namespaces;
 
+pub mod git_program;
+
 pub mod boundary;
 
 pub mod store;
@@ -43,6 +45,10 @@ pub mod history;
 pub mod runs;
 
 pub mod forks;
+
+pub mod commit;
+
+pub mod remote;
 
 pub mod command;
 

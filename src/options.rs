@@ -111,6 +111,8 @@ pub struct Guard {
 pub struct MergeOptions {
     /// Only these files or folders. An empty list means none.
     pub only: Option<Vec<String>>,
+    /// Only these hunks, by their ids from `diff({ hunks: true })`. An id that no longer fits is `stale`.
+    pub hunks: Option<Vec<String>>,
     /// Settles each conflicting hunk (or whole file, if it is no text) for what is there or what this call brings.
     #[ts(inline)]
     pub prefer: Option<Prefer>,

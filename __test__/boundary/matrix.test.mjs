@@ -140,11 +140,11 @@ const TAKES_A_PATH = {
     ...previewed(scope, (h, p, o, w) => h.revert(w.early, { only: [p], ...o })),
     scope((h, p, w) => h.revert(w.early, { resolutions: { [p]: 'new\n' } })),
   ],
-  undo: [
-    ...previewed(scope, (h, p, o) => h.undo({ only: [p], ...o })),
-    scope((h, p) => h.undo({ resolutions: { [p]: 'new\n' } })),
-  ],
-  ...Object.fromEntries(['merge', 'update'].map((method) => [method, [
+  blame: bothTimes(content, (h, p, at) => h.blame(p, at)),
+  purge: [scope((h, path) => h.purge({ path }, { dryRun: true }))],
+  commit: [scope((h, p) => h.commit({ message: 'm', only: [p], dryRun: true }))],
+  expectChanges: [scope((h, p) => h.expectChanges('key', { paths: [p] }).then(() => h.claimChanges('key')))],
+  ...Object.fromEntries(['undo', 'redo', 'merge', 'update'].map((method) => [method, [
     ...previewed(scope, (h, p, o) => h[method]({ only: [p], ...o })),
     scope((h, p) => h[method]({ resolutions: { [p]: 'new\n' } })),
   ]])),
@@ -188,6 +188,7 @@ const TAKES_NO_PATH = {
   capabilities: (h) => h.capabilities(),
   addMount: null, updateMount: null, removeMount: null,
   jobOutput: null, jobStop: null, jobInput: null, jobResize: null, forwardPort: null,
+  openRuns: null, conversation: null, claimChanges: null, push: null, pull: null,
   on: null, openRun: null, openFork: null, record: null, end: null, discard: null, close: null,
 }
 

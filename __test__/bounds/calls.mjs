@@ -4,6 +4,7 @@
 // shape, `ours` and `theirs`; and `huge`, a string of the same size to pass where a name is expected.
 import { appendFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
+import { gitIn } from '../support/repository.mjs'
 
 const F = 'work/f'
 
@@ -156,7 +157,7 @@ export const METHODS = {
   log: ({ ws, huge }) => [() => ws.log({ path: huge }), () => ws.log({ run: huge }), () => ws.log({ cursor: huge })],
   diff: onEveryShape(async (given) => {
     const run = await runThatWrote(given)
-    return [() => given.ws.diff(given.first), () => run.diff({ stat: true }), () => given.ws.diff(given.huge)]
+    return [() => given.ws.diff(given.first), () => run.diff({ stat: true }), () => run.diff({ hunks: true }), () => given.ws.diff(given.huge)]
   }),
   restore: async (given) => {
     await runThatWrote(given)
@@ -191,6 +192,40 @@ export const METHODS = {
     save(given.dir, given.theirs)
     return [() => run.undo(), () => run.undo({ prefer: 'current', dryRun: true }), () => run.undo({ only: [given.huge] })]
   }),
+  redo: onEveryShape(async (given) => {
+    const run = await runThatWrote(given)
+    await run.undo()
+    save(given.dir, given.theirs)
+    return [() => run.redo(), () => run.redo({ prefer: 'incoming', dryRun: true }), () => run.redo({ hunks: [given.huge] })]
+  }),
+  openRuns: ({ ws, huge }) => [() => ws.openRuns([huge]), () => ws.openRuns(huge.split(/(.{90})/))],
+  conversation: byName('conversation'),
+  blame: onEveryShape(async (given) => {
+    await runThatWrote(given)
+    return byPath('blame')(given)
+  }),
+  commit: async (given) => {
+    for (const args of [['init'], ['add', '.'], ['commit', '-m', 'first']]) gitIn(given.dir, ...args)
+    const run = await runThatWrote(given)
+    const author = { name: 'Test', email: 'test@example.invalid' }
+    return [{ message: given.huge }, { branch: given.huge }, { dryRun: true }, {}].map((options) => () => run.commit({ message: 'm', author, ...options }))
+  },
+  expectChanges: async ({ ws, huge }) => {
+    const run = await ws.startRun()
+    return [() => run.expectChanges(huge), () => run.expectChanges('key', { paths: [huge] })]
+  },
+  claimChanges: async ({ ws, dir, ours, huge }) => {
+    const run = await ws.startRun()
+    await run.expectChanges('key')
+    save(dir, ours)
+    return [() => run.claimChanges('key'), () => run.claimChanges(huge)]
+  },
+  purge: onEveryShape(async (given) => {
+    await runThatWrote(given)
+    return [{ text: given.huge }, { path: given.huge }, { text: given.base.slice(0, 8) }, { path: F }].map((what) => () => given.ws.purge(what))
+  }),
+  push: ({ ws, spare, huge }) => (gitIn(spare, 'init', '--bare'), [() => ws.push(huge), () => ws.push(spare)]),
+  pull: byName('pull'),
 
   fork: ({ ws, huge }) => [() => ws.fork(), () => ws.fork({ goal: huge }), () => ws.fork({ carry: [huge] })],
   openFork: byName('openFork'),

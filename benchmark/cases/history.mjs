@@ -3,21 +3,13 @@
 import { appendFileSync, mkdtempSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
 import { inMount, MOUNT, openSynced } from '../ours.mjs'
-import { gitOn } from '../peers.mjs'
+import { committedRepository, gitOn } from '../peers.mjs'
 import { tableOfRows } from '../rows.mjs'
 
 /** @import { Case, Setting } from '../case.js' */
 
 /** Git stores files of any size, so mountkeep must too. */
 const EVERY_FILE = { maxFileSize: 2 ** 30 }
-
-/** @param {Setting} setting */
-async function committedRepository({ root, scratch }) {
-  const git = gitOn(join(scratch, 'git'), root)
-  await git.init()
-  await git.commitAll()
-  return git
-}
 
 /** @type {(repository: string, root: string, tree: string) => Promise<string[]>} */
 const storedFiles = async (repository, root, tree) =>

@@ -19,7 +19,7 @@ import {
 } from './show.js'
 import { counted, shortVersion } from './words.js'
 
-type Outcome = Api.Receipt & Partial<Api.Merged>
+type Outcome = Pick<Api.Receipt, 'changes' | 'passedOver'> & Partial<Api.Merged & Api.Committed>
 
 export interface Proposal {
   /** Such as "Undo run 12ab". */
@@ -28,6 +28,8 @@ export interface Proposal {
   done: string
   /** What to say when no file would change. */
   nothingToDo: string
+  /** Such as "Commit this". Default: "Apply this". */
+  question?: string
   apply(preview: Api.Preview): Promise<Outcome>
 }
 
@@ -50,7 +52,7 @@ export async function applyOnceApproved(session: Session, options: ApprovalOptio
     showDiffs(stderr, diffs)
     showAdjacent(stderr, preview.adjacent)
     showLeftAlone(stderr, preview)
-    await confirm(`Apply this (${diffTotals(diffs)})?`)
+    await confirm(`${proposal.question ?? 'Apply this'} (${diffTotals(diffs)})?`)
   }
   const outcome = await proposal.apply({ ifHashes: preview.before }).catch(explainStale)
   refuseConflicts(session, outcome)
@@ -80,14 +82,15 @@ function refuseConflicts(session: Session, outcome: Outcome): void {
 }
 
 function showOutcome(outcome: Outcome, { done, nothingToDo }: Proposal): void {
-  const { changes, adjacent, version, onDisk, passedOver } = outcome
+  const { changes, adjacent, version, commit, onDisk, passedOver } = outcome
   showChanges(changes)
   showAdjacent(stdout, adjacent)
   showLeftAlone(stdout, outcome)
   showPassedOver(passedOver)
   if (changes.length === 0) return stdout.line(nothingToDo)
-  stdout.line(
-    `${done}: ${counted(changes.length, 'file')} changed${version ? `, as version ${shortVersion(version)}` : ''}.`,
-  )
-  if (!onDisk) stdout.line('This mount keeps drafts, so the change reaches the disk when the host materializes it.')
+  const id = commit ?? version
+  const recordedAs = id ? `, as ${commit ? 'commit' : 'version'} ${shortVersion(id)}` : ''
+  stdout.line(`${done}: ${counted(changes.length, 'file')} changed${recordedAs}.`)
+  if (onDisk === false)
+    stdout.line('This mount keeps drafts, so the change reaches the disk when the host materializes it.')
 }

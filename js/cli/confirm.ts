@@ -4,13 +4,22 @@ import { stderr, styled } from './printer.js'
 
 /** Returns only if a person at a terminal says yes. */
 export async function confirm(question: string): Promise<void> {
-  if (!process.stdin.isTTY || !stderr.isTerminal) {
+  if (!canAsk()) {
     throw new Refusal('Nothing was changed: there is no terminal to ask on. Add --yes to go ahead.')
   }
-  stderr.write(styled('bold', question), ' [y/N] ')
+  if (!/^y(es)?$/.test((await ask(question, 'y/N')) ?? '')) throw new Refusal('Nothing was changed.')
+}
+
+export function canAsk(): boolean {
+  return process.stdin.isTTY && stderr.isTerminal
+}
+
+/** The answer in lower case, or undefined at the end of input. */
+export async function ask(question: string, choices: string): Promise<string | undefined> {
+  stderr.write(styled('bold', question), ` [${choices}] `)
   const answer = await readLine()
   if (answer === undefined) stderr.line()
-  if (!/^y(es)?$/i.test(answer?.trim() ?? '')) throw new Refusal('Nothing was changed.')
+  return answer?.trim().toLowerCase()
 }
 
 /** The terminal keeps its own line editing, so Ctrl-C and Ctrl-D act as they do anywhere. */

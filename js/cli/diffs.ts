@@ -2,18 +2,19 @@
 
 import type * as Api from '../../index.js'
 import type { DiffFlags } from './options.js'
+import { isWithin } from './paths.js'
 import { hint, stdout } from './printer.js'
 import type { Session } from './session.js'
 import { showDiffs, showDiffStat } from './show.js'
 
 export async function diffRecorded(
   session: Session,
-  handle: Api.Recorded,
+  handle: Pick<Api.Work, 'diff'>,
   flags: DiffFlags,
   title: string,
 ): Promise<void> {
-  const scope = session.path(flags.path)?.replace(/\/+$/, '')
-  const isInScope = ({ path }: Api.FileDiff) => scope === undefined || `${path}/`.startsWith(`${scope}/`)
+  const scope = session.path(flags.path)
+  const isInScope = ({ path }: Api.FileDiff) => scope === undefined || isWithin(path, scope)
   const diffs = (await handle.diff()).filter(isInScope)
   if (!session.options.json) hint(title)
   printDiffs(session, diffs, flags)

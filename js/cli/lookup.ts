@@ -47,6 +47,34 @@ export async function findRunToUndo(session: Session): Promise<Api.RunSummary> {
   return findRun(session, undefined)
 }
 
+/** The runs that the latest undo took back, of those that are still undone. Oldest first. */
+export async function findRunsToRedo(session: Session): Promise<Api.RunSummary[]> {
+  const runs = (await allRuns(session)).toReversed()
+  const isPartlyUndone = async ({ id }: Api.RunSummary) => {
+    const { changes, conflicts } = await (await session.workspace.openRun(id)).redo({ dryRun: true })
+    return changes.length + conflicts.length > 0
+  }
+  for (const version of (await session.workspace.log()).versions) {
+    const undone = new Set(runs.filter(({ undoneBy }) => undoneBy === version.id))
+    // An undo of some files or hunks leaves no `undoneBy`.
+    for (const run of namedByUndo(version, runs)) if (!run.undoneBy && (await isPartlyUndone(run))) undone.add(run)
+    if (undone.size > 0) return runs.filter((run) => undone.has(run))
+  }
+  const latest = runs.findLast(({ undoneBy }) => undoneBy)
+  if (latest) return [latest]
+  throw new Refusal(`No run is undone. To list them: ${session.suggest('runs')}`)
+}
+
+/** An undo's message is "undo run A", or "undo 3 runs, A to B". */
+function namedByUndo({ source, message }: Api.Version, oldestFirst: Api.RunSummary[]): Api.RunSummary[] {
+  if (source !== 'history') return []
+  const [, span] = /^undo \d+ runs, (.*)/.exec(message) ?? []
+  if (span === undefined) return oldestFirst.filter(({ id }) => message === `undo run ${id}`)
+  const first = oldestFirst.findIndex(({ id }) => span.startsWith(`${id} to `))
+  const last = oldestFirst.findIndex(({ id }) => span.endsWith(` to ${id}`))
+  return first < 0 ? [] : oldestFirst.slice(first, last + 1)
+}
+
 export async function findFork(session: Session, typed: string): Promise<Api.RunSummary> {
   const fork = matchId(typed, await session.workspace.forks())
   if (fork) return fork

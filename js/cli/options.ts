@@ -17,6 +17,14 @@ export interface MergeFlags extends ApprovalOptions {
   prefer?: 'current' | 'incoming'
 }
 
+export interface RangeFlags {
+  conversation?: boolean
+}
+
+export interface WorkFlags extends MergeFlags, RangeFlags {
+  patch?: boolean
+}
+
 export interface DiffFlags {
   path?: string
   stat?: boolean
@@ -88,6 +96,18 @@ export function withMergeFlags(command: Command, incoming: string): Command {
   return withApproval(command)
     .addOption(repeatable('--only <path>', 'only this file or folder'))
     .addOption(new Option('--prefer <side>', prefer).choices(['current', 'incoming']))
+}
+
+export function conversationOption(): Option {
+  return new Option('--conversation', 'the run and all that it continues')
+}
+
+/** For a command that takes some runs' changes, whole or in part. */
+export function withWorkFlags(command: Command, incoming: string, byDefault: string): Command {
+  return withMergeFlags(command, incoming)
+    .argument('[runs]', `a run's id or the start of it, or a range: A..B or A.. (default: ${byDefault})`)
+    .addOption(conversationOption())
+    .option('-p, --patch', 'ask about each hunk')
 }
 
 export function withDiffFlags(command: Command): Command {

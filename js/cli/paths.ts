@@ -28,6 +28,11 @@ export function toWorkspacePath(typed: string, mounts: Api.MountInfo[]): string 
   throw new Refusal(`${onDisk} is in none of this workspace's mounts: ${mountList(mounts)}.`)
 }
 
+/** Both are workspace paths. */
+export function isWithin(path: string, scope: string): boolean {
+  return `${path}/`.startsWith(`${scope.replace(/\/+$/, '')}/`)
+}
+
 /** It would mean everything, which is not what an unset shell variable should serve or restore. */
 function refuseEmpty(typed: string): void {
   if (typed === '') throw new UsageError('A path cannot be empty. The current folder is ".".')

@@ -1,4 +1,6 @@
 import { Command } from 'commander'
+import { addBlame } from './commands/blame.js'
+import { addCommit } from './commands/commit.js'
 import { addDiff } from './commands/diff.js'
 import { addDoctor } from './commands/doctor.js'
 import { addForks } from './commands/forks.js'
@@ -6,7 +8,12 @@ import { addGc } from './commands/gc.js'
 import { addLog } from './commands/log.js'
 import { addMcp } from './commands/mcp.js'
 import { addMounts } from './commands/mounts.js'
+import { addPull } from './commands/pull.js'
+import { addPurge } from './commands/purge.js'
+import { addPush } from './commands/push.js'
+import { addRedo } from './commands/redo.js'
 import { addRestore } from './commands/restore.js'
+import { addRevert } from './commands/revert.js'
 import { addRuns } from './commands/runs.js'
 import { addStatus } from './commands/status.js'
 import { addSync } from './commands/sync.js'
@@ -21,12 +28,19 @@ const COMMANDS = [
   addRuns,
   addLog,
   addDiff,
+  addBlame,
   addUndo,
+  addRedo,
+  addRevert,
   addRestore,
+  addCommit,
   addForks,
   addMounts,
   addSync,
+  addPush,
+  addPull,
   addGc,
+  addPurge,
   addDoctor,
   addMcp,
 ]

@@ -35,9 +35,13 @@ export class Session {
   }
 }
 
-export async function inSession(command: Command, work: (session: Session) => Promise<void> | void): Promise<void> {
+export async function inSession(
+  command: Command,
+  work: (session: Session) => Promise<void> | void,
+  open = openStore,
+): Promise<void> {
   const options = command.optsWithGlobals<GlobalOptions>()
-  const workspace = await openStore(options.store)
+  const workspace = await open(options.store)
   try {
     workspace.on('warning', warn)
     await work(new Session(workspace, options))

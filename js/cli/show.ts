@@ -4,6 +4,8 @@ import type * as Api from '../../index.js'
 import { type Printer, type Span, stdout, type Style, styled } from './printer.js'
 import { counted, localTime, runState, tally } from './words.js'
 
+const MOST_LISTED = 50
+
 const CHANGE_STYLES: Record<Api.ChangeKind, Style> = { created: 'green', modified: 'yellow', deleted: 'red' }
 const HUNK_STYLES: Record<string, Style> = { '+': 'green', '-': 'red', '@': 'cyan', '\\': 'dim' }
 
@@ -50,6 +52,14 @@ export function showDiffs(printer: Printer, diffs: Api.FileDiff[]): void {
   }
 }
 
+export function showHunk(printer: Printer, { oldStart, oldLines, newStart, newLines, lines }: Api.Hunk): void {
+  const paint = (line: string): Span => {
+    const style = HUNK_STYLES[line.charAt(0)]
+    return style ? styled(style, line) : line
+  }
+  printer.content([`@@ -${oldStart},${oldLines} +${newStart},${newLines} @@`, ...lines].map(paint), false)
+}
+
 export function diffTotals(diffs: Api.FileDiff[]): string {
   const sum = (key: 'added' | 'removed') => diffs.reduce((total, diff) => total + diff[key], 0)
   return `${counted(diffs.length, 'file')}, +${sum('added')} -${sum('removed')}`
@@ -63,6 +73,12 @@ export function showDiffStat(diffs: Api.FileDiff[]): void {
 
 export function showChanges(changes: Api.Change[]): void {
   for (const { kind, path } of changes) stdout.line('  ', styled(CHANGE_STYLES[kind], kind.padEnd(10)), path)
+}
+
+/** For a list that may be a whole tree. */
+export function showFirstChanges(changes: Api.Change[]): void {
+  showChanges(changes.slice(0, MOST_LISTED))
+  if (changes.length > MOST_LISTED) stdout.line(`  and ${changes.length - MOST_LISTED} more, which --json lists`)
 }
 
 export function showConflicts(printer: Printer, conflicts: Api.Conflict[]): void {

@@ -1,5 +1,6 @@
 import type * as Api from '../../index.js'
 
+const MOST_NAMED_RUNS = 10
 const SIZE_UNITS = ['B', 'KiB', 'MiB', 'GiB', 'TiB']
 
 export function counted(count: number, noun: string): string {
@@ -40,6 +41,15 @@ export function runState(run: Api.RunSummary): string {
 export function runTitle(run: Api.RunSummary): string {
   const details = [run.agent, run.goal && `"${run.goal}"`, localTime(run.startedAt), `wrote: ${tally(run)}`]
   return `${run.id} (${details.filter(Boolean).join(', ')})`
+}
+
+/** Names one run or several, oldest first, after a verb. */
+export function runsTitle(runs: Api.RunSummary[]): string {
+  const [first] = runs
+  if (first && runs.length === 1) return `run ${runTitle(first)}`
+  const ids = runs.map(({ id }) => id)
+  const listed = ids.length > MOST_NAMED_RUNS ? [...ids.slice(0, MOST_NAMED_RUNS - 1), '...', ...ids.slice(-1)] : ids
+  return `${counted(runs.length, 'run')}: ${listed.join(', ')}`
 }
 
 export function runHeading(run: Api.RunSummary): string {

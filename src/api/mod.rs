@@ -6,6 +6,7 @@ mod discover;
 mod fork;
 mod run;
 mod status;
+mod whole_store;
 mod workspace;
 
 pub use self::call::*;
@@ -14,4 +15,5 @@ pub use self::discover::*;
 pub use self::fork::*;
 pub use self::run::*;
 pub use self::status::*;
+pub use self::whole_store::*;
 pub use self::workspace::*;

@@ -10,16 +10,18 @@ use super::control::Control;
 use super::promise;
 use super::reply::{Reply, WithContent};
 use crate::api::Order::{AtOnce, InTurn};
-use crate::api::{self, EndOptions, Status};
+use crate::api::{self, Call, EndOptions, Status};
 use crate::boundary::MountConfig;
-use crate::checkout::{FileDiff, Merged, MountInfo, Pass, Receipt, Version};
+use crate::checkout::{Change, FileDiff, Merged, MountInfo, Pass, Receipt, Version};
 use crate::command::{self, *};
+use crate::commit::{CommitOptions, Committed};
 use crate::files::{self, *};
 use crate::forks::{self, ForkOptions, Removal};
 use crate::history::{self, *};
 use crate::mounts::{self, MountChange};
 use crate::options::{Abortable, MergeOptions, Paged, Preview};
 use crate::pool;
+use crate::remote::ExchangeOptions;
 use crate::runs::{self, *};
 use crate::search::{self, *};
 use crate::store::ToolCall;
@@ -165,11 +167,23 @@ file_methods!(Fork);
 recorded_methods!(Run);
 recorded_methods!(Fork);
 
+fn own_id(call: &Call) -> Vec<String> {
+    call.actor.id().map(str::to_owned).into_iter().collect()
+}
+
 methods!(Run, |call| {
     blocking fn diff(options: Options<DiffOptions>) -> Reply<Vec<FileDiff>>,
-        AtOnce => runs::diff_of_run(call, options);
+        AtOnce => runs::diff_of_runs(call, &own_id(call), options);
     blocking fn undo(options: Options<UndoOptions>) -> Reply<Merged>,
-        InTurn => runs::undo(call, options);
+        InTurn => runs::undo(call, &own_id(call), options);
+    blocking fn redo(options: Options<MergeOptions>) -> Reply<Merged>,
+        InTurn => runs::redo(call, &own_id(call), options);
+    blocking fn commit(options: Options<CommitOptions>) -> Reply<Committed>,
+        InTurn => api::commit(call, &own_id(call), options);
+    blocking fn expect_changes(key: String, options: Options<ExpectOptions>) -> (),
+        InTurn => runs::expect_changes(call, &key, options);
+    blocking fn claim_changes(key: String) -> Reply<Vec<Change>>,
+        InTurn => runs::claim_changes(call, &key);
     waiting fn end(options: Options<EndOptions>) -> Reply<RunSummary>,
         InTurn => api::end_run(call, options).await;
 });
@@ -228,6 +242,27 @@ methods!(Workspace, |call| {
         AtOnce => api::open_run(call, &id);
     blocking fn runs(options: Options<Paged>) -> Reply<RunList>,
         AtOnce => runs::list_runs(call, options);
+    blocking fn conversation(id: String) -> Reply<Vec<RunSummary>>,
+        AtOnce => runs::conversation(call, &id);
+    blocking fn check_runs(ids: Json<Vec<String>>) -> (),
+        AtOnce => runs::find_runs(&call.view()?, &ids).map(drop);
+    blocking fn diff_runs(ids: Json<Vec<String>>, options: Options<DiffOptions>) -> Reply<Vec<FileDiff>>,
+        AtOnce => runs::diff_of_runs(call, &ids, options);
+    blocking fn undo_runs(ids: Json<Vec<String>>, options: Options<UndoOptions>) -> Reply<Merged>,
+        InTurn => runs::undo(call, &ids, options);
+    blocking fn redo_runs(ids: Json<Vec<String>>, options: Options<MergeOptions>) -> Reply<Merged>,
+        InTurn => runs::redo(call, &ids, options);
+    blocking fn commit_runs(ids: Json<Vec<String>>, options: Options<CommitOptions>) -> Reply<Committed>,
+        InTurn => api::commit(call, &ids, options);
+    blocking fn blame(path: String, options: Options<BlameOptions>) -> Reply<Vec<Blamed>>,
+        AtOnce => history::blame(call, &path, options);
+    blocking fn purge(what: Json<PurgeTarget>, options: Options<PurgeOptions>) -> Reply<Purged>,
+        InTurn => api::purge(call, what, options);
+    blocking fn push(remote: String, _options: Options<ExchangeOptions>) -> (),
+        InTurn => api::push(call, &remote);
+    blocking fn pull(remote: String, _options: Options<ExchangeOptions>) -> Reply<Pass>,
+        InTurn => api::pull(call, &remote);
+
     blocking fn fork(options: Options<ForkOptions>) -> Fork,
         InTurn => api::fork(call, options);
     blocking fn open_fork(id: String) -> Fork,

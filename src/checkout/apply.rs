@@ -134,8 +134,14 @@ impl Txn<'_> {
         let plan = Plan { insists: how.insist, moved_from: how.moved_from.clone(), ..plan };
         let modes = self.stage(plan, &fills, how.label.source == Source::History)?;
         receipt.version = self.record(&resolved, &modes, &how)?;
-        self.attribute(how.label.source, receipt.version, &receipt.changes)?;
         if let Some(run) = self.run.filter(|_| !resolved.is_empty()) {
+            let with_blobs = |edit: &Resolved| {
+                let is_kept = self.view.gate.tracks(&edit.path) && matches!(edit.before, Held::Kept(_) | Held::Absent);
+                let after = is_kept.then(|| self.tree.get(&edit.path)).transpose()?;
+                Ok((edit.change(), after.map(|after| [edit.before.kept(), after])))
+            };
+            let changes = resolved.iter().filter(|edit| edit.is_change()).map(with_blobs).collect::<Result<_>>()?;
+            self.attribute(run.number, (how.label.source, receipt.version), changes)?;
             self.tell(News::Own(run.number, glimpses(&resolved, &how)));
         }
         how.then.map_or(Ok(()), |then| then(self, receipt.version))?;

@@ -1,5 +1,6 @@
 //! Carries changes over to another version of one file, three ways. It only reads the store, and so needs no lock.
 
+use super::blobs::Blobs;
 use super::decide::pick;
 use crate::error::Result;
 use crate::store::{Blob, ConflictKind, Draft, Id, Objects};
@@ -25,7 +26,7 @@ pub enum Carried {
 /// A file with both sides' changes.
 pub struct Combined {
     pub blob: Option<Blob>,
-    /// Its bytes, if a merge of lines made them.
+    /// Its bytes, if the store may not have them.
     made: Option<Vec<u8>>,
     /// The changes touch, and git would have left them to a person.
     pub is_adjacent: bool,
@@ -37,9 +38,9 @@ impl Combined {
         self.made.map(|bytes| objects.write_blob(&bytes)).transpose().map(|_| self.blob)
     }
 
-    pub fn bytes(self, objects: &Objects) -> Result<Option<(Blob, Vec<u8>)>> {
-        let Some(blob) = self.blob else { return Ok(None) };
-        Ok(Some((blob, self.made.map_or_else(|| objects.blob(blob.id), Ok)?)))
+    /// So that more can be carried onto it.
+    pub fn kept_in(self, blobs: Blobs) -> Result<Option<Blob>> {
+        self.made.zip(self.blob).map(|(bytes, blob)| blobs.add(bytes, blob)).transpose().map(|_| self.blob)
     }
 
     /// Replaces the result by `blob`, whose content must be the same as this one's, or already in the store.
@@ -49,24 +50,26 @@ impl Combined {
     }
 }
 
-pub fn carry(
-    objects: &Objects,
+pub fn carry<'a>(
+    blobs: impl Into<Blobs<'a>>,
     start: Option<Blob>,
     steps: &[Step],
     rules: MergeRules,
     task: &Task,
 ) -> Result<Carried> {
+    let blobs = blobs.into();
     let mut current = Combined { blob: start, made: None, is_adjacent: false };
     for step in steps {
-        match carry_one(objects, current, *step, rules, task)? {
+        match carry_one(blobs, current, *step, rules, task)? {
             Carried::Clean(next) => current = next,
             conflict => return Ok(conflict),
         }
     }
-    Ok(Carried::Clean(current))
+    let made = current.made.or_else(|| blobs.made_bytes(current.blob?.id));
+    Ok(Carried::Clean(Combined { made, ..current }))
 }
 
-fn carry_one(objects: &Objects, current: Combined, step: Step, rules: MergeRules, task: &Task) -> Result<Carried> {
+fn carry_one(blobs: Blobs, current: Combined, step: Step, rules: MergeRules, task: &Task) -> Result<Carried> {
     let Step { base, incoming } = step;
     let now = current.blob;
     if let Some(blob) = pick(base, now, incoming) {
@@ -90,9 +93,9 @@ fn carry_one(objects: &Objects, current: Combined, step: Step, rules: MergeRules
     if let Some(id) = pick(base.map(|base| base.id), Some(ours.id), Some(theirs.id)).flatten() {
         return Ok(current.replaced_by(Some(Blob::file(id, mode))));
     }
-    let our_bytes = current.made.clone().map_or_else(|| objects.blob(ours.id), Ok)?;
+    let our_bytes = current.made.clone().map_or_else(|| blobs.read(ours.id), Ok)?;
     let merge =
-        text::merge(&read(objects, base)?, &our_bytes, &objects.blob(theirs.id)?, rules, ["current", "incoming"], task);
+        text::merge(&blobs.content(base)?, &our_bytes, &blobs.read(theirs.id)?, rules, ["current", "incoming"], task);
     task.check()?;
     Ok(match merge {
         Merge::Clean { bytes, is_adjacent } => Carried::Clean(Combined {
@@ -114,12 +117,20 @@ pub(super) fn marked_against_disk(
     if [draft.work, disk].iter().any(|side| side.is_none_or(|blob| blob.link)) {
         return Ok(None);
     }
-    let [base, work, disk] = [draft.base, draft.work, disk].map(|blob| read(objects, blob));
+    let [base, work, disk] = [draft.base, draft.work, disk].map(|blob| Blobs::from(objects).content(blob));
     let rules = MergeRules { sides: Sides::Independent, prefer: None };
     let merge = text::merge(&base?, &work?, &disk?, rules, ["workspace", "disk"], task);
     task.check().map(|()| if let Merge::Conflict { marked } = merge { marked } else { None })
 }
 
-fn read(objects: &Objects, blob: Option<Blob>) -> Result<Vec<u8>> {
-    blob.map_or(Ok(Vec::new()), |blob| objects.blob(blob.id))
+/// With nobody's change between them, two steps are one.
+pub fn joined(steps: impl IntoIterator<Item = Step>) -> Vec<Step> {
+    let mut joined: Vec<Step> = Vec::new();
+    for step in steps {
+        match joined.last_mut() {
+            Some(last) if last.incoming == step.base => last.incoming = step.incoming,
+            _ => joined.push(step),
+        }
+    }
+    joined
 }

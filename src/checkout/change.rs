@@ -5,6 +5,7 @@ use ts_rs::TS;
 
 use crate::path::WorkPath;
 use crate::store::{Blob, ConflictKind, Delta, Id};
+use crate::text::HunkText;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "lowercase")]
@@ -60,7 +61,7 @@ pub struct Conflict {
 }
 
 #[derive(Clone, Debug, Serialize, TS)]
-#[ts(export)]
+#[ts(export, optional_fields)]
 pub struct FileDiff {
     pub path: WorkPath,
     pub kind: ChangeKind,
@@ -71,4 +72,19 @@ pub struct FileDiff {
     pub binary: bool,
     /// A unified diff. For UTF-8 text, `git apply` accepts it.
     pub patch: String,
+    /// When asked for. A created, deleted or binary file is one hunk.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hunks: Option<Vec<Hunk>>,
+}
+
+#[derive(Clone, Debug, Serialize, TS)]
+#[ts(export, optional_fields)]
+pub struct Hunk {
+    /// For the `hunks` of an `undo`, a `redo`, a `commit` or a `merge`.
+    pub id: String,
+    #[serde(flatten)]
+    pub text: HunkText,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[ts(type = "true", optional)]
+    pub undone: Option<bool>,
 }

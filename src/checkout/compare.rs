@@ -1,6 +1,8 @@
 //! Diffs of files. What they need is gathered first, so that they can be worked out after the lock is released.
 
-use super::change::{ChangeKind, FileDiff};
+use super::blobs::InMemory;
+use super::change::{ChangeKind, FileDiff, Hunk};
+use super::hunks::Cut;
 use crate::error::{Code, Error, Result};
 use crate::path::WorkPath;
 use crate::store::{Blob, Delta, Objects};
@@ -9,9 +11,6 @@ use crate::text::{self, Detail};
 
 /// Of the patches in one result. JavaScript's strings end at four times that, and each copy takes memory.
 pub const MAX_DIFF_BYTES: usize = 128 << 20;
-
-/// A file with its bytes, which the store may not have.
-pub type InMemory = (Blob, Vec<u8>);
 
 /// One file before and after. None is absence.
 #[derive(Debug)]
@@ -60,7 +59,14 @@ impl Comparison {
             }
         };
         let text::Diff { added, removed, binary, patch } = diff;
-        task.check().map(|()| FileDiff { path: path.clone(), kind, added, removed, binary, patch })
+        task.check().map(|()| FileDiff { path: path.clone(), kind, added, removed, binary, patch, hunks: None })
+    }
+
+    pub fn hunks(&self, task: &Task) -> Result<Vec<Hunk>> {
+        match self {
+            Comparison::Content { path, old, new } => Cut::new(path, old, new, task).shown(),
+            Comparison::Opaque { .. } => Ok(Vec::new()),
+        }
     }
 }
 

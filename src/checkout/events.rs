@@ -145,6 +145,8 @@ impl Listeners {
 
     fn announce(&self, view: &View, last: Option<Id>, is_same_branch: bool) -> Result<()> {
         let objects = &view.store.objects;
+        // A purge may have given it another id.
+        let last = last.map(|id| view.version(&id.to_string()).map_or(id, |version| version.id));
         let newer = objects
             .ancestry(view.head())
             .take_while(|version| !matches!(version, Ok(version) if Some(version.id) == last));

@@ -28,7 +28,10 @@ impl Checkout {
         let shared = &self.shared;
         let lock = Lock { writer: shared.store.lock(task)?, news: RefCell::default() };
         let size_before = shared.store.objects.packed_size();
-        let result = self.recover(&lock).and_then(|()| work(&lock));
+        let result = self.recover(&lock).and_then(|()| {
+            lock.writer.finish_erasing().unwrap_or_else(|error| shared.listeners.warn_once(&error));
+            work(&lock)
+        });
         shared.has_changed_store.fetch_or(shared.store.objects.packed_size() > size_before, Relaxed);
         if result.is_ok() {
             self.announce_versions();

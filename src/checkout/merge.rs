@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use parking_lot::Mutex;
 
 use super::apply::{FileChange, How, New};
+use super::blobs::Made;
 use super::carry::{Carried, Step, carry};
 use super::change::Conflict;
 use super::decide::pick;
@@ -24,7 +25,8 @@ const MOST_BYTES_UNDER_LOCK: usize = 256 << 10;
 
 /// One call's merges: how the caller wants conflicts settled, and what has been worked out ahead of the lock.
 pub struct Settlement {
-    rules: MergeRules,
+    pub rules: MergeRules,
+    pub made: Made,
     resolutions: Option<BTreeMap<String, Option<String>>>,
     ahead: Mutex<BTreeMap<WorkPath, Ahead>>,
 }
@@ -38,7 +40,7 @@ struct Ahead {
 impl Settlement {
     pub fn new(sides: Sides, options: &MergeOptions) -> Settlement {
         let rules = MergeRules { sides, prefer: options.prefer };
-        Settlement { rules, resolutions: options.resolutions.clone(), ahead: Mutex::default() }
+        Settlement { rules, made: Made::default(), resolutions: options.resolutions.clone(), ahead: Mutex::default() }
     }
 
     /// `attempt` takes the lock and calls [`Txn::merge`]. If that finds much to merge, it gives the lock back, the
@@ -47,7 +49,7 @@ impl Settlement {
         let mut merged = attempt();
         if !self.ahead.lock().is_empty() {
             for Ahead { start, steps, outcome } in self.ahead.lock().values_mut() {
-                *outcome = Some(carry(objects, *start, steps, self.rules, task)?);
+                *outcome = Some(carry(self.made.beside(objects), *start, steps, self.rules, task)?);
             }
             merged = attempt();
         }
@@ -71,7 +73,7 @@ impl Txn<'_> {
         how.beside.iter().for_each(|edit| _ = steps.remove(&edit.path));
         steps.retain(|path, steps| {
             let Some(draft) = self.view.draft(path).filter(|draft| draft.conflict.is_some()) else { return true };
-            let outcome = carry(self.objects(), draft.work, steps, settlement.rules, self.task);
+            let outcome = carry(settlement.made.beside(self.objects()), draft.work, steps, settlement.rules, self.task);
             !matches!(outcome, Ok(Carried::Clean(merged)) if merged.blob == draft.work)
         });
         self.store_disk_copies(&steps.keys().map(|path| (*path).clone()).collect::<Vec<_>>())?;
@@ -182,7 +184,7 @@ impl Txn<'_> {
     ) -> Result<Carried> {
         let still_holds = |ahead: &&mut Ahead| ahead.start == now && ahead.steps == steps;
         let known = settlement.ahead.lock().get_mut(path).filter(still_holds).and_then(|ahead| ahead.outcome.take());
-        known.map_or_else(|| carry(self.objects(), now, steps, settlement.rules, self.task), Ok)
+        known.map_or_else(|| carry(settlement.made.beside(self.objects()), now, steps, settlement.rules, self.task), Ok)
     }
 
     /// Text that settles a conflict, in the encoding and with the mode of the side that has the file.

@@ -45,6 +45,11 @@ impl Checkout {
         let mut mounts = Vec::new();
         let mut passed_over = PassedOver::default();
         for mount in view.gate.available().filter(|mount| mount.has_history() && only(mount.name())) {
+            let root = view.record().roots.get(mount.name());
+            if let Some(watcher) = self.watcher().filter(|_| root.is_some_and(|root| root.survey.is_none())) {
+                // Only a pass over all of it makes a new survey.
+                watcher.doubt(&WorkPath::root(mount.name()));
+            }
             let may_skip = self.watcher().is_none_or(|watcher| watcher.may_skip(mount.name(), thoroughness));
             match may_skip.then(|| self.caches.lock().unchanged(view, mount.name(), txn.task)).flatten() {
                 Some(counts) => passed_over.absorb(counts),

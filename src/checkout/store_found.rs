@@ -159,9 +159,11 @@ impl Txn<'_> {
         pass.adjacent = sorted.adjacent.clone();
         if let Some(run) = run {
             // A file that only came to light is nobody's work.
-            let is_work = |change: &&Change| before.is_known_to_lack(&change.path, self.tree).unwrap_or(true);
-            let work: Vec<Change> = pass.changes.iter().filter(is_work).cloned().collect();
-            self.attribute_to(run, Source::Command, pass.version, &work)?;
+            let is_work = |delta: &&Delta| before.is_known_to_lack(&delta.path, self.tree).unwrap_or(true);
+            let mut work: Vec<&Delta> = sorted.taken.iter().chain(&sorted.merged).filter(is_work).collect();
+            work.sort_by_key(|delta| &delta.path);
+            let work = work.into_iter().map(|delta| (delta.into(), Some([delta.old, delta.new]))).collect();
+            self.attribute(run, (Source::Command, pass.version), work)?;
             let step = |delta: &Delta| {
                 let [from, to] = [delta.old, delta.new].map(|blob| blob.map(|blob| blob.id));
                 Glimpse::Step { path: delta.path.clone(), from, to, is_by_command: true }

@@ -16,7 +16,7 @@ use crate::error::{Error, Result};
 use crate::options::Preview;
 use crate::path::WorkPath;
 use crate::store::{
-    Draft, Fact, FactKind, Glimpse, Id, Label, Objects, RootRecord, Runs, Source, Tree, Update, Writer, now_ms,
+    Blob, Draft, Fact, FactKind, Glimpse, Id, Label, Objects, RootRecord, Runs, Source, Tree, Update, Writer, now_ms,
 };
 use crate::task::Task;
 
@@ -176,28 +176,23 @@ impl<'a> Txn<'a> {
         Ok(self.runs.insert(runs))
     }
 
-    /// Counts changes as the actor's, if there is one.
-    pub(super) fn attribute(&mut self, source: Source, version: Option<Id>, changes: &[Change]) -> Result<()> {
-        self.run.map_or(Ok(()), |run| self.attribute_to(run.number, source, version, changes))
-    }
-
-    /// What a run keeps in its scratch folder is no part of its work.
-    pub(super) fn attribute_to(
+    /// Counts changes as a run's. Each may come with the file before and after `version`. What a run keeps in its
+    /// scratch folder is no part of its work.
+    pub fn attribute(
         &mut self,
         run: u64,
-        source: Source,
-        version: Option<Id>,
-        changes: &[Change],
+        (source, version): (Source, Option<Id>),
+        changes: Vec<(Change, Option<[Option<Blob>; 2]>)>,
     ) -> Result<()> {
-        let fact = |change: &Change| {
+        let fact = |(change, blobs): (Change, _)| {
             let kind = match change.kind {
                 ChangeKind::Created => FactKind::Created,
                 ChangeKind::Modified => FactKind::Modified,
                 ChangeKind::Deleted => FactKind::Deleted,
             };
-            Fact { kind, text: change.path.to_string(), undone: false }
+            Fact { blobs, ..Fact::new(kind, change.path.to_string()) }
         };
-        let facts: Vec<Fact> = changes.iter().filter(|change| change.path.mount() != SCRATCH).map(fact).collect();
+        let facts: Vec<Fact> = changes.into_iter().filter(|(it, _)| it.path.mount() != SCRATCH).map(fact).collect();
         if facts.is_empty() { Ok(()) } else { self.runs()?.add_facts(run, source, version, facts) }
     }
 

@@ -4,7 +4,9 @@ use serde::Serialize;
 use ts_rs::TS;
 
 use crate::boundary::{Gate, Incomplete};
-use crate::store::{Commit, Id, Label, Source};
+use crate::error::Result;
+use crate::path::WorkPath;
+use crate::store::{Commit, Id, Label, Runs, Source};
 
 #[derive(Clone, Debug, Serialize, TS)]
 #[ts(export, optional_fields)]
@@ -25,8 +27,19 @@ pub struct Version {
 }
 
 impl Version {
+    /// With the run that has claimed its changes, or those at `scope`.
+    pub fn claimed(commit: &Commit, gate: &Gate, runs: &Runs, scope: Option<&WorkPath>) -> Result<Version> {
+        let mut version = Version::of(commit, gate);
+        if version.source == Source::Disk && version.run.is_none() {
+            let is_meant = |path: &WorkPath| scope.is_none_or(|scope| path.is_within(scope));
+            let mut claims = runs.claims(commit.id)?.into_iter();
+            version.run = claims.find(|claim| claim.paths.iter().any(is_meant)).map(|claim| claim.id);
+        }
+        Ok(version)
+    }
+
     pub fn of(commit: &Commit, gate: &Gate) -> Version {
-        let Label { source, message, about, run } = commit.label.clone();
+        let Label { source, message, about, run, .. } = commit.label.clone();
         let message = if about.iter().all(|path| gate.holds(path)) { commit.label.full_message() } else { message };
         Version { id: commit.id, time: commit.time, source, message, run, incomplete: Vec::new() }
     }

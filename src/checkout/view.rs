@@ -7,7 +7,7 @@ use super::change::Conflict;
 use crate::boundary::{Drafted, Gate, Overlay, Place, Table, Want};
 use crate::error::{Code, Result};
 use crate::path::{WorkPath, quoted};
-use crate::store::{BRANCHES, CheckoutRecord, Commit, Delta, Draft, Id, RunRecord, Runs, State, Store, Tree};
+use crate::store::{Aliases, BRANCHES, CheckoutRecord, Commit, Delta, Draft, Id, RunRecord, Runs, State, Store, Tree};
 use crate::task::Task;
 
 pub struct View<'a> {
@@ -46,7 +46,10 @@ impl<'a> View<'a> {
     pub fn version(&self, name: &str) -> Result<Commit> {
         let commit = match self.state.refs.get(&format!("{BRANCHES}{name}")) {
             Some(id) => Some(self.store.objects.commit(*id)?),
-            None => self.store.objects.find_commit_by_prefix(name)?,
+            None => match Aliases::at(&self.store.objects, &self.state)?.find(name)? {
+                Some(rewritten) => self.store.objects.find_commit(rewritten)?,
+                None => self.store.objects.find_commit_by_prefix(name)?,
+            },
         };
         commit.ok_or_else(|| {
             Code::UnknownId.error(format!(

@@ -43,6 +43,17 @@ impl Commands {
         self.forwards.open(neighbourhood, loopback, port, options)
     }
 
+    /// The user's own, and never one that an agent can have written.
+    pub fn git(&self, cx: &Context) -> Result<PathBuf> {
+        let missing =
+            || Code::CommandNotFound.error("This needs the program `git`, and there is none on PATH. Install it.");
+        self.search_path(cx, &*cx.store().state()?)?.find("git").ok_or_else(missing)
+    }
+
+    pub fn may_write_git(&self) -> bool {
+        self.policy.as_ref().is_some_and(|policy| policy.writable_git)
+    }
+
     /// Whether a fork's commands would see its overlays.
     pub fn can_show_layers(&self, cx: &Context) -> bool {
         let search = cx.store().state().and_then(|state| self.search_path(cx, &state)).ok();

@@ -12,6 +12,7 @@ use ts_rs::TS;
 
 use super::process::{self, Launch};
 use crate::error::{Code, Error, Result};
+use crate::text::Needle;
 
 const MAX_UNREAD_BYTES: usize = 16 << 20;
 const SIDES: std::ops::RangeInclusive<u16> = 2..=1000;
@@ -158,6 +159,11 @@ impl Console {
     pub fn screen(&self) -> Option<String> {
         let state = self.state.lock();
         state.terminal.as_ref().map(|(parser, _)| parser.screen().contents()).or_else(|| state.last_screen.clone())
+    }
+
+    /// A screen that is still in use is the program's own.
+    pub fn mask(&self, needle: &Needle) {
+        self.state.lock().last_screen.iter_mut().for_each(|screen| *screen = needle.masked(screen).into_owned());
     }
 
     /// Whether the program has asked for the other form of the arrow keys.

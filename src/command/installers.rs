@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use super::scope::{Rule, Scope};
 use super::secrets::path_in;
 use crate::disk;
+use crate::git_program::without_logins;
 use crate::store::{Owner, unique_name};
 
 /// Each folder, with the variables that name it.
@@ -156,13 +157,4 @@ fn without_tokens(npmrc: &str) -> String {
         .filter(is_kept)
         .map(|line| without_logins(line) + "\n")
         .collect()
-}
-
-/// Takes the `user:password@` out of each address in the text.
-fn without_logins(text: &str) -> String {
-    let after_scheme = |(at, part): (usize, &str)| {
-        let authority = part.split(['/', ' ']).next().unwrap_or_default();
-        part[authority.rfind('@').filter(|_| at > 0).map_or(0, |end| end + 1)..].to_owned()
-    };
-    text.split("://").enumerate().map(after_scheme).collect::<Vec<_>>().join("://")
 }

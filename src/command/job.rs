@@ -14,6 +14,7 @@ use super::output::{Cursor, Decoder, Output, OutputExcerpt};
 use super::process::{self, Exit, Launch, Stopper, Tree, Unconfined};
 use crate::error::{Code, Error, Result};
 use crate::task::{Chunk, OutputListener, Stream};
+use crate::text::Needle;
 
 /// Chunks that the listener may have waiting. Past this the program waits, as it would on any full pipe.
 const MAX_UNHEARD: u32 = 16;
@@ -93,6 +94,11 @@ impl Job {
 
     pub fn summary(&self, budget: usize) -> OutputExcerpt {
         self.output.lock().summary(budget)
+    }
+
+    pub fn mask(&self, needle: &Needle) {
+        self.output.lock().mask(needle);
+        self.console.iter().for_each(|console| console.mask(needle));
     }
 
     /// Where its output ends so far.

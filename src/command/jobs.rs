@@ -17,6 +17,7 @@ use crate::error::{Code, Result};
 use crate::options::{Abortable, bad_cursor};
 use crate::path::quoted;
 use crate::store::RunRecord;
+use crate::text::Needle;
 
 /// Each may hold its output on disk.
 const MAX_ENDED: usize = 100;
@@ -84,6 +85,12 @@ impl Jobs {
         let orphans =
             jobs.iter().filter(|job| !job.has_ended() && !job.is_kept() && job.owner().id().is_some_and(&is_over));
         orphans.for_each(|job| job.stop());
+    }
+
+    /// Covers a text in the commands and in the output that is kept of them.
+    pub fn mask(&self, needle: &Needle) {
+        let jobs = self.0.lock().jobs.clone();
+        jobs.iter().for_each(|job| job.mask(needle));
     }
 
     /// Lets go of the output.

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use crate::disk;
 use crate::task::Stream;
+use crate::text::Needle;
 
 pub use crate::text::StreamDecoder as Decoder;
 
@@ -67,6 +68,17 @@ impl Output {
         spool.tail.extend(&bytes[bytes.len().saturating_sub(MAX_EXCERPT_BYTES)..]);
         spool.tail.drain(..spool.tail.len().saturating_sub(MAX_EXCERPT_BYTES));
         spool.total += bytes.len() as u64;
+    }
+
+    pub fn mask(&mut self, needle: &Needle) {
+        for Spool { head, tail, file, filed, .. } in &mut self.spools {
+            needle.mask(head);
+            needle.mask(tail.make_contiguous());
+            let mut bytes = vec![0; *filed as usize];
+            if let Some(file) = file.as_ref().filter(|file| disk::read_at(file, &mut bytes, 0).is_ok()) {
+                needle.covers(&bytes).iter().for_each(|(at, cover)| _ = disk::write_at(file, cover, *at as u64));
+            }
+        }
     }
 
     pub fn end(&self) -> Cursor {

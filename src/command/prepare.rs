@@ -106,7 +106,7 @@ impl Setting<'_> {
         if let Some(run) = &run {
             let mut text = request.pipeline.to_string();
             text.truncate(text.floor_char_boundary(MAX_FACT_BYTES));
-            let fact = Fact { kind: FactKind::Command, text, undone: false };
+            let fact = Fact::new(FactKind::Command, text);
             txn.runs()?.add_facts(run.number, Source::Command, None, vec![fact])?;
         }
         let has_drafts =

@@ -10,6 +10,7 @@ use serde_json::Value;
 
 use crate::error::{Code, Error, Result};
 use crate::path::quoted;
+use crate::text::Needle;
 
 /// Each refusal of a shell's syntax has these words.
 pub const NO_SHELL: &str = "is shell syntax, and there is no shell";
@@ -49,6 +50,10 @@ impl Pipeline {
             return Err(invalid("The command holds a NUL character, which no argument can. Remove it."));
         }
         Ok(Pipeline { stages, script: None })
+    }
+
+    pub fn mask(&mut self, needle: &Needle) {
+        self.stages.iter_mut().flatten().for_each(|word| *word = needle.masked(word).into_owned());
     }
 
     pub fn stages(&self) -> &[Vec<String>] {

@@ -22,6 +22,7 @@ use crate::error::{Code, Error, Result};
 use crate::pool::{self, awaited_catching_panics, catching_panics};
 use crate::store::RunRecord;
 use crate::task::Task;
+use crate::text::Needle;
 
 const QUIET: Duration = Duration::from_millis(300);
 const QUIET_POLL: Duration = Duration::from_millis(20);
@@ -80,7 +81,7 @@ pub struct JobInfo {
 
 pub struct TrackedJob {
     pub id: String,
-    pipeline: Pipeline,
+    pipeline: Mutex<Pipeline>,
     sandbox: Sandbox,
     job: Arc<Job>,
     refusals: Refusals,
@@ -134,7 +135,7 @@ impl TrackedJob {
         let refusals = company.link.refusals();
         TrackedJob {
             id,
-            pipeline,
+            pipeline: Mutex::new(pipeline),
             sandbox,
             job,
             refusals,
@@ -171,7 +172,7 @@ impl TrackedJob {
     /// Its id and command, if an earlier run left it and it still runs.
     pub fn as_inherited(&self) -> Option<(String, String)> {
         let record = self.record.lock();
-        (record.is_inherited && record.outcome.is_none()).then(|| (self.id.clone(), self.pipeline.to_string()))
+        (record.is_inherited && record.outcome.is_none()).then(|| (self.id.clone(), self.pipeline.lock().to_string()))
     }
 
     pub fn console(&self) -> Result<&Console> {
@@ -179,6 +180,11 @@ impl TrackedJob {
             Code::InvalidArgument
                 .error("This job's input is not open. Start it with `terminal`. A host can also ask for `interactive`.")
         })
+    }
+
+    pub fn mask(&self, needle: &Needle) {
+        self.pipeline.lock().mask(needle);
+        self.job.mask(needle);
     }
 
     pub fn end_of_output(&self) -> Cursor {
@@ -308,7 +314,7 @@ impl TrackedJob {
         let record = self.record.lock();
         let state = record.outcome.as_ref().map_or(JobState::Running, |outcome| outcome.state);
         let is_listed = record.is_detached || state == JobState::Running;
-        is_listed.then(|| JobInfo { id: self.id.clone(), argv: self.pipeline.clone(), state })
+        is_listed.then(|| JobInfo { id: self.id.clone(), argv: self.pipeline.lock().clone(), state })
     }
 
     /// None for a cursor that is not of this output.

@@ -11,7 +11,7 @@ use super::links::{add_repository, link_to_original};
 use super::manifest::{Manifest, Need, Planned};
 use super::merge::move_base;
 use super::options::ForkOptions;
-use super::record::{io_failure, refs_of};
+use super::record::{GIT_STOP, io_failure, refs_of};
 use super::relocate::relocate_environments;
 use super::spares::ForkDirectory;
 use crate::boundary::{Anchor, Want};
@@ -25,8 +25,6 @@ use crate::pool;
 use crate::runs::{add_run, new_run};
 use crate::store::{ForkRecord, ForkUser, Layer, RootRecord, RunRecord, Update, now_ms};
 
-/// Git stops its search for a repository at this file, and finds none.
-const GIT_STOP: &[u8] = b"gitdir: this-folder-is-a-fork-and-no-repository\n";
 /// FAT's times move in steps of two seconds.
 const LONGEST_TICK: Duration = Duration::from_millis(2100);
 /// With more files than this to look at, one pass over the whole fork is quicker.

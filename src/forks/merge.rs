@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::record::{fork_record, refs_of};
 use crate::boundary::{Incomplete, NoDrafts, PassedOver, Reason, Walk, Want};
-use crate::checkout::{Context, FileDiff, How, Lock, Merged, Settlement, Step, Txn, View};
+use crate::checkout::{Context, FileDiff, How, Lock, Merged, Named, Settlement, Step, Txn, View};
 use crate::disk::{Dir, Kind};
 use crate::error::{Result, printable};
 use crate::history::{DiffOptions, Only, diffs_of_deltas, is_changeable, is_unseen};
@@ -192,6 +192,15 @@ fn carry_across(
     settlement: &Settlement,
     label: Label,
 ) -> Result<Merged> {
+    if let Some(ids) = &options.hunks {
+        let blobs = settlement.made.beside(txn.objects());
+        deltas = Named::new(ids).narrow(deltas, false, blobs, txn.task)?;
+        // The base moves on to these.
+        deltas
+            .iter()
+            .filter_map(|delta| delta.new)
+            .try_for_each(|blob| txn.objects().write_blob(&blobs.read(blob.id)?).map(drop))?;
+    }
     let only = Only::new(&txn.view, &options.only, |dir| deltas.iter().any(|delta| delta.path.is_within(dir)))?;
     deltas.retain(|delta| only.admits(&delta.path));
     let steps: BTreeMap<_, _> =

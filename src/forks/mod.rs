@@ -3,6 +3,7 @@
 //! A fork is a second checkout in the same store: its own folders, its own ref, and a base that records what it and
 //! the workspace last had in common.
 
+mod arrivals;
 mod copy;
 mod create;
 mod dependencies;
@@ -16,6 +17,7 @@ mod relocate;
 mod scrub;
 mod spares;
 
+pub use self::arrivals::Arrivals;
 pub use self::create::*;
 pub use self::dependencies::outdated_layers;
 pub use self::life::*;

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use ts_rs::TS;
 
 use super::scope::{Only, past_scope};
-use crate::checkout::{Comparison, Context, FileDiff, MAX_DIFF_BYTES, View};
+use crate::checkout::{Comparison, Context, FileDiff, Hunk, MAX_DIFF_BYTES, View};
 use crate::error::{Code, Result};
 use crate::options::Abortable;
 use crate::path::WorkPath;
@@ -22,6 +22,8 @@ pub struct DiffOptions {
     pub path: Option<String>,
     /// Counts only: each `patch` is empty.
     pub stat: Option<bool>,
+    /// Gives each file its `hunks`.
+    pub hunks: Option<bool>,
     #[serde(flatten)]
     pub abortable: Abortable,
     /// For a tool's page: the file to start with.
@@ -58,7 +60,7 @@ pub fn diff(cx: &Context, from: Option<&str>, options: VersionDiffOptions) -> Re
 
 pub fn diffs_of_deltas(view: &View, deltas: Vec<Delta>, options: &DiffOptions, task: &Task) -> Result<Vec<FileDiff>> {
     let files = deltas.iter().map(|delta| (&delta.path, delta));
-    options.work_out(files, |_, delta| Comparison::of(&view.store.objects, delta).map(Some), task)
+    options.work_out(files, |_, delta| Comparison::of(&view.store.objects, delta).map(|it| Some((it, None))), task)
 }
 
 impl DiffOptions {
@@ -66,20 +68,24 @@ impl DiffOptions {
         Only::new(view, &self.path.clone().map(|path| vec![path]), is_known_dir)
     }
 
-    /// `files` are in order of path. Each is read only when its turn comes.
+    /// `files` are in order of path. Each is read only when its turn comes. `compare` may know the hunks already.
     pub fn work_out<'a, T>(
         &self,
         files: impl Iterator<Item = (&'a WorkPath, T)>,
-        compare: impl Fn(&WorkPath, T) -> Result<Option<Comparison>>,
+        compare: impl Fn(&WorkPath, T) -> Result<Option<(Comparison, Option<Vec<Hunk>>)>>,
         task: &Task,
     ) -> Result<Vec<FileDiff>> {
         let detail = if self.stat == Some(true) { Detail::Counts } else { Detail::Patch };
         let mut diffs = Vec::new();
         let mut bytes = 0;
         for (path, file) in files.skip_while(|(path, _)| Some(path.as_str()) < self.first_file.as_deref()) {
-            let Some(comparison) = compare(path, file)? else { continue };
-            let diff = comparison.diff(detail, task)?;
-            bytes += diff.patch.len();
+            let Some((comparison, hunks)) = compare(path, file)? else { continue };
+            let hunks =
+                (self.hunks == Some(true)).then(|| hunks.map_or_else(|| comparison.hunks(task), Ok)).transpose()?;
+            let diff = FileDiff { hunks, ..comparison.diff(detail, task)? };
+            // A short line takes far more memory than its bytes.
+            let lines = diff.hunks.iter().flatten().flat_map(|hunk| &hunk.text.lines);
+            bytes += diff.patch.len() + lines.map(|line| line.len() + size_of::<String>()).sum::<usize>();
             diffs.push(diff);
             if self.enough_bytes.is_some_and(|enough| bytes > enough) {
                 break;

@@ -1,87 +1,60 @@
-//! Taking versions back three ways, so that later changes stay.
+//! Taking a version back three ways, so that later changes stay.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::scope::{Only, is_changeable, is_unseen};
+use super::toggles::Untoggling;
 use super::versions::short;
-use crate::checkout::{Context, How, Merged, Settlement, Step, Txn, View};
+use crate::checkout::{Context, How, Merged, Named, Settlement, Step, Txn, View};
 use crate::error::{Code, Error, Result};
 use crate::options::MergeOptions;
-use crate::path::WorkPath;
-use crate::store::{Batch, Commit, Fact, Label, Source};
+use crate::store::{Commit, Delta, Label, Source};
 use crate::text::Sides;
 
-/// For each path, the steps that take its changes back, newest first.
-#[derive(Default)]
-pub struct Reversal(pub BTreeMap<WorkPath, Vec<Step>>);
-
-fn dropped() -> Error {
+pub fn dropped() -> Error {
     Code::UnknownId
         .error("Part of this was dropped to keep the store small, so it cannot be taken back. Nothing was changed.")
 }
 
-impl Reversal {
-    /// Versions must be added from the newest to the oldest.
-    fn add(&mut self, view: &View, version: &Commit, admits: impl Fn(&WorkPath) -> bool) -> Result<()> {
-        if version.is_cut {
-            return Err(dropped());
-        }
-        let after = view.store.objects.tree(Some(version.tree));
-        let before = view.store.objects.tree_at(version.parent)?;
-        for delta in view.deltas(after, before, None)? {
-            if !admits(&delta.path) || is_unseen(&delta, after, before)? {
-                continue;
-            }
-            let steps = self.0.entry(delta.path).or_default();
-            match steps.last_mut() {
-                // With nobody's change between them, two steps are one.
-                Some(last) if last.incoming == delta.old => last.incoming = delta.new,
-                _ => steps.push(Step { base: delta.old, incoming: delta.new }),
-            }
-        }
-        Ok(())
+/// What a version changed, less the files that only came to light in it.
+pub fn work_of(view: &View, version: &Commit) -> Result<Vec<Delta>> {
+    if version.is_cut {
+        return Err(dropped());
     }
-
-    pub fn of_run(view: &View, batches: &[Batch], admits: impl Fn(&Batch, &Fact) -> bool) -> Result<Reversal> {
-        let mut reversal = Reversal::default();
-        for batch in batches.iter().rev() {
-            let paths: BTreeSet<WorkPath> =
-                batch.facts.iter().filter(|fact| admits(batch, fact)).filter_map(Fact::path).collect();
-            if let Some(id) = batch.version.filter(|_| !paths.is_empty()) {
-                reversal.add(view, &view.store.objects.find_commit(id)?.ok_or_else(dropped)?, |path| {
-                    paths.contains(path)
-                })?;
-            }
+    let after = view.store.objects.tree(Some(version.tree));
+    let before = view.store.objects.tree_at(version.parent)?;
+    let mut work = Vec::new();
+    for back in view.deltas(after, before, None)? {
+        if !is_unseen(&back, after, before)? {
+            work.push(Delta { path: back.path, old: back.new, new: back.old });
         }
-        Ok(reversal)
     }
-
-    /// Keeps what `only` names and history may change.
-    pub fn narrow(
-        &mut self,
-        view: &View,
-        only: &Option<Vec<String>>,
-        is_known_dir: impl Fn(&WorkPath) -> bool,
-    ) -> Result<Only> {
-        let only = Only::new(view, only, |dir| self.0.range(dir.beneath()).next().is_some() || is_known_dir(dir))?;
-        self.0.retain(|path, _| only.admits(path) && is_changeable(view, path));
-        Ok(only)
-    }
+    Ok(work)
 }
 
 pub fn revert(cx: &Context, version: &str, options: MergeOptions) -> Result<Merged> {
     let settlement = Settlement::new(Sides::Reversal, &options);
     let revert = |txn: &mut Txn| {
         let version = txn.view.version(version)?;
-        let mut reversal = Reversal::default();
-        reversal.add(&txn.view, &version, |_| true)?;
-        reversal.narrow(&txn.view, &options.only, |_| false)?;
+        let work = work_of(&txn.view, &version)?;
+        let mut steps: BTreeMap<_, _> = work
+            .iter()
+            .map(|delta| (delta.path.clone(), vec![Step { base: delta.new, incoming: delta.old }]))
+            .collect();
+        if let Some(ids) = &options.hunks {
+            let kept = Named::new(ids).narrow(work, true, settlement.made.beside(txn.objects()), &cx.task)?;
+            let back_to =
+                |delta: Delta| (delta.path.clone(), vec![Step { incoming: delta.new, ..steps[&delta.path][0] }]);
+            steps = kept.into_iter().map(back_to).collect();
+        }
+        let only = Only::new(&txn.view, &options.only, |dir| steps.range(dir.beneath()).next().is_some())?;
+        steps.retain(|path, _| only.admits(path) && is_changeable(&txn.view, path));
         cx.checkout.store_disk_changes(txn)?;
-        txn.merge(
-            &reversal.0,
-            &settlement,
-            How::of_history(Label::new(Source::History, format!("revert {}", short(version.id)))),
-        )
+        let label = Label::new(Source::History, format!("revert {}", short(version.id)));
+        // Which pieces of a run's work some hunks of an undo stand for is not known.
+        let untoggling = Untoggling::of(txn, options.hunks.is_none().then_some(version).as_slice())?;
+        let then = |txn: &mut Txn, version| untoggling.record(txn, version);
+        txn.merge(&steps, &settlement, How { then: Some(&then), ..How::of_history(untoggling.label(label)) })
     };
     settlement.settle(&cx.store().objects, &cx.task, || cx.transact_guarded(&options.preview, revert))
 }

@@ -56,7 +56,7 @@ pub(super) fn scope(view: &View, given: Option<&str>) -> Result<Option<WorkPath>
     given.filter(|given| !given.is_empty()).map(|given| Ok(locate(given)?.path().clone())).transpose()
 }
 
-pub(super) fn unavailable(view: &View) -> impl Iterator<Item = Incomplete> {
+pub fn unavailable(view: &View) -> impl Iterator<Item = Incomplete> {
     let mounts = view.gate.mounts().filter(|mount| view.gate.state(mount.name()) != RootState::Available);
     mounts.map(|mount| Incomplete { path: WorkPath::root(mount.name()), code: Code::MountUnavailable })
 }

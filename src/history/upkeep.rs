@@ -107,7 +107,7 @@ impl Upkeep {
         }
     }
 
-    fn packing_turn(&self, task: &Task) -> Result<MutexGuard<'_, ()>> {
+    pub(super) fn packing_turn(&self, task: &Task) -> Result<MutexGuard<'_, ()>> {
         loop {
             task.check()?;
             if let Some(turn) = self.turn.try_lock_for(Duration::from_millis(20)) {

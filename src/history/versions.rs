@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use super::scope::{is_changeable, is_unseen, past_scope};
+use super::toggles::Untoggling;
 use crate::checkout::{Context, FileChange, How, Receipt, Thoroughness, Txn, Version, from_disk};
 use crate::error::{Code, Result};
 use crate::options::{Abortable, At, MAX_TEXT_BYTES, Paged, Preview, bad_cursor, check_length};
@@ -100,25 +101,38 @@ pub fn log(cx: &Context, options: LogOptions) -> Result<Log> {
     };
     let scope = past_scope(&view, options.path.as_deref(), &[view.tree()?, objects.tree_at(start)?])?;
     let run = options.run.as_deref().map(|id| view.run(id)).transpose()?;
-    let mut versions = Vec::new();
-    for commit in objects.ancestry(start) {
+    let runs = view.runs()?;
+    let mut log = Log { versions: Vec::new(), cursor: None };
+    let mut visit = |commit: Commit| {
         cx.task.check()?;
-        let commit = commit?;
         let touches = |scope| {
             view.deltas(objects.tree_at(commit.parent)?, objects.tree(Some(commit.tree)), Some(scope))
                 .map(|deltas| !deltas.is_empty())
         };
-        if run.as_ref().is_some_and(|run| commit.label.run.as_ref() != Some(&run.id))
+        let version = Version::claimed(&commit, &view.gate, &runs, scope.as_ref())?;
+        if run.as_ref().is_some_and(|run| version.run.as_ref() != Some(&run.id))
             || !scope.as_ref().map_or(Ok(true), touches)?
         {
-            continue;
+            return Ok(true);
         }
-        if versions.len() == limit {
-            return Ok(Log { versions, cursor: Some(commit.id) });
+        if log.versions.len() == limit {
+            log.cursor = Some(commit.id);
+        } else {
+            log.versions.push(version);
         }
-        versions.push(Version::of(&commit, &view.gate));
+        Ok(log.cursor.is_none())
+    };
+    match &scope {
+        Some(path) => objects.visit_changes_of(start, path, &cx.task, visit)?,
+        None => {
+            _ = objects
+                .ancestry(start)
+                .map(|commit| visit(commit?))
+                .find(|more| !matches!(more, Ok(true)))
+                .transpose()?
+        }
     }
-    Ok(Log { versions, cursor: None })
+    Ok(log)
 }
 
 pub fn restore(cx: &Context, version: &str, options: RestoreOptions) -> Result<Receipt> {
@@ -130,7 +144,8 @@ pub fn restore(cx: &Context, version: &str, options: RestoreOptions) -> Result<R
         .iter()
         .try_for_each(|scope| view.authorize(scope, None).and_then(|()| view.gate.require_available(scope.mount())))?;
     let mut receipt = cx.transact_guarded(&options.preview, |txn| {
-        let target = txn.objects().tree(Some(txn.view.version(&version.id.to_string())?.tree));
+        let version = txn.view.version(&version.id.to_string())?;
+        let target = txn.objects().tree(Some(version.tree));
         cx.checkout.store_disk_changes(txn)?;
         txn.check_hashes()?;
         let mut deltas = Vec::new();
@@ -144,7 +159,9 @@ pub fn restore(cx: &Context, version: &str, options: RestoreOptions) -> Result<R
             ..Label::new(Source::History, format!("restore {}", short(version.id)))
         };
         let edits = edits_for(txn, deltas)?;
-        txn.apply(edits, How::of_history(label))
+        let untoggling = Untoggling::since(txn, &version)?;
+        let then = |txn: &mut Txn, version| untoggling.record(txn, version);
+        txn.apply(edits, How { then: Some(&then), ..How::of_history(untoggling.label(label)) })
     })?;
     receipt.work_out_diffs(&cx.task).map(|()| receipt)
 }

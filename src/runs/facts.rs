@@ -38,7 +38,7 @@ pub fn record(cx: &Context, kind: &str, text: &str) -> Result<()> {
     }
     cx.transact(|txn| {
         let number = cx.own_run(&txn.view)?.number;
-        txn.runs()?.add_facts(number, Source::Tool, None, vec![Fact { kind, text: text.to_owned(), undone: false }])?;
+        txn.runs()?.add_facts(number, Source::Tool, None, vec![Fact::new(kind, text.to_owned())])?;
         Ok(())
     })
 }

@@ -6,8 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use crate::checkout::Delivered;
-use crate::checkout::{Actor, ChangeKind, Context, Txn, View};
+use super::rejections::{self, Rejection, Told};
+use crate::checkout::{Actor, ChangeKind, Context, Delivered, Txn, View};
 use crate::error::{Code, Result};
 use crate::files::{ReadOptions, read_quietly};
 use crate::options::at_least_one;
@@ -16,6 +16,8 @@ use crate::store::{Id, RunRecord};
 
 const NAMES: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
 const DEFAULT_BUDGET: usize = 32_000;
+const REJECTION_LEAD: &str =
+    "Somebody has undone or changed lines that you wrote earlier. Do not put yours back unless you are asked to.";
 const ATTACHMENT: &str = "instructions";
 
 #[derive(Clone, Default, Deserialize, JsonSchema, TS)]
@@ -27,17 +29,25 @@ pub struct InstructionsOptions {
 }
 
 #[derive(Serialize, TS)]
-#[ts(export)]
+#[ts(export, optional_fields)]
 pub struct Instruction {
     path: WorkPath,
     kind: ChangeKind,
     content: String,
     truncated: bool,
+    /// This is no instruction file. Somebody has undone or changed lines that the conversation wrote in `path`, and
+    /// `content` says so, with the diff.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[ts(type = "true", optional)]
+    rejected: Option<bool>,
 }
 
 pub(super) fn inherit(txn: &mut Txn, earlier: &RunRecord, run: &RunRecord) -> Result<()> {
-    let delivered: Option<Delivered> = txn.runs()?.attachment(earlier, ATTACHMENT)?;
-    delivered.map_or(Ok(()), |delivered| txn.runs()?.attach(run, ATTACHMENT, &delivered))
+    for name in [ATTACHMENT, rejections::ATTACHMENT] {
+        let attached: Option<serde_json::Value> = txn.runs()?.attachment(earlier, name)?;
+        attached.map(|attached| txn.runs()?.attach(run, name, &attached)).transpose()?;
+    }
+    Ok(())
 }
 
 pub fn instructions(cx: &Context, options: InstructionsOptions) -> Result<Vec<Instruction>> {
@@ -54,13 +64,55 @@ pub fn instructions(cx: &Context, options: InstructionsOptions) -> Result<Vec<In
         None => delivered,
     };
     let mut after = before.clone();
-    let news = news(cx, &candidates(&view, &folders, &before), &mut after, budget)?;
+    let mut news = news(cx, &candidates(&view, &folders, &before), &mut after, budget)?;
     match &run {
         Some(run) if after != before => cx.as_host().transact(|txn| txn.runs()?.attach(run, ATTACHMENT, &after))?,
         Some(_) => {}
         None => cx.checkout.readings.lock().entry(Actor::Host).or_default().delivered = after,
     }
+    if let Some(run) = run.filter(|run| run.continues.is_some()) {
+        tell_of_rejections(cx, &view, &run, &mut news, budget)?;
+    }
     Ok(news)
+}
+
+/// What does not fit in the budget waits for the next call.
+fn tell_of_rejections(
+    cx: &Context,
+    view: &View,
+    run: &RunRecord,
+    news: &mut Vec<Instruction>,
+    budget: usize,
+) -> Result<()> {
+    let before: Told = view.runs()?.attachment(run, rejections::ATTACHMENT)?.unwrap_or_default();
+    let mut told = Told { finished_for: Some(run.number), ..before.clone() };
+    let mut left = budget.saturating_sub(news.iter().map(|it| it.content.encode_utf16().count()).sum());
+    for Rejection { path, told: (count, now), patch } in rejections::rejections(view, run, &before, &cx.task)? {
+        if let Some(patch) = patch {
+            let mut content = format!("{REJECTION_LEAD}\n{patch}");
+            let truncated = content.len() > left;
+            if truncated && !news.is_empty() {
+                told.finished_for = None;
+                continue;
+            }
+            content.truncate(content.floor_char_boundary(left));
+            left -= content.len();
+            // Never `deleted`, which withdraws an instruction file.
+            news.push(Instruction {
+                path: path.clone(),
+                kind: ChangeKind::Modified,
+                content,
+                truncated,
+                rejected: Some(true),
+            });
+        }
+        told.files.insert(path, (count, now));
+    }
+    if told == before {
+        Ok(())
+    } else {
+        cx.as_host().transact(|txn| txn.runs()?.attach(run, rejections::ATTACHMENT, &told))
+    }
 }
 
 /// A file that does not fit in what is left of the budget waits for the next call, which starts with it.
@@ -84,6 +136,7 @@ fn news(cx: &Context, candidates: &[WorkPath], delivered: &mut Delivered, budget
                 kind: ChangeKind::Deleted,
                 content: String::new(),
                 truncated: false,
+                rejected: None,
             }));
             continue;
         };
@@ -98,7 +151,13 @@ fn news(cx: &Context, candidates: &[WorkPath], delivered: &mut Delivered, budget
         }
         left = left.saturating_sub(length);
         let kind = ChangeKind::between(delivered.insert(path.clone(), hash).is_some(), true);
-        news.push(Instruction { path: path.clone(), kind, truncated: text.next.is_some(), content: text.content });
+        news.push(Instruction {
+            path: path.clone(),
+            kind,
+            truncated: text.next.is_some(),
+            content: text.content,
+            rejected: None,
+        });
     }
     Ok(news)
 }

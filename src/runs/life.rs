@@ -103,6 +103,7 @@ pub fn new_run(view: &View, options: &RunOptions) -> Result<RunRecord> {
 pub fn add_run(cx: &Context, txn: &mut Txn, run: &mut RunRecord, continues: Option<&str>) -> Result<()> {
     let earlier = continues.map(|earlier| txn.view.run(earlier)).transpose()?;
     run.continues = earlier.as_ref().map(|earlier| (earlier.id.clone(), earlier.conversation()));
+    run.started_after = txn.view.head();
     txn.runs()?.add(run)?;
     // After a power cut, a number can be given out again.
     cx.store().forget_glimpses(run.number);

@@ -1,14 +1,15 @@
 //! The part of an undo that history cannot do: files come back from the trash, and those that the run made go there.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::io;
 
-use crate::boundary::{Found, Incomplete, Place, Probe};
+use crate::boundary::{Folder, Found, Incomplete, Place, Probe};
 use crate::checkout::{FileChange, Folders, Held, New, Step, Txn, View};
 use crate::disk::Kind;
-use crate::error::{Code, Error, Result};
+use crate::error::{Code, Result};
 use crate::history::{Only, is_changeable};
 use crate::path::WorkPath;
-use crate::store::{Bin, Item, RunRecord, Stamp, Was};
+use crate::store::{Bin, Item, Line, RunRecord, Stamp, Was};
 
 /// A database's files fit together only as they were at one time.
 const SQLITE_FILES: [&str; 4] = ["-wal", "-journal", "-shm", ""];
@@ -21,21 +22,33 @@ pub(super) struct PutBack {
     pub folders: Folders,
     /// What it has to leave, and why.
     pub left: Vec<Incomplete>,
-    /// The files outside history that it replaces.
-    displaced: Vec<Place>,
+    /// What it takes away from each place that it changes, and what it leaves there.
+    turned: Vec<(WorkPath, Displaced, Option<Stamp>)>,
     /// The places that are as they were once the undo is made.
     pub done: Vec<WorkPath>,
-    pub changes_anything: bool,
+}
+
+/// What the runs that are turned before this one, in the same call, will have put in each place.
+#[derive(Default)]
+pub(super) struct Earlier(BTreeMap<WorkPath, (Displaced, Option<Stamp>)>);
+
+#[derive(Clone)]
+enum Displaced {
+    OnDisk(Box<Place>),
+    InBin(Folder, String),
+    Known(Was),
+    /// History has it.
+    Versioned,
 }
 
 impl PutBack {
     /// A file that a command made oversize goes back to what history has, so it joins `steps`.
     pub fn plan(
         txn: &mut Txn,
-        run: &RunRecord,
-        bin: &Bin,
+        (run, bin): (&RunRecord, &Bin),
         only: &Only,
         steps: &mut BTreeMap<WorkPath, Vec<Step>>,
+        earlier: &mut Earlier,
     ) -> Result<PutBack> {
         let mut plan = PutBack::default();
         let is_wanted = |path: &WorkPath| only.admits(path) && is_changeable(&txn.view, path);
@@ -49,13 +62,14 @@ impl PutBack {
                 folders.extend(path.ancestors().skip(1).chain(item.left.is_none().then(|| path.clone())));
             }
             let is_historys = is_made && (steps.contains_key(path) || txn.tree().get(path)?.is_some());
-            let outcome = if is_historys { Ok(()) } else { plan.add(txn, bin, path, item, steps)? };
+            let outcome = if is_historys { Ok(()) } else { plan.add(txn, bin, (path, item), steps, earlier)? };
             plan.done.extend(outcome.is_ok().then(|| path.clone()));
             let is_half_done = !is_made && item.was != Was::InHistory && bin.has_earlier_item(path);
             let code = outcome.err().or(is_half_done.then_some(Code::Changed));
             plan.left.extend(code.map(|code| Incomplete { path: path.clone(), code }));
         }
-        folders.retain(|folder| txn.view.gate.folder(folder).is_ok());
+        let will_be_there = |folder: &WorkPath| earlier.0.range(folder.beneath()).next().is_some();
+        folders.retain(|folder| txn.view.gate.folder(folder).is_ok() || will_be_there(folder));
         let was_there = |folder: &WorkPath| match bin.item(folder) {
             Some(item) => matches!(item.was, Was::Folder { .. }),
             None => is_older(&txn.view, folder, run),
@@ -76,13 +90,15 @@ impl PutBack {
         &mut self,
         txn: &mut Txn,
         bin: &Bin,
-        path: &WorkPath,
-        item: &Item,
+        (path, item): (&WorkPath, &Item),
         steps: &mut BTreeMap<WorkPath, Vec<Step>>,
+        Earlier(earlier): &mut Earlier,
     ) -> Result<Result<(), Code>> {
+        let coming = earlier.get(path).cloned();
+        let is_filled = |place: &Place| coming.as_ref().map_or(place.leaf().is_some(), |(_, stamp)| stamp.is_some());
         let place = match (&item.was, txn.view.gate.probe_any(path)) {
             (Was::Lost(code), _) => return Ok(Err(*code)),
-            (Was::Absent, Ok(Probe::At(place))) if place.leaf().is_some() && item.left.is_some() => place,
+            (Was::Absent, Ok(Probe::At(place))) if is_filled(&place) && item.left.is_some() => place,
             (Was::Absent, _) => return Ok(Ok(())),
             (_, Ok(Probe::At(place))) => place,
             (_, Err(error)) => return Ok(Err(error.code)),
@@ -95,7 +111,13 @@ impl PutBack {
         if !txn.view.gate.holds(path) {
             return Ok(Err(Code::OutsideInclude));
         }
-        if !is_as_left(&place, item) || txn.view.draft(path).is_some() || is_database_in_use(&place, bin) {
+        let is_as_left = match &coming {
+            // A link that comes back does not get its time again.
+            Some((Displaced::Known(Was::Link { .. }), _)) => item.left.is_some(),
+            Some((_, stamp)) => *stamp == item.left,
+            None => is_as_left(&place, item),
+        };
+        if !is_as_left || txn.view.draft(path).is_some() || is_database_in_use(&place, bin) {
             // If it is no longer oversize, history has all that is needed.
             let is_historys = item.was == Was::InHistory
                 && place.leaf().is_none_or(|meta| {
@@ -103,31 +125,58 @@ impl PutBack {
                 });
             return Ok(if is_historys && steps.contains_key(path) { Ok(()) } else { Err(Code::Changed) });
         }
-        let after = match &item.was {
+        let (after, put, stamp) = match &item.was {
             Was::File { name, .. } => match bin.folder.stat(name) {
-                Ok(meta) => Some(New::FromTrash { bin: bin.folder.clone(), name: name.clone(), meta }),
+                Ok(meta) => (
+                    Some(New::FromTrash { bin: bin.folder.clone(), name: name.clone(), meta }),
+                    Displaced::InBin(bin.folder.clone(), name.clone()),
+                    Some(Stamp::of_content(&meta)),
+                ),
                 Err(error) => return Ok(Err(Code::of_io(&error))),
             },
-            Was::Link { target } => Some(New::LinkFromTrash(target.clone())),
-            Was::Absent => Some(New::Absent),
-            _ => None,
+            Was::Link { target } => (
+                Some(New::LinkFromTrash(target.clone())),
+                Displaced::Known(item.was.clone()),
+                Some(Stamp::of_link(target)),
+            ),
+            Was::Absent => (Some(New::Absent), Displaced::Known(Was::Absent), None),
+            _ => (None, Displaced::Versioned, None),
         };
-        self.changes_anything = true;
         let before = txn.give_up(&place)?;
         match after {
             Some(after) => self.edits.push(FileChange { path: path.clone(), before, after }),
             None => _ = steps.entry(path.clone()).or_default(),
         }
-        self.displaced.extend(matches!(before, Held::Opaque(_) | Held::Unkept(_)).then_some(place));
+        let displaced = match (coming, before) {
+            (Some((displaced, _)), _) => displaced,
+            (None, Held::Opaque(_) | Held::Unkept(_)) => Displaced::OnDisk(place.into()),
+            (None, Held::Absent) => Displaced::Known(Was::Absent),
+            (None, _) => Displaced::Versioned,
+        };
+        self.turned.push((path.clone(), displaced, stamp));
+        earlier.insert(path.clone(), (put, stamp));
         Ok(Ok(()))
     }
 
-    /// Before the commit, since nothing is unlinked that cannot be given back.
-    pub fn set_aside_displaced(&self, bin: &mut Bin) -> Result<()> {
-        for place in &self.displaced {
-            bin.set_aside(place).map_err(|error| Error::io(&error, "the trash"))?;
+    pub fn changes_anything(&self) -> bool {
+        !self.turned.is_empty()
+    }
+
+    /// Puts into `bin` what would take this back. Returns the places.
+    pub fn keep_displaced(&self, bin: &mut Bin) -> io::Result<Vec<WorkPath>> {
+        let mut lines = Vec::new();
+        let mut places = Vec::new();
+        for (path, displaced, left) in &self.turned {
+            let was = match displaced {
+                Displaced::OnDisk(place) => bin.keep(place)?,
+                Displaced::InBin(folder, name) => bin.keep_from(folder, name)?,
+                Displaced::Known(was) => was.clone(),
+                Displaced::Versioned => continue,
+            };
+            lines.extend([Line::Kept(path.clone(), was), Line::Left(path.clone(), *left)]);
+            places.push(path.clone());
         }
-        Ok(())
+        bin.add(&lines).map(|()| places)
     }
 }
 
@@ -139,7 +188,8 @@ fn is_older(view: &View, folder: &WorkPath, run: &RunRecord) -> bool {
 fn is_as_left(place: &Place, item: &Item) -> bool {
     match place.found() {
         Found::Missing => item.left.is_none(),
-        Found::Leaf(meta) => meta.kind != Kind::Special && item.left == Some(Stamp::of_content(meta)),
+        Found::Leaf(meta) if meta.kind != Kind::Special && item.left == Some(Stamp::of_content(meta)) => true,
+        Found::Leaf(_) => place.link_target().is_ok_and(|target| item.left == Some(Stamp::of_link(&target))),
         _ => false,
     }
 }

@@ -14,6 +14,9 @@ pub struct RunSummary {
     pub goal: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub agent: Option<String>,
+    /// Runs linked by this are one conversation.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub continues: Option<String>,
     pub started_at: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ended_at: Option<u64>,
@@ -37,7 +40,8 @@ impl From<RunRecord> for RunSummary {
     fn from(run: RunRecord) -> RunSummary {
         let mut wrote: Vec<Tally> = run.wrote.into_iter().map(|(kind, count)| Tally { kind, count }).collect();
         wrote.sort_by_key(|tally| (std::cmp::Reverse(tally.count), tally.kind));
-        let RunRecord { id, goal, agent, started_at, ended_at, last_fact_at, undone_by, .. } = run;
-        RunSummary { id, goal, agent, started_at, ended_at, last_fact_at, undone_by, wrote }
+        let RunRecord { id, goal, agent, started_at, ended_at, last_fact_at, undone_by, continues, .. } = run;
+        let continues = continues.map(|(id, _)| id);
+        RunSummary { id, goal, agent, continues, started_at, ended_at, last_fact_at, undone_by, wrote }
     }
 }

@@ -1,23 +1,21 @@
-//! A run's own changes: showing them, and taking them back.
+//! Taking runs' changes back, and bringing them back again.
 
 use std::cell::RefCell;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 use ts_rs::TS;
 
-use super::put_back::PutBack;
-use crate::boundary::Incomplete;
-use crate::checkout::{
-    Aftermath, Carried, Change, Comparison, Context, FileDiff, Folders, How, Merged, Settlement, Step, Txn, View, carry,
-};
-use crate::error::{Code, Error, Result, printable};
-use crate::history::{DiffOptions, Reversal, is_changeable};
+use super::file_work::{Bench, Change as RunChange, Choice, FileWork, combined, is_empty};
+use super::trash_turn::TrashTurn;
+use super::work::{Work, find_runs, unmask};
+use crate::checkout::{Aftermath, Change, Context, How, Merged, Settlement, Txn};
+use crate::error::{Code, Result, printable};
+use crate::history::{Only, is_changeable};
 use crate::options::MergeOptions;
-use crate::path::WorkPath;
-use crate::store::{Batch, Bin, Delta, Fact, Id, Label, Source};
-use crate::text::{MergeRules, Sides};
+use crate::store::{Id, Label, Selection, Source, Toggle};
+use crate::text::Sides;
 
 #[derive(Clone, Default, Deserialize, JsonSchema, TS)]
 #[serde(rename_all = "camelCase")]
@@ -30,149 +28,181 @@ pub struct UndoOptions {
     pub merge: MergeOptions,
 }
 
-/// The run's versions that are kept but that the current branch never had. Taking those back here would do nothing,
-/// and yet count as done.
-fn on_other_branches(view: &View, batches: &[Batch]) -> Result<BTreeSet<Id>> {
-    let objects = &view.store.objects;
-    let mut sought = batches.iter().filter_map(|batch| batch.version).collect::<BTreeSet<Id>>();
-    for version in objects.ancestry(view.head()) {
-        if sought.is_empty() {
-            break;
-        }
-        sought.remove(&version?.id);
-    }
-    sought.retain(|id| objects.contains(*id));
-    Ok(sought)
+/// One call of `undo` or `redo`.
+struct Turning<'a> {
+    cx: &'a Context,
+    ids: &'a [String],
+    is_undo: bool,
+    takes_commands: bool,
+    options: &'a MergeOptions,
+    settlement: Settlement,
 }
 
-pub fn undo(cx: &Context, options: UndoOptions) -> Result<Merged> {
-    let settlement = Settlement::new(Sides::Reversal, &options.merge);
-    let put_back = RefCell::new(None);
+pub fn undo(cx: &Context, ids: &[String], options: UndoOptions) -> Result<Merged> {
+    turn(cx, ids, true, &options)
+}
+
+pub fn redo(cx: &Context, ids: &[String], options: MergeOptions) -> Result<Merged> {
+    turn(cx, ids, false, &UndoOptions { commands: None, merge: options })
+}
+
+fn turn(cx: &Context, ids: &[String], is_undo: bool, UndoOptions { commands, merge }: &UndoOptions) -> Result<Merged> {
+    let cx = &cx.as_host();
+    let settlement = Settlement::new(Sides::Reversal, merge);
+    let turning = Turning { cx, ids, is_undo, takes_commands: *commands != Some(false), options: merge, settlement };
+    let trash = RefCell::new(TrashTurn::default());
     let attempt = || {
-        cx.as_host().transact_guarded(&options.merge.preview, |txn| {
-            let (merged, from_trash) = take_back(cx, txn, &options, &settlement)?;
-            put_back.replace(from_trash);
-            Ok(merged)
+        cx.locked(|lock| {
+            let merged = cx.transact_in(lock, &merge.preview, |txn| {
+                trash.take().abandon();
+                turning.in_transaction(txn, &trash)
+            });
+            let is_made = merged.as_ref().is_ok_and(|it| it.conflicts.is_empty()) && !merge.preview.is_dry_run();
+            if is_made {
+                trash.take().finish()
+            } else {
+                trash.take().abandon()
+            }
+            merged
         })
     };
-    let merged = settlement.settle(&cx.store().objects, &cx.task, attempt)?;
-    if let Some((mut bin, paths)) =
-        put_back.into_inner().filter(|_| merged.conflicts.is_empty() && !options.merge.preview.is_dry_run())
-    {
-        // If this fails, a second undo finds those places changed, and leaves them.
-        _ = bin.release(paths);
-        bin.save_size();
-    }
-    Ok(merged)
+    turning.settlement.settle(&cx.store().objects, &cx.task, attempt)
 }
 
-/// Also returns the run's bin, with the places in it that the commit will settle.
-type TakenBack = (Merged, Option<(Bin, Vec<WorkPath>)>);
+impl Turning<'_> {
+    fn in_transaction(&self, txn: &mut Txn, trash: &RefCell<TrashTurn>) -> Result<Merged> {
+        let Turning { cx, options, .. } = *self;
+        // First, since it may find more of what the runs' commands did.
+        if find_runs(&txn.view, self.ids)?.iter().any(|run| run.batches > 0) {
+            cx.checkout.store_disk_changes(txn)?;
+        }
+        let bench = Bench { blobs: self.settlement.made.beside(txn.objects()), task: &cx.task };
+        let work = Work::load(&txn.view, find_runs(&txn.view, self.ids)?, bench)?;
+        self.refuse_other_branch(&work)?;
+        let takes_trash = self.takes_commands && options.hunks.is_none();
+        let mut trash = trash.borrow_mut();
+        *trash = TrashTurn::open(cx.store(), if takes_trash { &work.runs } else { &[] }, self.is_undo);
+        let only =
+            Only::new(&txn.view, &options.only, |dir| work.has_files_beneath(dir) || trash.has_files_beneath(dir))?;
 
-fn take_back(cx: &Context, txn: &mut Txn, options: &UndoOptions, settlement: &Settlement) -> Result<TakenBack> {
-    let takes_commands = options.commands != Some(false);
-    let is_open = |batch: &Batch, fact: &Fact| {
-        !fact.undone && batch.version.is_some() && (batch.source != Source::Command || takes_commands)
-    };
-    // First, since it may find more of what the run's commands did.
-    if cx.own_run(&txn.view)?.batches > 0 {
-        cx.checkout.store_disk_changes(txn)?;
-    }
-    let run = cx.own_run(&txn.view)?;
-    let batches = txn.runs()?.batches(&run)?;
-    let elsewhere = on_other_branches(&txn.view, &batches)?;
-    let is_here = |batch: &Batch| batch.version.is_some_and(|id| !elsewhere.contains(&id));
-    let is_wanted = |batch: &Batch, fact: &Fact| is_open(batch, fact) && is_here(batch);
-    let has_more = batches.iter().any(|batch| !is_here(batch) && batch.facts.iter().any(|fact| is_open(batch, fact)));
-    if has_more && !batches.iter().any(is_here) {
-        let message = format!(
-            "Run \"{}\" made its changes on another branch. Switch to that one to undo it.",
-            printable(&run.id)
-        );
-        return Err(Code::InvalidArgument.error(message));
-    }
-    let mut reversal = Reversal::of_run(&txn.view, &batches, is_wanted)?;
-    let mut bin = takes_commands.then(|| cx.store().trash.open(&run.bin_name(), false).ok()).flatten();
-    let is_trash_folder = |dir: &WorkPath| {
-        bin.iter().flat_map(Bin::items).any(|(path, _)| path.within(dir).is_some_and(|rest| !rest.is_empty()))
-    };
-    let only = reversal.narrow(&txn.view, &options.merge.only, is_trash_folder)?;
-    let aftermath = Aftermath::of(txn.runs()?, &run)?;
-    let mut put_back = PutBack::default();
-    if let Some(bin) = &bin {
-        put_back = PutBack::plan(txn, &run, bin, &only, &mut reversal.0)?;
-    } else if takes_commands && run.undone_by.is_none() {
-        put_back.left.extend(aftermath.trash.into_iter().map(|path| Incomplete { path, code: Code::NotFound }));
-    }
-    txn.incomplete.append(&mut put_back.left);
-    let beside = std::mem::take(&mut put_back.edits);
+        let mut chosen = work.choose(&only, options.hunks.as_deref(), bench)?;
+        chosen.iter_mut().for_each(|(file, choice)| *choice = combined(choice, &self.open(file), Selection::and));
+        chosen.retain(|(file, choice)| !is_empty(choice) && is_changeable(&txn.view, &file.path));
+        let mut steps = BTreeMap::new();
+        for (file, choice) in &chosen {
+            let own = match self.is_undo {
+                true => file.steps_to_undo(&file.applied(), choice, bench)?,
+                false => file.steps_to_redo(file.turns.len(), choice, txn.tree().get(&file.path)?, bench)?,
+            };
+            steps.insert(file.path.clone(), own);
+        }
+        unmask(&txn.view, &mut steps, bench)?;
+        let (beside, folders) = trash.plan(txn, &only, &mut steps)?;
 
-    let shared_bin = RefCell::new(bin.as_mut());
-    let mark_undone = |txn: &mut Txn, version: Option<Id>| {
-        shared_bin.borrow_mut().as_mut().map_or(Ok(()), |bin| put_back.set_aside_displaced(bin))?;
-        let mut run = run.clone();
-        let mut is_all = !has_more;
-        let mut is_any = put_back.changes_anything && options.merge.only.is_none();
-        for (index, before) in (0..).zip(&batches) {
-            let mut batch = before.clone();
-            for fact in batch.facts.iter_mut().filter(|fact| is_wanted(before, fact)) {
-                let Some(path) =
-                    fact.path().filter(|path| txn.view.gate.tracks(path) && is_changeable(&txn.view, path))
-                else {
-                    continue;
+        let before = txn.tree().root();
+        let trash = RefCell::new(&mut *trash);
+        let then = |txn: &mut Txn, version: Option<Id>| {
+            trash.borrow_mut().keep_displaced(cx.store())?;
+            self.record(txn, (&work, &chosen), [before, version], &trash.borrow().runs_changed())
+        };
+        let how = How { beside, folders, then: Some(&then), ..How::new(self.label(&work, &chosen)) };
+        let mut merged = txn.merge(&steps, &self.settlement, how)?;
+        let mut uncredited = BTreeMap::new();
+        for run in work.runs.iter().filter(|_| self.is_undo && options.hunks.is_none()) {
+            uncredited.append(&mut Aftermath::of(txn.runs()?, run)?.uncredited);
+        }
+        uncredited.retain(|path, _| only.admits(path) && txn.view.gate.holds(path));
+        merged.uncredited = uncredited.into_iter().map(|(path, kind)| Change { path, kind }).collect();
+        Ok(merged)
+    }
+
+    /// The pieces that this call could turn.
+    fn open(&self, file: &FileWork) -> Choice {
+        let is_wanted =
+            |change: &RunChange| change.is_on_branch && (self.takes_commands || change.source != Source::Command);
+        let wanted: Choice = file.changes.iter().map(|change| Selection::uniform(is_wanted(change))).collect();
+        combined(&wanted, &if self.is_undo { file.applied() } else { file.undone() }, Selection::and)
+    }
+
+    /// An undo there would do nothing, and seem to have worked.
+    fn refuse_other_branch(&self, work: &Work) -> Result<()> {
+        let changes = || work.files.values().flat_map(|file| &file.changes);
+        let here: BTreeSet<u64> = changes().filter(|it| it.is_on_branch).map(|it| it.run).collect();
+        let elsewhere = changes().find(|it| !it.was_undone && !here.contains(&it.run));
+        let Some(run) = elsewhere.and_then(|change| work.runs.iter().find(|run| run.number == change.run)) else {
+            return Ok(());
+        };
+        let id = printable(&run.id);
+        let verb = self.verb();
+        Err(Code::InvalidArgument
+            .error(format!("Run \"{id}\" made its changes on another branch. Switch to that one to {verb} it.")))
+    }
+
+    fn verb(&self) -> &'static str {
+        if self.is_undo { "undo" } else { "redo" }
+    }
+
+    fn label(&self, work: &Work, chosen: &[(&FileWork, Choice)]) -> Label {
+        let what = match &work.runs[..] {
+            [first, .., last] => {
+                format!("{} runs, {} to {}", work.runs.len(), printable(&first.id), printable(&last.id))
+            }
+            runs => format!("run {}", runs.first().map(|run| printable(&run.id)).unwrap_or_default()),
+        };
+        let changes = chosen.iter().flat_map(|(file, choice)| file.changes.iter().zip(choice));
+        let runs: BTreeSet<u64> =
+            changes.filter(|(_, pieces)| !pieces.is_empty()).map(|(change, _)| change.run).collect();
+        Label { toggles: runs.into_iter().collect(), ..Label::new(Source::History, format!("{} {what}", self.verb())) }
+    }
+
+    /// A file that this call found nothing to do in is left unmarked, so it can be turned once there is something.
+    fn record(
+        &self,
+        txn: &mut Txn,
+        (work, chosen): (&Work, &[(&FileWork, Choice)]),
+        [tree_before, version]: [Option<Id>; 2],
+        with_trash: &BTreeSet<u64>,
+    ) -> Result<()> {
+        let before = txn.objects().tree(tree_before);
+        let mut toggles: BTreeMap<u64, Vec<Toggle>> = with_trash.iter().map(|run| (*run, Vec::new())).collect();
+        for (file, choice) in chosen {
+            let path = &file.path;
+            let has_changed = before.get(path)? != txn.tree().get(path)?;
+            let Some(version) = version.filter(|_| has_changed) else { continue };
+            for (change, pieces) in file.changes.iter().zip(choice).filter(|(_, pieces)| !pieces.is_empty()) {
+                let toggle = Toggle {
+                    version,
+                    path: path.clone(),
+                    change: change.version,
+                    pieces: pieces.clone(),
+                    is_undone: self.is_undo,
                 };
-                fact.undone = only.admits(&path);
-                is_all = is_all && fact.undone;
-                is_any = is_any || fact.undone;
+                toggles.entry(change.run).or_default().push(toggle);
             }
-            txn.runs()?.save_batch(&run, index, &batch)?;
         }
-        if is_all && is_any {
-            run.undone_by = version.or(txn.view.head());
+        let unfinished = unfinished_runs(txn, work, chosen, self.takes_commands);
+        for (number, toggles) in toggles {
+            let mut run = txn.runs()?.numbered(number)?;
+            let is_whole =
+                self.is_undo && !unfinished.contains(&number) && (!toggles.is_empty() || self.options.only.is_none());
+            run.undone_by = version.or(txn.view.head()).filter(|_| is_whole);
+            txn.runs()?.save(&run)?;
+            txn.runs()?.add_toggles(&run, toggles)?;
         }
-        txn.runs()?.save(&run)
-    };
-    let mut how = How::new(Label::new(Source::History, format!("undo run {}", printable(&run.id))));
-    how.folders = Folders { prune_parents: true, ..put_back.folders.clone() };
-    let mut merged = txn.merge(&reversal.0, settlement, How { beside, then: Some(&mark_undone), ..how })?;
-    let uncredited =
-        aftermath.uncredited.into_iter().filter(|(path, _)| only.admits(path) && txn.view.gate.holds(path));
-    merged.uncredited = uncredited.map(|(path, kind)| Change { path, kind }).collect();
-    Ok((merged, bin.map(|bin| (bin, put_back.done))))
+        Ok(())
+    }
 }
 
-/// From each file as it would be without the run, to what the run last made it.
-pub fn diff_of_run(cx: &Context, options: DiffOptions) -> Result<Vec<FileDiff>> {
-    let number = cx.own_run(&cx.view()?)?.number;
-    // A job's latest changes, or those of a command that ended beside a busy lock, are not in history yet.
-    if cx
-        .store()
-        .authors
-        .read()?
-        .iter()
-        .any(|posted| posted.author.run_number() == Some(number) && (posted.is_job || posted.is_late))
-    {
-        cx.as_host().transact(|txn| cx.checkout.store_disk_changes(txn))?;
+/// Those with changes that an undo of `chosen` leaves, although one could take them.
+fn unfinished_runs(txn: &Txn, work: &Work, chosen: &[(&FileWork, Choice)], takes_commands: bool) -> BTreeSet<u64> {
+    let chosen: BTreeMap<_, _> = chosen.iter().map(|(file, choice)| (&file.path, choice)).collect();
+    let mut runs = BTreeSet::new();
+    for file in work.files.values().filter(|file| is_changeable(&txn.view, &file.path)) {
+        let applied = file.applied();
+        let left =
+            chosen.get(&file.path).map_or(applied.clone(), |choice| combined(&applied, choice, Selection::without));
+        let left = file.changes.iter().zip(left).filter(|(_, pieces)| !pieces.is_empty());
+        runs.extend(left.filter(|(it, _)| takes_commands || it.source != Source::Command).map(|(it, _)| it.run));
     }
-    let view = &cx.view()?;
-    let objects = &view.store.objects;
-    let batches = view.runs()?.batches(&cx.own_run(view)?)?;
-    let Reversal(files) = Reversal::of_run(view, &batches, |_, _| true)?;
-    let only = options.only(view, |dir| files.range(dir.beneath()).next().is_some())?;
-    let compare = |path: &WorkPath, steps: &Vec<Step>| {
-        let (Some(latest), Some(earliest)) = (steps.first(), steps.last()) else { return Ok(None) };
-        let new = latest.base;
-        match carry(objects, new, steps, MergeRules { sides: Sides::Attribution, prefer: None }, &cx.task)? {
-            Carried::Clean(old) if old.blob == new => Ok(None),
-            Carried::Clean(old) => {
-                let new = new.map(|blob| Ok::<_, Error>((blob, objects.blob(blob.id)?))).transpose()?;
-                Ok(Some(Comparison::Content { path: path.clone(), old: old.bytes(objects)?, new }))
-            }
-            Carried::Conflict { .. } => {
-                let delta = Delta { path: path.clone(), old: earliest.incoming, new };
-                (delta.old != new).then(|| Comparison::of(objects, &delta)).transpose()
-            }
-        }
-    };
-    options.work_out(files.iter().filter(|(path, _)| only.admits(path)), compare, &cx.task)
+    runs
 }

@@ -17,7 +17,7 @@ use crate::path::quoted;
 use crate::task::Task;
 
 /// Holds the bases and the conflicts' sides whose own versions may be dropped.
-const PINNED_REF: &str = "refs/mountkeep/pinned";
+pub const PINNED_REF: &str = "refs/mountkeep/pinned";
 
 #[derive(Default)]
 pub struct Collection {
@@ -47,7 +47,9 @@ impl Writer<'_> {
         // restored from a backup.
         let may_remove = !all_fits || !(marks.met_damage || objects.damage().is_some());
         if may_remove {
-            self.sweep(loose, &|id| marks.is_kept(id), versions_dropped > 0, task)?;
+            self.sweep(loose, &|id| marks.is_kept(id), versions_dropped > 0 || state.erasing.is_some(), task)?;
+        } else if state.erasing.is_some() {
+            return Err(corrupt("a part of it cannot be read, so the old versions' bytes could not be removed"));
         }
         self.seal()?;
         Ok(Collection { versions_dropped, holders })

@@ -169,7 +169,7 @@ impl Writer<'_> {
         let sealed = self.store.objects.on_disk().packs.iter().map(|pack| pack.name.clone()).collect();
         ["objects", "refs"].iter().try_for_each(|name| disk::sync_directory(&layout.at(name))).map_err(store_io)?;
         let registry = self.state().registry.clone();
-        self.write_snapshot(Arc::new(State { refs, registry, checkouts }), sealed, Vec::new())
+        self.write_snapshot(Arc::new(State { refs, registry, checkouts, ..State::default() }), sealed, Vec::new())
     }
 
     /// Stock git may have moved refs while the store was closed. The disk did not move with them, so what now

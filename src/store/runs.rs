@@ -10,12 +10,15 @@ use ts_rs::TS;
 
 use super::access::Access;
 use super::errors::corrupt;
-use super::git::{Id, Label, Node, Objects, Source, TreeEdit, now_ms};
+use super::git::{Blob, Id, Label, Node, Objects, Source, TreeEdit, now_ms};
 use super::local::{State, Update};
+use super::selection::Selection;
 use crate::error::Result;
 use crate::path::WorkPath;
 
 pub const RUNS_REF: &str = "refs/mountkeep/runs";
+pub(super) const CLAIMS: &str = ".mountkeep/claims/";
+const TOGGLES: &str = "toggles";
 const COUNT: &str = ".mountkeep/run-count";
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -33,6 +36,9 @@ pub struct RunRecord {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub continues: Option<(String, u64)>,
     pub started_at: u64,
+    /// The latest version at that time.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub started_after: Option<Id>,
     pub ended_at: Option<u64>,
     pub last_fact_at: Option<u64>,
     pub undone_by: Option<Id>,
@@ -58,8 +64,30 @@ pub struct Fact {
     pub kind: FactKind,
     /// For a change, the path.
     pub text: String,
+    /// Only read: an older release marked it here. Now a [`Toggle`] does.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub undone: bool,
+    /// The file before and after, which spares reading the version's trees.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub blobs: Option<[Option<Blob>; 2]>,
+}
+
+/// A version took back some of one of a run's changes, or brought it back. It counts where a branch has that version.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Toggle {
+    pub version: Id,
+    pub path: WorkPath,
+    /// The version that made the change.
+    pub change: Id,
+    pub pieces: Selection,
+    pub is_undone: bool,
+}
+
+/// A run has said that these changes of a version, which a pass found on disk, are its own.
+#[derive(Serialize, Deserialize)]
+pub struct Claimed {
+    pub id: String,
+    pub paths: Vec<WorkPath>,
 }
 
 /// The facts of one call.
@@ -87,6 +115,10 @@ impl RunRecord {
 }
 
 impl Fact {
+    pub fn new(kind: FactKind, text: String) -> Fact {
+        Fact { kind, text, undone: false, blobs: None }
+    }
+
     pub fn path(&self) -> Option<WorkPath> {
         matches!(self.kind, FactKind::Created | FactKind::Modified | FactKind::Deleted)
             .then(|| WorkPath::root(&self.text))
@@ -115,6 +147,11 @@ fn in_run(number: u64, name: &str) -> String {
 fn by_id(id: &str) -> Result<String> {
     let hash = Id::of_blob(id.as_bytes())?.to_string();
     Ok(format!(".mountkeep/run-ids/{}/{}", &hash[..2], &hash[2..]))
+}
+
+pub(super) fn claims_path(version: Id) -> String {
+    let hex = version.to_string();
+    format!("{CLAIMS}{}/{}", &hex[..2], &hex[2..])
 }
 
 impl<'a> Runs<'a> {
@@ -169,6 +206,26 @@ impl<'a> Runs<'a> {
         self.read(&in_run(run.number, name))
     }
 
+    /// Oldest first.
+    pub fn toggles(&self, run: &RunRecord) -> Result<Vec<Toggle>> {
+        Ok(self.attachment(run, TOGGLES)?.unwrap_or_default())
+    }
+
+    pub fn add_toggles(&mut self, run: &RunRecord, mut toggles: Vec<Toggle>) -> Result<()> {
+        toggles.splice(..0, self.toggles(run)?);
+        self.attach(run, TOGGLES, &toggles)
+    }
+
+    pub fn claims(&self, version: Id) -> Result<Vec<Claimed>> {
+        Ok(self.read(&claims_path(version))?.unwrap_or_default())
+    }
+
+    pub fn add_claim(&mut self, version: Id, claim: Claimed) -> Result<()> {
+        let mut claims = self.claims(version)?;
+        claims.push(claim);
+        self.write(claims_path(version), &claims)
+    }
+
     /// Each run that has not ended and has been heard from since that time, with its versions.
     pub(super) fn versions_of_open_runs(&self, active_since: u64) -> Result<Vec<(RunRecord, Vec<Id>)>> {
         let mut open = Vec::new();
@@ -203,7 +260,7 @@ impl<'a> Runs<'a> {
         self.write(in_run(run.number, name), value)
     }
 
-    pub fn save_batch(&mut self, run: &RunRecord, index: u64, batch: &Batch) -> Result<()> {
+    fn save_batch(&mut self, run: &RunRecord, index: u64, batch: &Batch) -> Result<()> {
         self.write(in_run(run.number, &format!("facts/{}", numbered(index))), batch)
     }
 

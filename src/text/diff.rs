@@ -9,7 +9,7 @@ use super::lines;
 use super::quote::quote;
 use crate::task::Task;
 
-const CONTEXT: usize = 3;
+pub(super) const CONTEXT: usize = 3;
 const LINK_MODE: u32 = 0o120000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -4,7 +4,7 @@ use gix::quote::ansi_c;
 
 /// Quotes only where it must. Letters beyond ASCII stay readable, and git takes them so. gix would escape those too,
 /// so it is given only the characters that need it.
-pub(super) fn quote(name: &str) -> String {
+pub fn quote(name: &str) -> String {
     let needs_escape = |character: char| character.is_control() || matches!(character, '"' | '\\');
     if !name.contains(needs_escape) {
         return name.to_owned();

@@ -15,7 +15,7 @@ use crate::forks::diff_of_fork;
 use crate::history::{self, DiffOptions, LogOptions, VersionDiffOptions, check_hashes};
 use crate::options::{At, Hashes, Paged};
 use crate::path::quoted;
-use crate::runs::{self, RunSummary, diff_of_run};
+use crate::runs::{self, RunSummary, diff_of_runs};
 use crate::text::count_units;
 
 #[derive(Deserialize, JsonSchema)]
@@ -153,7 +153,7 @@ impl Tool for DiffTool {
             history::diff(call, from.as_deref(), VersionDiffOptions { to: to.clone(), diff: options.clone() })
         };
         let mut diffs = match call.actor {
-            Actor::Run(_) if is_own => diff_of_run(call, options.clone())?,
+            Actor::Run(_) if is_own => diff_of_runs(call, &[call.own_run(&call.view()?)?.id], options.clone())?,
             Actor::Fork(_) if is_own => diff_of_fork(call, options.clone())?,
             _ => between(&from, &to)?,
         };

@@ -1,41 +1,49 @@
 import type { Command } from 'commander'
-import type * as Api from '../../../index.js'
 import { WorkspaceError } from '../../error.js'
 import { diffRecorded, printDiffs } from '../diffs.js'
 import { Refusal, UsageError } from '../failure.js'
-import { allRuns, findRun, matchId } from '../lookup.js'
-import { type DiffFlags, examples, withDiffFlags } from '../options.js'
+import { conversationOption, type DiffFlags, examples, type RangeFlags, withDiffFlags } from '../options.js'
+import { namesRuns, openWork } from '../ranges.js'
 import { inSession, type Session } from '../session.js'
-import { runHeading } from '../words.js'
+import { runHeading, runsTitle } from '../words.js'
+
+type Flags = DiffFlags & RangeFlags
 
 export function addDiff(program: Command): void {
   withDiffFlags(program.command('diff'))
     .description('show what a run changed, or what changed since a version')
-    .argument('[from]', 'a run, version or branch (default: the latest run that changed a file)')
+    .argument(
+      '[from]',
+      'a run, a range of runs (A..B or A..), a version or a branch (default: the latest run that changed a file)',
+    )
     .argument('[to]', 'a version or branch to compare with (default: the present)')
+    .addOption(conversationOption())
     .addHelpText(
       'after',
       examples({
         'diff': 'what the latest run changed',
         'diff 6e80 --stat': 'the files that run changed',
+        'diff 6e80..9f31': 'what those runs changed together',
+        'diff --conversation': 'the whole of the latest conversation',
         'diff c20db86c --path src': 'src, from that version to now',
       }),
     )
-    .action((from: string | undefined, to: string | undefined, flags: DiffFlags, command: Command) =>
+    .action((from: string | undefined, to: string | undefined, flags: Flags, command: Command) =>
       inSession(command, (session) => diff(session, from, to, flags)),
     )
 }
 
-async function diff(session: Session, from: string | undefined, to: string | undefined, flags: DiffFlags) {
-  if (from === undefined) return diffRun(session, await findRun(session, undefined), flags)
-  const run = matchId(from, await allRuns(session))
-  if (!run) return diffVersions(session, from, to, flags)
-  if (to !== undefined) throw new UsageError(`${run.id} is a run. Only versions can be compared with each other.`)
-  return diffRun(session, run, flags)
-}
-
-async function diffRun(session: Session, run: Api.RunSummary, flags: DiffFlags): Promise<void> {
-  await diffRecorded(session, await session.workspace.openRun(run.id), flags, runHeading(run))
+async function diff(session: Session, from: string | undefined, to: string | undefined, flags: Flags): Promise<void> {
+  if (from !== undefined && !flags.conversation && !(await namesRuns(session, from))) {
+    return diffVersions(session, from, to, flags)
+  }
+  const { runs, work } = await openWork(session, from, flags)
+  const single = runs.length === 1 ? runs[0] : undefined
+  if (to !== undefined) {
+    const what = single ? `${single.id} is a run` : `${from} names runs`
+    throw new UsageError(`${what}. Only versions can be compared with each other.`)
+  }
+  await diffRecorded(session, work, flags, single ? runHeading(single) : runsTitle(runs))
 }
 
 async function diffVersions(session: Session, from: string, to: string | undefined, flags: DiffFlags): Promise<void> {

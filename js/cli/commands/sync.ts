@@ -5,10 +5,8 @@ import { examples } from '../options.js'
 import { stdout, styled } from '../printer.js'
 import { withProgress } from '../progress.js'
 import { inSession } from '../session.js'
-import { showAdjacent, showChanges, showConflicts, showPassedOver } from '../show.js'
+import { showAdjacent, showConflicts, showFirstChanges, showPassedOver } from '../show.js'
 import { counted, shortVersion } from '../words.js'
-
-const MOST_LISTED = 50
 
 export function addSync(program: Command): void {
   program
@@ -31,8 +29,7 @@ export function addSync(program: Command): void {
 }
 
 function showPass({ changes, conflicts, adjacent, incomplete, passedOver, version }: Api.Pass): void {
-  showChanges(changes.slice(0, MOST_LISTED))
-  if (changes.length > MOST_LISTED) stdout.line(`  and ${changes.length - MOST_LISTED} more, which --json lists`)
+  showFirstChanges(changes)
   showConflicts(stdout, conflicts)
   showAdjacent(stdout, adjacent)
   for (const { path, code } of incomplete) stdout.line('  ', styled('red', 'not seen  '), `${path}: ${code}`)

@@ -1,26 +1,29 @@
 import type { Command } from 'commander'
 import type * as Api from '../../../index.js'
 import { applyOnceApproved } from '../approve.js'
-import { allRuns, changedFiles, findRun, findRunToUndo } from '../lookup.js'
-import { examples, type MergeFlags, withMergeFlags } from '../options.js'
+import { chooseHunks } from '../hunks.js'
+import { allRuns, changedFiles, findRunToUndo } from '../lookup.js'
+import { examples, withWorkFlags, type WorkFlags } from '../options.js'
 import { hint } from '../printer.js'
+import { openWork } from '../ranges.js'
 import { inSession, type Session } from '../session.js'
-import { runTitle } from '../words.js'
+import { runsTitle } from '../words.js'
 
-interface UndoFlags extends MergeFlags {
+interface UndoFlags extends WorkFlags {
   skipCommands?: boolean
 }
 
 export function addUndo(program: Command): void {
-  withMergeFlags(program.command('undo'), 'what was there before the run')
+  withWorkFlags(program.command('undo'), 'what was there before the run', 'the latest run that changed a file')
     .description("take back a run's changes, and keep everyone else's")
-    .argument('[run]', 'its id, or the start of it (default: the latest run that changed a file)')
     .option('--skip-commands', "leave what the run's commands changed")
     .addHelpText(
       'after',
       examples({
         'undo': 'the latest run, after showing the diff',
         'undo 6e80 --only src': 'part of an earlier run',
+        'undo 6e80..': 'rewind to before that run',
+        'undo --patch': 'choose hunk by hunk',
         'undo --yes': 'without asking, as in a script',
       }),
     )
@@ -30,21 +33,25 @@ export function addUndo(program: Command): void {
 }
 
 async function undo(session: Session, typed: string | undefined, flags: UndoFlags): Promise<void> {
-  const summary = typed === undefined ? await findRunToUndo(session) : await findRun(session, typed)
-  const run = await session.workspace.openRun(summary.id)
+  const { runs, work } = await openWork(session, typed, flags, async () => [await findRunToUndo(session)])
+  const title = `Undo ${runsTitle(runs)}`
+  const only = session.paths(flags.only)
   const options = {
-    only: session.paths(flags.only),
+    only,
+    hunks: flags.patch ? await chooseHunks(work, { verb: 'Undo', title, only }) : undefined,
     prefer: flags.prefer,
     commands: flags.skipCommands ? false : undefined,
   }
+  const isUndone = runs.every(({ undoneBy }) => undoneBy)
+  const already = runs.length === 1 ? 'That run is already undone.' : 'Those runs are already undone.'
   await applyOnceApproved(session, flags, {
-    title: `Undo run ${runTitle(summary)}`,
+    title,
     done: 'Undone',
-    nothingToDo: summary.undoneBy ? 'That run is already undone.' : 'There is nothing to take back.',
-    apply: (preview) => run.undo({ ...options, ...preview }),
+    nothingToDo: isUndone ? already : 'There is nothing to take back.',
+    apply: (preview) => work.undo({ ...options, ...preview }),
   })
   // Repeating the command never goes further back by itself, so a script can safely retry it.
-  if (typed === undefined && summary.undoneBy && !session.options.json) await suggestEarlier(session)
+  if (typed === undefined && isUndone && !session.options.json) await suggestEarlier(session)
 }
 
 async function suggestEarlier(session: Session): Promise<void> {

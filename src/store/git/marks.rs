@@ -17,7 +17,7 @@ pub(in crate::store) struct VersionNode {
     /// All of them: stock git may have made a merge.
     pub parents: Vec<Id>,
     children: Vec<Id>,
-    is_cut: bool,
+    is_shallow: bool,
 }
 
 pub struct Marks<'a> {
@@ -68,10 +68,10 @@ impl<'a> Marks<'a> {
             if !self.versions.contains_key(&id)
                 && let Some(commit) = self.unless_damaged(self.objects.find_commit(id))?
             {
-                let Commit { tree, time, parent, merged_in, is_cut, .. } = commit;
+                let Commit { tree, time, parent, merged_in, is_shallow, .. } = commit;
                 let parents: Vec<Id> = parent.into_iter().chain(merged_in).collect();
                 ahead.extend(parents.iter().map(|parent| (*parent, Some(id))));
-                self.versions.insert(id, VersionNode { tree, time, parents, children: Vec::new(), is_cut });
+                self.versions.insert(id, VersionNode { tree, time, parents, children: Vec::new(), is_shallow });
             }
             self.versions.get_mut(&id).into_iter().for_each(|version| version.children.extend(child));
         }
@@ -133,7 +133,7 @@ impl<'a> Marks<'a> {
     /// The kept versions that git must not look behind.
     pub fn boundary(&self) -> impl Iterator<Item = Id> {
         let is_last =
-            |version: &VersionNode| version.is_cut || version.parents.iter().any(|parent| !self.is_kept(*parent));
+            |version: &VersionNode| version.is_shallow || version.parents.iter().any(|parent| !self.is_kept(*parent));
         self.versions.iter().filter(move |(id, version)| self.is_kept(**id) && is_last(version)).map(|(id, _)| *id)
     }
 

@@ -7,6 +7,7 @@ mod marks;
 mod objects;
 mod pack;
 mod pack_builder;
+mod path_history;
 mod raw_tree;
 pub mod refs;
 pub mod repack;

@@ -34,6 +34,8 @@ pub struct Label {
     /// Paths to show after the message. Kept apart, so that one can be withheld once its mount leaves it out.
     pub about: Vec<WorkPath>,
     pub run: Option<String>,
+    /// The numbers of the runs whose changes it takes back or brings back.
+    pub toggles: Vec<u64>,
 }
 
 #[derive(Clone, Debug)]
@@ -46,13 +48,15 @@ pub struct Commit {
     pub(in crate::store) merged_in: Vec<Id>,
     /// Whether it had a parent that has been dropped.
     pub is_cut: bool,
+    /// Whether it still names that parent, so that git has to be told not to look for it.
+    pub(in crate::store) is_shallow: bool,
     pub time: u64,
     pub label: Label,
     /// None for a commit that stock git made.
-    pub(in crate::store) format: Option<u32>,
+    pub format: Option<u32>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 struct Header {
     format: u32,
     #[serde(default)]
@@ -63,6 +67,10 @@ struct Header {
     run: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     about: Vec<WorkPath>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    toggles: Vec<u64>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    cut: bool,
 }
 
 /// So that a newer format's number can be read whatever else it says.
@@ -91,8 +99,19 @@ pub fn now_ms() -> u64 {
 
 impl Objects {
     pub fn write_commit(&self, tree: Option<Id>, parent: Option<Id>, label: &Label, time: u64) -> Result<Id> {
-        let header =
-            Header { format: FORMAT, time, source: label.source, run: label.run.clone(), about: label.about.clone() };
+        self.write_version(tree, parent.as_slice(), label, time, false)
+    }
+
+    pub(in crate::store) fn write_version(
+        &self,
+        tree: Option<Id>,
+        parents: &[Id],
+        label: &Label,
+        time: u64,
+        cut: bool,
+    ) -> Result<Id> {
+        let Label { source, run, about, toggles, .. } = label.clone();
+        let header = Header { format: FORMAT, time, source, run, about, toggles, cut };
         let signature = gix::actor::Signature {
             name: format!("mountkeep {:?}", label.source).to_lowercase().into(),
             email: "mountkeep@localhost".into(),
@@ -100,7 +119,7 @@ impl Objects {
         };
         let commit = gix::objs::Commit {
             tree: tree.map_or_else(|| self.write_tree(Vec::new()), Ok)?.0,
-            parents: parent.iter().map(|parent| parent.0).collect(),
+            parents: parents.iter().map(|parent| parent.0).collect(),
             author: signature.clone(),
             committer: signature,
             encoding: None,
@@ -123,26 +142,22 @@ impl Objects {
         let header = commit.extra_headers().find(HEADER).and_then(|json| serde_json::from_slice::<Header>(json).ok());
         let format = header.as_ref().map(|header| header.format);
         let git_time = commit.time().map_or(0, |time| time.seconds.max(0) as u64).saturating_mul(1000);
-        let Header { time, source, run, about, .. } = header.unwrap_or(Header {
-            format: 0,
-            time: git_time,
-            source: Source::History,
-            run: None,
-            about: Vec::new(),
-        });
+        let Header { time, source, run, about, toggles, cut, .. } =
+            header.unwrap_or(Header { time: git_time, ..Header::default() });
         let message = String::from_utf8_lossy(commit.message);
         let message = message.strip_suffix('\n').unwrap_or(&message);
         let message = message.strip_suffix(&suffix(&about)).unwrap_or(message).to_owned();
-        let is_cut = self.on_disk().shallow.contains(&id);
-        let mut parents = commit.parents().filter(|_| !is_cut).map(Id);
+        let is_shallow = self.on_disk().shallow.contains(&id);
+        let mut parents = commit.parents().filter(|_| !is_shallow).map(Id);
         Ok(Some(Commit {
             id,
             tree: Id(commit.tree()),
             parent: parents.next(),
             merged_in: parents.collect(),
-            is_cut,
+            is_cut: is_shallow || cut,
+            is_shallow,
             time,
-            label: Label { source, message, about, run },
+            label: Label { source, message, about, run, toggles },
             format,
         }))
     }

@@ -30,6 +30,11 @@ impl Stamp {
     pub fn of_content(meta: &Meta) -> Stamp {
         Stamp(meta.size, meta.mtime_ns, 0, 0)
     }
+
+    /// For a link that is yet to be made, whose time is not known.
+    pub fn of_link(target: &[u8]) -> Stamp {
+        Stamp(target.len() as u64, 0, 0, crc32fast::hash(target))
+    }
 }
 
 impl<Entry: Serialize + DeserializeOwned> Ledger<Entry> {

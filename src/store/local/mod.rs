@@ -21,6 +21,6 @@ pub use self::lock::{LockFile, Presence};
 pub use self::seen::{Glimpse, ToolCall};
 pub use self::stat_cache::StatCache;
 pub use self::state::{
-    CheckoutRecord, Clash, ConflictKind, Draft, MAIN, Registry, RootRecord, Settings, State, Update,
+    CheckoutRecord, Clash, ConflictKind, Draft, Erasure, Exchanged, MAIN, Registry, RootRecord, Settings, State, Update,
 };
 pub use self::trash::{Bin, Item, Line, Trash, Was, cost_of};

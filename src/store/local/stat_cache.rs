@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use crate::disk::Meta;
 use crate::path::WorkPath;
+use crate::store::aliases::ALIASES_REF;
 use crate::store::git::Id;
 use crate::store::layout::read_if_present;
 use crate::store::writer::Writer;
@@ -19,6 +20,8 @@ pub struct StatCache {
     is_loaded: bool,
     /// Entries changed since it was saved.
     unsaved: usize,
+    /// Tells whether history has been purged since the entries were loaded.
+    aliases: Option<Id>,
 }
 
 fn stamp(meta: &Meta) -> Stamp {
@@ -65,6 +68,7 @@ impl StatCache {
     /// Reads the saved entries, the first time it is called.
     pub fn load(&mut self, writer: &Writer, checkout: &str) {
         if !std::mem::replace(&mut self.is_loaded, true) {
+            self.aliases = writer.state().refs.get(ALIASES_REF).copied();
             let bytes = StatCache::file(writer, checkout).and_then(|file| read_if_present(&file).ok()?);
             self.entries.extend(bytes.and_then(|bytes| decode(&bytes)).unwrap_or_default());
         }
@@ -72,6 +76,11 @@ impl StatCache {
 
     pub fn save(&mut self, writer: &Writer, checkout: &str) {
         if std::mem::take(&mut self.unsaved) == 0 {
+            return;
+        }
+        if self.aliases != writer.state().refs.get(ALIASES_REF).copied() {
+            // A name among them may be what another process has purged.
+            *self = StatCache::default();
             return;
         }
         let mut bytes = Vec::with_capacity(self.entries.len() * 110);

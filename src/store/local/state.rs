@@ -23,6 +23,29 @@ pub struct State {
     pub refs: BTreeMap<String, Id>,
     pub registry: Registry,
     pub checkouts: BTreeMap<String, CheckoutRecord>,
+    /// While a purge is unfinished: what has to go beside the objects that nothing refers to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub erasing: Option<Vec<Erasure>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub exchanged: Option<Arc<Exchanged>>,
+}
+
+/// Each file is named from the folder of local files.
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Erasure {
+    Remove(String),
+    Cover { file: String, covers: Vec<(u64, Vec<u8>)>, may_have_other_names: bool },
+}
+
+/// What has been pushed and pulled.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Exchanged {
+    /// A digest of each state that a remote has had and that this store has all of, oldest first.
+    pub lineage: Vec<Id>,
+    /// The last of those that is known to have arrived.
+    pub latest: Option<Id>,
+    /// The refs as they were then. The runs' is given by its tree, since a collection replaces its commit.
+    pub refs: BTreeMap<String, Id>,
 }
 
 /// The mounts that the store remembers.
@@ -110,6 +133,8 @@ pub enum Update {
         id: Option<Id>,
     },
     Registry(Registry),
+    Erasing(Option<Vec<Erasure>>),
+    Exchanged(Arc<Exchanged>),
     Fork {
         checkout: String,
         record: ForkRecord,
@@ -155,6 +180,8 @@ impl State {
         match update {
             Update::Ref { name, id } => set(&mut self.refs, name, id),
             Update::Registry(registry) => self.registry = registry,
+            Update::Erasing(erasures) => self.erasing = erasures,
+            Update::Exchanged(exchanged) => self.exchanged = Some(exchanged),
             Update::Fork { checkout, record } => self.checkouts.entry(checkout).or_default().fork = Some(record),
             Update::Head { checkout, name: Some(name) } => self.checkouts.entry(checkout).or_default().head = name,
             Update::Head { checkout, name: None } => _ = self.checkouts.remove(&checkout),

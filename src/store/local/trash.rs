@@ -174,6 +174,21 @@ impl Bin {
         self.catch_up()
     }
 
+    pub fn ledger_name(&self) -> &str {
+        LEDGER
+    }
+
+    /// Each file that it has ever kept, with its name here.
+    pub fn kept_files(&self) -> io::Result<Vec<(WorkPath, String)>> {
+        let kept = |line| match line {
+            Line::Kept(path, Was::File { name, .. }) | Line::SetAside(path, Was::File { name, .. }) => {
+                Some((path, name))
+            }
+            _ => None,
+        };
+        Ok(self.ledger.whole()?.into_iter().filter_map(kept).collect())
+    }
+
     pub fn bytes(&self) -> u64 {
         self.bytes
     }
@@ -209,6 +224,13 @@ impl Bin {
         Ok(Was::File { name, size: meta.size })
     }
 
+    /// A file of another bin.
+    pub fn keep_from(&self, other: &Folder, name: &str) -> io::Result<Was> {
+        let new_name = layout::unique_name();
+        other.hard_link(name, &self.folder, &new_name).or_else(|_| self.folder.copy_whole(other, name, &new_name))?;
+        Ok(Was::File { size: self.folder.stat(&new_name)?.size, name: new_name })
+    }
+
     /// Turns a second name into a copy, so that no write through another name reaches it.
     pub fn unshare(&self, name: &str) -> io::Result<()> {
         let copy = layout::unique_name();
@@ -216,12 +238,17 @@ impl Bin {
         fs::rename(self.path.join(copy), self.path.join(name))
     }
 
+    /// Keeps a file or link that is about to be unlinked. The caller adds its line.
+    pub fn keep(&self, place: &Place) -> io::Result<Was> {
+        match place.leaf() {
+            Some(meta) if meta.kind == Kind::File => self.link(place, &meta).or_else(|_| self.copy(place, &meta)),
+            _ => Ok(Was::Link { target: place.folder()?.read_link(place.path().name())? }),
+        }
+    }
+
     /// Keeps a file or link that is about to be unlinked, for a person to fetch.
     pub fn set_aside(&mut self, place: &Place) -> io::Result<Was> {
-        let was = match place.leaf() {
-            Some(meta) if meta.kind == Kind::File => self.link(place, &meta).or_else(|_| self.copy(place, &meta))?,
-            _ => Was::Link { target: place.folder()?.read_link(place.path().name())? },
-        };
+        let was = self.keep(place)?;
         self.add(&[Line::SetAside(place.path().clone(), was.clone())]).map(|()| was)
     }
 

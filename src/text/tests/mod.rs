@@ -7,6 +7,7 @@ mod excerpt;
 mod image;
 mod merge;
 mod patch;
+mod pieces;
 mod stream_decoder;
 
 use encoding_rs::{EUC_KR, Encoding, GBK, SHIFT_JIS, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1251, WINDOWS_1252};

@@ -1,0 +1,7 @@
+//! Commits some runs' lines to the project's own repository, and nobody else's. No file on disk changes.
+
+mod forms;
+mod lines;
+mod repository;
+
+pub use self::lines::{CommitOptions, Committed, commit};

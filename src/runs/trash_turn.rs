@@ -1,0 +1,115 @@
+//! The trash's part in an undo or a redo of some runs.
+//!
+//! A run has two bins. An undo takes files out of the first, and puts what they displace into the second. A redo does
+//! the same the other way round.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::put_back::{Earlier, PutBack};
+use crate::boundary::Incomplete;
+use crate::checkout::{Aftermath, FileChange, Folders, Step, Txn};
+use crate::error::{Code, Error, Result};
+use crate::history::Only;
+use crate::path::WorkPath;
+use crate::store::{Bin, RunRecord, Store};
+
+#[derive(Default)]
+pub(super) struct TrashTurn {
+    /// In the order in which they are turned.
+    parts: Vec<Part>,
+    is_undo: bool,
+}
+
+struct Part {
+    run: RunRecord,
+    from: Option<Bin>,
+    plan: PutBack,
+    /// The other bin, once it has been given these places.
+    to: Option<(Bin, Vec<WorkPath>)>,
+}
+
+fn bin_name(run: &RunRecord, is_for_undo: bool) -> String {
+    run.bin_name() + if is_for_undo { "" } else { "-undone" }
+}
+
+impl TrashTurn {
+    pub fn open(store: &Store, runs: &[RunRecord], is_undo: bool) -> TrashTurn {
+        let part = |run: &RunRecord| {
+            let from = store.trash.open(&bin_name(run, is_undo), false).ok();
+            Part { run: run.clone(), from, plan: PutBack::default(), to: None }
+        };
+        let parts = if is_undo { runs.iter().rev().map(part).collect() } else { runs.iter().map(part).collect() };
+        TrashTurn { parts, is_undo }
+    }
+
+    pub fn has_files_beneath(&self, dir: &WorkPath) -> bool {
+        let mut items = self.parts.iter().flat_map(|part| &part.from).flat_map(Bin::items);
+        items.any(|(path, _)| path.within(dir).is_some_and(|rest| !rest.is_empty()))
+    }
+
+    /// Returns the changes to make beside history's. What it has to leave becomes the transaction's `incomplete`.
+    pub fn plan(
+        &mut self,
+        txn: &mut Txn,
+        only: &Only,
+        steps: &mut BTreeMap<WorkPath, Vec<Step>>,
+    ) -> Result<(Vec<FileChange>, Folders)> {
+        let mut earlier = Earlier::default();
+        let mut edits = BTreeMap::new();
+        let mut folders = Folders { prune_parents: true, ..Folders::default() };
+        for Part { run, from, plan, .. } in &mut self.parts {
+            match from {
+                Some(bin) => *plan = PutBack::plan(txn, (run, bin), only, steps, &mut earlier)?,
+                // Its trash has expired, or is on another machine.
+                None if self.is_undo == run.undone_by.is_none() => {
+                    let places = Aftermath::of(txn.runs()?, run)?.trash.into_iter();
+                    plan.left.extend(places.map(|path| Incomplete { path, code: Code::NotFound }));
+                }
+                None => {}
+            }
+            txn.incomplete.append(&mut plan.left);
+            edits.extend(plan.edits.drain(..).map(|edit| (edit.path.clone(), edit)));
+            // What this run knows of a folder outranks what those before it did.
+            folders.make.retain(|(path, _)| plan.folders.prune.binary_search(path).is_err());
+            folders.spare.retain(|path| plan.folders.prune.binary_search(path).is_err());
+            folders.make.append(&mut plan.folders.make);
+            folders.spare.append(&mut plan.folders.spare);
+            folders.prune.append(&mut plan.folders.prune);
+        }
+        folders.prune.sort();
+        folders.prune.dedup();
+        folders.prune.retain(|path| !folders.spare.contains(path));
+        Ok((edits.into_values().collect(), folders))
+    }
+
+    pub fn runs_changed(&self) -> BTreeSet<u64> {
+        self.parts.iter().filter(|part| part.plan.changes_anything()).map(|part| part.run.number).collect()
+    }
+
+    /// Before the commit, since nothing is unlinked that cannot be given back.
+    pub fn keep_displaced(&mut self, store: &Store) -> Result<()> {
+        for part in self.parts.iter_mut().filter(|part| part.plan.changes_anything()) {
+            let bin = store.trash.open(&bin_name(&part.run, !self.is_undo), true);
+            let kept = bin.and_then(|mut bin| part.plan.keep_displaced(&mut bin).map(|places| (bin, places)));
+            part.to = Some(kept.map_err(|error| Error::io(&error, "the trash"))?);
+        }
+        Ok(())
+    }
+
+    /// If this fails, the next call finds those places changed, and leaves them.
+    pub fn finish(self) {
+        for Part { from, plan, to, .. } in self.parts {
+            from.into_iter().for_each(|bin| release(bin, plan.done.clone()));
+            to.inspect(|(bin, _)| bin.save_size());
+        }
+    }
+
+    pub fn abandon(self) {
+        self.parts.into_iter().filter_map(|part| part.to).for_each(|(bin, places)| release(bin, places));
+    }
+}
+
+fn release(mut bin: Bin, places: Vec<WorkPath>) {
+    _ = bin.release(places);
+    bin.save_size();
+}
