@@ -175,11 +175,14 @@ posix('takes every kind of change, under any name', async () => {
   expect(git('ls-tree', '--format=%(objectmode)', 'HEAD', 'link', 'tool')).toBe('120000\n100755\n')
 })
 
-test("a new file does not push a person's committed one out of its way", async () => {
-  const { run, dir } = await project({ spot: 'x' })
+test.for(['committed', 'staged'])("a new file does not push a person's %s one out of its way", async (kind) => {
+  const { run, dir, put, git } = await project(kind === 'committed' ? { spot: 'x' } : {})
+  put('spot', 'x')
+  git('add', 'spot')
   fs.rmSync(join(dir, 'spot'))
   await run.write('work/spot/in', 'y')
-  expect((await run.commit(AS)).conflicts).toMatchObject([{ path: 'work/spot/in' }])
+  const branch = kind === 'committed' ? 'side' : undefined
+  expect((await run.commit({ ...AS, branch })).conflicts).toMatchObject([{ path: 'work/spot/in' }])
 })
 
 test('works in a worktree, from a sub-folder, whatever repository the environment names', async () => {

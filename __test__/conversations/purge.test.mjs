@@ -5,7 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { expect, test } from 'vitest'
 import { confined, policyFor, sh } from '../commands/support.mjs'
 import { forkable, hands } from '../forks/support.mjs'
-import { DRAFTS, fsck, lines, pastOf, stage, synced, textAt, versionIds } from '../history/support/stage.mjs'
+import { DRAFTS, filesIn, fsck, lines, pastOf, stage, synced, textAt, versionIds } from '../history/support/stage.mjs'
 import { posix } from '../support/platform.mjs'
 import { codeOf, errorOf, git, scratch, seeded, startChild, until } from '../support/scratch.mjs'
 import { MASK, TOKEN, traces } from './support.mjs'
@@ -89,6 +89,12 @@ test.for([text, { path: A }])('a file that still has it is named, left alone, an
   expect(traces(place.store)).toEqual([])
   await place.ws.sync()
   expect([place.get(A), (await pastOf(place.ws, A))[0]]).toEqual([TOKEN, TOKEN])
+})
+
+test('it goes from what the store remembers of ignore rules', async () => {
+  const place = await synced({ 'work/.gitignore': `${TOKEN}\n`, [`work/${TOKEN}`]: 'ignored' })
+  expect((await place.ws.purge(text)).stillOnDisk).toEqual(['work/.gitignore'])
+  expect(traces(place.store)).toEqual([])
 })
 
 test('every run can be undone and redone while the disk still has the text', async () => {
@@ -183,10 +189,11 @@ confined.for([text, { path: 'work/data/key' }, { text: 'Kept' }])('it goes from 
   const files = { 'work/.gitignore': 'data/\n', 'work/data/key': `key ${secret}`, 'work/data/other': 'other' }
   const place = await stage({ ...files, ...(what === text && { [`work/data/${TOKEN}`]: 'named' }) }, COMMANDS)
   const twin = join(scratch(), 'twin')
-  fs.linkSync(place.at('work/data/key'), twin)
   const run = await place.ws.startRun()
   await run.exec(sh('rm -r data'))
-  expect(traces(place.store, secret)).not.toEqual([])
+  // A kept file may have another name, outside the store.
+  const kept = filesIn(place.store).map((name) => join(place.store, name))
+  fs.linkSync(kept.find((file) => fs.readFileSync(file, 'utf8') === `key ${secret}`), twin)
   await place.ws.purge(what)
   await (await (await expectGone(place)).openRun(run.id)).undo()
   const key = what.text && `key ${'*'.repeat(secret.length)}`

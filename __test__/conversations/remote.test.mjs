@@ -40,10 +40,13 @@ async function listen(server) {
   return `127.0.0.1:${server.address().port}`
 }
 
-/** The address of a `git daemon` for `dir`. Each connection gets its own, so no port has to be guessed. */
-async function daemon(dir) {
+/** The address of a `git daemon` for `dir`. Each connection gets its own, once `beforeServing` is done. */
+async function daemon(dir, beforeServing = () => {}) {
   const args = ['daemon', '--inetd', '--log-destination=none', '--export-all', '--enable=receive-pack', `--base-path=${dirname(dir)}`, dir]
-  const serve = (socket) => spawn('git', args, { env: GIT_ENV, stdio: [socket, socket, 'ignore'] }).on('exit', () => socket.destroy())
+  const serve = async (socket) => {
+    await beforeServing()
+    spawn('git', args, { env: GIT_ENV, stdio: [socket, socket, 'ignore'] }).on('exit', () => socket.destroy())
+  }
   return `git://${await listen(net.createServer({ pauseOnConnect: true }, serve))}/${basename(dir)}`
 }
 
@@ -140,16 +143,16 @@ test.for(Object.keys(MOVES))('when both have moved on, one by %s, it is a confli
   expect(await state()).toEqual(before)
 })
 
-test('of two pushes at once, one wins whole', async () => {
+posix('a push that another overtakes changes nothing', async () => {
   const { here, there, remote } = await pair()
-  for (const [i, { ws }] of [here, there].entries()) {
-    await ws.write(A, `${i}`)
-    await ws.createBranch(`branch-${i}`)
-  }
-  const codes = await Promise.all([here, there].map(({ ws }) => codeOf(ws.push(remote))))
-  expect(codes.toSorted()).toEqual(['conflict', 'ok'])
-  const winner = codes.indexOf('ok')
-  expect([git(remote, 'show', `main:${A}`), refsOf(remote).match(/branch-\d/g)]).toEqual([`${winner}`, [`branch-${winner}`]])
+  await here.ws.write(A, 'late')
+  await here.ws.createBranch('late')
+  await there.ws.write(A, 'first')
+  // The first connection asks what the remote has, and the second sends.
+  let connections = 0
+  const slow = await daemon(remote, () => ++connections === 2 && there.ws.push(remote))
+  expect(await codeOf(here.ws.push(slow))).toBe('conflict')
+  expect([git(remote, 'show', `main:${A}`), refsOf(remote).includes('late')]).toEqual(['first', false])
 })
 
 posix('a remote that refuses one ref takes none', async () => {
