@@ -196,3 +196,20 @@ test('grep does not count hidden files against its cap', async () => {
     { path: 'a.txt', matches: [{ line: 2, column: 0, text: 'two', before: ['one'], after: ['three'] }] },
   ])
 })
+
+test('on a draft mount a folder is gone once it is removed, empty or full of drafts', async () => {
+  const { dir, ws } = await openProject({}, { autoMaterialize: false })
+  const filesystem = createFilesystem(ws)
+  await filesystem.mkdir('/work/empty')
+  await filesystem.mkdir('/work/full/inner')
+  await filesystem.writeFile('/work/full/inner/b.txt', 'b')
+  await filesystem.rmdir('/work/empty')
+  await filesystem.rmdir('/work/full', { recursive: true })
+  expect([await filesystem.exists('/work/empty'), await filesystem.exists('/work/full')]).toEqual([false, false])
+  expect(tree(dir)).toEqual(FILES)
+})
+
+test('on a read-only mount, deleting a missing file is a PermissionError', async () => {
+  const { ws } = await openProject({}, { mode: 'read-only' })
+  await expect(createFilesystem(ws).deleteFile('/work/absent')).rejects.toThrow(mastra.PermissionError)
+})

@@ -9,7 +9,7 @@ const TEXT = 'text/plain'
 /** deepagents shows exactly this text as a notice, and any other as the file's first line. */
 const EMPTY_FILE_NOTICE = 'System reminder: File exists but has empty contents'
 
-/** It has no `execute`: deepagents would promise the model a shell, and workspace commands have none. */
+/** It has no `execute`, with which deepagents would promise the model a shell. `ShellBackend` adds that. */
 export class Backend implements Deep.BackendProtocolV2 {
   readonly #files: Files
 

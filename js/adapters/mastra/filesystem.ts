@@ -60,9 +60,10 @@ export class Filesystem implements Mastra.WorkspaceFilesystem {
   // Mastra's `force` only forgives a missing path. It is never our `force`, which gives up undo.
   deleteFile(path: string, { force }: Mastra.RemoveOptions = {}): Promise<void> {
     return this.#attempt({ operation: 'deleteFile', path }, async (file) => {
-      const stat = force ? await this.#statIfPresent(file) : await this.#files.stat(file)
+      const stat = await this.#statIfPresent(file)
       if (stat?.type === 'directory') throw new this.#mastra.IsDirectoryError(path)
-      if (stat) await this.#files.delete(file)
+      // A missing file is left to `delete`, which says `read_only` before `not_found`, as Mastra expects.
+      if (stat || !force) await this.#files.delete(file)
     })
   }
 
