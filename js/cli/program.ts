@@ -5,6 +5,7 @@ import { addDiff } from './commands/diff.js'
 import { addDoctor } from './commands/doctor.js'
 import { addForks } from './commands/forks.js'
 import { addGc } from './commands/gc.js'
+import { addHook } from './commands/hook.js'
 import { addLog } from './commands/log.js'
 import { addMcp } from './commands/mcp.js'
 import { addMounts } from './commands/mounts.js'
@@ -43,6 +44,7 @@ const COMMANDS = [
   addPurge,
   addDoctor,
   addMcp,
+  addHook,
 ]
 
 export function buildProgram(): Command {

@@ -1,0 +1,2 @@
+export type * from './index.js'
+export { createHooks, createMcpServer, latestRun } from './index.js'
