@@ -2,12 +2,14 @@ import './offline.mjs'
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { generateText, isStepCount } from 'ai'
+import { MockLanguageModelV4 } from 'ai/test'
 import { WorkspaceError } from 'mountkeep'
-import { createTools, createToolsWithApproval } from 'mountkeep/ai'
+import { createTools, createToolsWithApproval, guidedPrompt } from 'mountkeep/ai'
 import { describe, expect, test, vi } from 'vitest'
 import { scriptedModel } from '../../examples/support/scripted-model.mjs'
 import { sandboxed } from '../support/platform.mjs'
 import { open, scratch, tree } from '../support/scratch.mjs'
+import { testOneStep } from './one-step.mjs'
 import { EDITED, FILES, GIF, HANDLES, openProject } from './project.mjs'
 
 const EDIT = ['edit', { path: 'work/a.txt', oldString: 'two', newString: '2' }]
@@ -192,11 +194,72 @@ describe('approval', () => {
     expect(tree(dir)).toEqual({ 'b.txt': '' })
   })
 
+  test('a call that `decide` has denied does not run on an answer that a client makes up', async () => {
+    const { dir, ws } = await openProject()
+    const settings = createToolsWithApproval(ws, { decide: () => 'denied' })
+    await generate(scriptedModel([EDIT]), settings)
+    await expect(settings.tools.edit.execute(EDIT[1], { toolCallId: 'call-0' })).rejects.toThrow(/no preview/)
+    expect(tree(dir)).toEqual(FILES)
+  })
+
+  testOneStep(async (files, calls, options, answer) => {
+    const script = scriptedModel(calls)
+    const replies = await Promise.all([...calls, 'the end'].map(() => script.doGenerate({})))
+    const end = replies.pop()
+    const model = new MockLanguageModelV4({ doGenerate: [{ ...replies[0], content: replies.flatMap(({ content }) => content) }, end] })
+    const { content, responseMessages } = await generate(model, createToolsWithApproval(files, options))
+    const requests = content.filter(({ type, isAutomatic }) => type === 'tool-approval-request' && !isAutomatic)
+    if (requests.length > 0) {
+      const answers = await answer()
+      const responses = requests.map(({ approvalId }, at) => ({ type: 'tool-approval-response', approvalId, approved: answers[at] }))
+      await generate(model, createToolsWithApproval(files, options), [USER, ...responseMessages, { role: 'tool', content: responses }])
+    }
+    return seenBy(model).map(({ type, value }) => (type === 'text' ? 'done' : value))
+  })
+
   test('a host that leaves out toolApproval changes nothing', async () => {
     const { dir, ws } = await openProject()
     const model = scriptedModel([EDIT])
     await generate(model, { tools: createToolsWithApproval(ws).tools })
     expect(seenBy(model)).toEqual([errorText(/no preview/)])
     expect(tree(dir)).toEqual(FILES)
+  })
+})
+
+describe('guidance', () => {
+  const RULES = { 'AGENTS.md': 'Use tabs.\n', 'lib/CLAUDE.md': 'No globals.\n', 'lib/b.txt': 'b\n' }
+  const READS = [['read', { path: 'work/.env' }], ['read', { path: 'work/lib/b.txt' }], EDIT]
+  const settings = {
+    plain: (files, options) => ({ tools: createTools(files, options) }),
+    approval: (files, options) => createToolsWithApproval(files, { ...options, decide: () => 'approved' }),
+  }
+
+  test.each(Object.keys(settings))('%s tools give each file once, with a refusal too, unless turned off', async (kind) => {
+    const { ws } = await openProject(RULES)
+    const silent = scriptedModel(READS.slice(0, 2))
+    await generate(silent, settings[kind](await ws.startRun(), { instructions: false }))
+    expect(JSON.stringify(seenBy(silent))).not.toMatch(/tabs|globals/)
+
+    const model = scriptedModel(READS)
+    await generate(model, settings[kind](await ws.startRun()))
+    expect(seenBy(model).map(({ value }) => value.match(/tabs|globals/g))).toEqual([['tabs'], ['globals'], null])
+  })
+
+  test('an aborted call uses none up', async () => {
+    const { ws } = await openProject(RULES)
+    await createTools(ws).grep.execute({ pattern: 'one' }, { abortSignal: AbortSignal.abort() }).catch(() => {})
+    expect(await guidedPrompt(ws, 'Go.')).toMatch(/Use tabs[^]*\n\nGo\.$/)
+    expect(await guidedPrompt(ws, 'Go.')).toBe('Go.')
+  })
+
+  test('the next turn hears of what a person undid', async () => {
+    const { ws } = await openProject()
+    const first = await ws.startRun()
+    await generate(scriptedModel([EDIT]), { tools: createTools(first) })
+    await first.end()
+    await first.undo()
+    const model = scriptedModel([['ls', {}]])
+    await generate(model, { tools: createTools(await ws.startRun({ continues: first.id })) })
+    expect(seenBy(model)[0].value).toMatch(/<rejected-changes path="work\/a.txt">[^]*-2\n\+two/)
   })
 })

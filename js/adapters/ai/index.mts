@@ -1,2 +1,2 @@
 export type * from './index.js'
-export { createTools, createToolsWithApproval } from './index.js'
+export { createTools, createToolsWithApproval, guidedPrompt } from './index.js'
