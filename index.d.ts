@@ -195,8 +195,8 @@ export interface Files {
    * become relevant once the handle has read or changed a file beneath it. `maxChars` defaults to 32,000.
    */
   instructions(options?: InstructionsOptions): Promise<Instruction[]>
-  /** The tools that this handle may use, ready for a model. */
-  tools(): ToolDefinition[]
+  /** The tools that this handle may use, ready for a model. With `forRun`, those that a run will have once it starts. */
+  tools(options?: { forRun?: boolean }): ToolDefinition[]
   /** Runs a model's tool call. It never rejects: a failure is a result with `isError`. */
   callTool(name: string, input: unknown, options?: CallToolOptions): Promise<ToolResult>
 }
@@ -502,7 +502,7 @@ export interface Committed {
   passedOver: PassedOver[]
   /** From a dry run: what the commit would hold. */
   diffs?: Array<FileDiff>
-  /** From a dry run: what to pass back as `ifHashes`. These are the repository's files, not the disk's. */
+  /** From a dry run: what to pass back as `ifHashes`. Each stands for a change, not for a file on disk. */
   before?: Hashes
 }
 

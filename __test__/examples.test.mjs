@@ -5,6 +5,7 @@ import { readdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { promisify } from 'node:util'
 import { expect, test } from 'vitest'
+import { offline } from './support/claude.mjs'
 import { sandboxed } from './support/platform.mjs'
 import { PACKAGE, scratch, tree } from './support/scratch.mjs'
 
@@ -49,6 +50,12 @@ test("coding-turn runs only what is approved, and its undo keeps a person's line
   expect(output).toMatch(/After undo:[^]*return a - b[^]*Added by a person/)
 })
 
+test('openai-turn shows two edits of one file, lands both and undoes them', async () => {
+  const output = await outputOf('openai-turn')
+  expect(output).toMatch(/\+\/\/ Adds\.[^]*Approved[^]*\+ {2}return a \+ b[^]*Approved/)
+  expect(output).toMatch(/After the turn:\n\/\/ Adds\.[^]*a \+ b[^]*After undo:\n\/\/ TODO[^]*a - b/)
+})
+
 test('parallel-forks merges two agents and reports the third', async () => {
   const output = await outputOf('parallel-forks')
   expect(output).toContain('Before any merge:\nport = 80\nhost = localhost\nworkers = 1\n')
@@ -65,3 +72,17 @@ sandboxed('read-only-reviewer runs a command, and changes nothing by command or 
 sandboxed('approve-by-diff merges one command and rejects another', async () => {
   expect(await outputOf('approve-by-diff')).toMatch(/\+hello\n\nMerged[^]*-Keep me\.\n\nRejected[^]*has app\/greeting.txt and app\/notes.txt/)
 })
+
+test('claude-hooks is refused a secret, and its undo brings back what Bash removed', async (ctx) => {
+  expect(await offline(ctx, 'examples/claude-hooks.mjs')).toBe(
+    'Refused: Read\ndeleted app/notes.txt\nmodified app/sum.js\nAfter undo: .env, notes.txt, sum.js\n',
+  )
+})
+
+for (const example of ['mastra-turn', 'deepagents-turn']) {
+  sandboxed(`${example} runs a command and edits, and undoes both`, async () => {
+    const output = await outputOf(example)
+    expect(output).toContain('After the turn: AGENTS.md greeting.old greeting.txt: hello\n')
+    expect(output).toContain('After undo: AGENTS.md greeting.txt: helo\n')
+  })
+}

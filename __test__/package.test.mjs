@@ -193,7 +193,7 @@ describe('lifetime', () => {
 })
 
 describe('index.d.ts', () => {
-  const IMPORTS = "import type { ErrorCode, Events, Fork, Run, Workspace, WorkspaceError } from 'mountkeep'"
+  const IMPORTS = "import type { ErrorCode, Events, Fork, Run, Work, Workspace, WorkspaceError } from 'mountkeep'"
 
   function membersOf(object) {
     if (object === Object.prototype) return []
@@ -208,7 +208,7 @@ describe('index.d.ts', () => {
     if (Buffer.isBuffer(value)) return 'Buffer.alloc(0)'
     if (Array.isArray(value)) return `[${value.map(literal)}]`
     if (typeof value === 'function') return 'async () => {}'
-    if (['Run', 'Fork'].includes(value?.constructor.name)) return `({} as ${value.constructor.name})`
+    if (['Run', 'Fork', 'Work'].includes(value?.constructor.name)) return `({} as ${value.constructor.name})`
     if (typeof value !== 'object' || value === null) return String(JSON.stringify(value))
     return `{ ${Object.entries(value).map(([key, member]) => `${JSON.stringify(key)}: ${literal(member)}`)} }`
   }

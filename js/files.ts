@@ -171,9 +171,9 @@ export class Files {
     return this.#channel.ask('instructions', {}, options)
   }
 
-  /** The tools that this handle may use, ready for a model. */
-  tools(): Api.ToolDefinition[] {
-    return withWorkspaceErrors(() => this.#channel.native.tools())
+  /** The tools that this handle may use, ready for a model. With `forRun`, those that a run will have once it starts. */
+  tools(options?: { forRun?: boolean }): Api.ToolDefinition[] {
+    return withWorkspaceErrors(() => this.#channel.native.tools(options?.forRun === true))
   }
 
   /** Runs a model's tool call. It never rejects: a failure is a result with `isError`. */

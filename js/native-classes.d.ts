@@ -219,7 +219,7 @@ export declare class Fork {
     options: Options<CallToolOptions>,
     control?: Control | undefined | null,
   ): Promise<Reply<ToolResult>>
-  tools(): Reply<Array<ToolDefinition>>
+  tools(forRun: boolean): Reply<Array<ToolDefinition>>
   describe(): string
   getMounts(): Reply<Array<MountInfo>>
   /** The most bytes that a write may have, in any mount. */
@@ -332,7 +332,7 @@ export declare class Run {
     options: Options<CallToolOptions>,
     control?: Control | undefined | null,
   ): Promise<Reply<ToolResult>>
-  tools(): Reply<Array<ToolDefinition>>
+  tools(forRun: boolean): Reply<Array<ToolDefinition>>
   describe(): string
   getMounts(): Reply<Array<MountInfo>>
   /** The most bytes that a write may have, in any mount. */
@@ -351,7 +351,12 @@ export declare class Run {
 
 export declare class Workspace {
   /** Each event and each generated text crosses as JSON. */
-  static open(config: string, onEvent: (arg: string) => void, generate: (arg: string) => string): Promise<Workspace>
+  static open(
+    config: string,
+    onEvent: (arg: string) => void,
+    generate: (arg: string) => string,
+    isGuest?: boolean | undefined | null,
+  ): Promise<Workspace>
   /** Begins the passes that nobody asks for. */
   start(): void
   close(): Promise<undefined>
@@ -458,7 +463,7 @@ export declare class Workspace {
     options: Options<CallToolOptions>,
     control?: Control | undefined | null,
   ): Promise<Reply<ToolResult>>
-  tools(): Reply<Array<ToolDefinition>>
+  tools(forRun: boolean): Reply<Array<ToolDefinition>>
   describe(): string
   getMounts(): Reply<Array<MountInfo>>
   /** The most bytes that a write may have, in any mount. */

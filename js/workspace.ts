@@ -15,6 +15,8 @@ import { Work } from './work.js'
 
 /** A config key private to this package: no background pass runs, so that looking at a store adds no version to it. */
 export const UNWATCHED = Symbol('unwatched')
+/** Another: what the store's own host has set for these folders still holds, and stays remembered. */
+export const GUEST = Symbol('guest')
 
 /**
  * Named folders behind one boundary, with a history of every change. Disposing it closes it.
@@ -46,7 +48,8 @@ export class Workspace extends Files {
     try {
       const listeners = new Listeners()
       const generated = new GeneratedFiles()
-      const native = await addon().Workspace.open(encodeConfig(config), listeners.receive, generated.generate)
+      const encoded = encodeConfig(config)
+      const native = await addon().Workspace.open(encoded, listeners.receive, generated.generate, GUEST in config)
       const workspace = new Workspace(new Channel(native), listeners, generated)
       if (!(UNWATCHED in config)) native.start()
       return workspace

@@ -7,19 +7,25 @@ import { PACKAGE, scratch } from '../support/scratch.mjs'
 
 const HOST = `
   import { Workspace as MastraWorkspace, FileNotFoundError } from '@mastra/core/workspace'
+  import type { Options } from '@anthropic-ai/claude-agent-sdk' with { 'resolution-mode': 'import' }
+  import { Agent } from '@openai/agents'
   import { generateText } from 'ai'
   import { createDeepAgent } from 'deepagents'
   import { type Fork, type Run, Workspace } from 'mountkeep'
   import { type CallPreview, createTools, createToolsWithApproval } from 'mountkeep/ai'
-  import { createBackend } from 'mountkeep/deepagents'
-  import { createFilesystem } from 'mountkeep/mastra'
+  import { createHooks, createMcpServer } from 'mountkeep/claude'
+  import { createBackend, createMiddleware } from 'mountkeep/deepagents'
+  import { createTools as openaiTools } from 'mountkeep/openai'
+  import { createFilesystem, createSandbox } from 'mountkeep/mastra'
 
-  export function onlyTypeChecked(files: Workspace | Run | Fork) {
+  export function onlyTypeChecked(files: Workspace | Run | Fork, workspace: Workspace) {
     const previews = new Map<string, CallPreview>()
     void generateText({ model: 'any', prompt: '', tools: createTools(files) })
     void generateText({ model: 'any', prompt: '', ...createToolsWithApproval(files, { previews }) })
-    void new MastraWorkspace({ filesystem: createFilesystem(files) })
-    void createDeepAgent({ backend: createBackend(files) })
+    void new MastraWorkspace({ filesystem: createFilesystem(files), sandbox: createSandbox(files) })
+    void createDeepAgent({ backend: createBackend(files), middleware: [createMiddleware(files)] })
+    void new Agent({ name: 'any', tools: openaiTools(files) })
+    void ({ hooks: createHooks(workspace), mcpServers: { files: createMcpServer(files) } } satisfies Options)
     // @ts-expect-error A path is no handle.
     createTools('work')
   }
@@ -38,7 +44,7 @@ function node(cwd, ...args) {
 }
 
 test("ESM and CommonJS hosts compile, run, and get their own copy of Mastra's error classes", () => {
-  const installed = ['@mastra', '@types', 'ai', 'deepagents'].map((name) => [
+  const installed = ['@anthropic-ai', '@mastra', '@openai', '@types', 'ai', 'deepagents'].map((name) => [
     `node_modules/${name}`,
     { link: join(PACKAGE, 'node_modules', name) },
   ])
@@ -57,6 +63,6 @@ test("ESM and CommonJS hosts compile, run, and get their own copy of Mastra's er
 
 test('the core loads no framework', () => {
   const script = `require('mountkeep')
-    Object.keys(require.cache).filter((file) => /@mastra|deepagents|[/]ai[/]/.test(file))`
+    Object.keys(require.cache).filter((file) => /@anthropic-ai|@openai|@mastra|deepagents|[/]ai[/]/.test(file))`
   expect(node(PACKAGE, '--print', script)).toEqual({ status: 0, output: '[]' })
 })

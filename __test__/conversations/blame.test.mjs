@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest'
 import { synced } from '../history/support/stage.mjs'
 import { codeOf, git, seeded } from '../support/scratch.mjs'
-import { F, page, turn } from './turns.mjs'
+import { F, page, together, turn } from './turns.mjs'
 
 const who = async (ws, path = F, options = {}) => (await ws.blame(path, options)).map((it) => [it.fromLine, it.toLine, it.run ?? it.source])
 
@@ -33,6 +33,20 @@ test('gives lines back to their writers after an undo and a redo', async () => {
   await second.redo()
   expect((await who(ws))[1]).toEqual([5, 5, 'two'])
   expect(await who(ws, 'work/new.txt')).toEqual([[1, 1, 'two']])
+})
+
+test('is as it was after an undo and a redo of look-alike lines and files', async () => {
+  const { ws } = await synced({ [F]: page(), 'work/g.txt': page({ 1: 'g' }) })
+  const runs = [await turn(ws, { 'line 9': 'line 9\n\ntest a\nend' }), await turn(ws, { 'line 5': 'line 5\n\ntest b\nend' }), await ws.startRun()]
+  const earlier = await ws.blame('work/g.txt')
+  await runs[2].delete('work/g.txt')
+  await runs[2].write('work/h.txt', page({ 1: 'h' }))
+  const before = await ws.blame(F)
+  const work = await together(ws, ...runs)
+  await work.undo()
+  expect(await ws.blame('work/g.txt')).toEqual(earlier)
+  await work.redo()
+  expect(await ws.blame(F)).toEqual(before)
 })
 
 test('names a merged fork', async () => {

@@ -158,8 +158,11 @@ test('a dry run writes nothing, and its hashes guard the commit', async () => {
   put('a', page({ 20: 'theirs' }))
   git('commit', '-qam', 'theirs')
   expect(await codeOf(run.commit({ ...AS, ifHashes: preview.before }))).toBe('stale')
+  const second = await run.commit({ ...AS, dryRun: true })
+  await change(run, 10, 'unseen')
+  expect(await codeOf(run.commit({ ...AS, ifHashes: second.before }))).toBe('stale')
   await run.commit({ ...AS, ifHashes: (await run.commit({ ...AS, dryRun: true })).before })
-  expect(committed('a')).toBe(page({ 5: 'ours', 20: 'theirs' }))
+  expect(committed('a')).toBe(page({ 5: 'ours', 10: 'unseen', 20: 'theirs' }))
 })
 
 posix('takes every kind of change, under any name', async () => {
@@ -344,4 +347,17 @@ test('without git it is command_not_found', async () => {
     await run.write('work/a', 'a')
     return [await codeOf(run.commit({ message: 'm' })), await codeOf(ws.push('none')), await codeOf(ws.pull('none'))]`
   expect(await inChild(script, { input, env: { PATH: scratch() } })).toEqual(Array(3).fill('command_not_found'))
+})
+
+test('a conversation that rewrote its own line, beside a person, is committed again and again', async () => {
+  const { ws, run, put, committed } = await project()
+  const commit = async () => (await ws.openRuns([run.id])).commit(AS)
+  await change(run, 5, 'first')
+  put('a', page({ 5: 'first', 20: 'person' }))
+  await run.edit('work/a', 'first', 'second')
+  await commit()
+  expect(await commit()).toMatchObject({ changes: [], conflicts: [] })
+  await run.edit('work/a', 'second', 'third')
+  await commit()
+  expect(committed('a')).toBe(page({ 5: 'third' }))
 })

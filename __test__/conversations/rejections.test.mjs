@@ -34,3 +34,14 @@ test('of each file, over several calls if the budget is small', async () => {
   const second = await ws.startRun({ continues: first.id })
   for (const lines of [['-a'], ['-b'], []]) expect(await told(second, { maxChars: 250 })).toEqual(lines)
 })
+
+test('of a change made during a turn that then wrote the file again', async () => {
+  const { ws, put } = await synced({ [F]: page() })
+  const first = await ws.startRun()
+  await first.write(F, page({ 5: 'a' }))
+  put(F, page({ 5: 'better' }))
+  await first.edit(F, 'line 30', 'b')
+  const second = await ws.startRun({ continues: first.id })
+  expect(await told(second)).toEqual(['-a', '+better'])
+  expect(await told(await ws.startRun({ continues: second.id }))).toEqual([])
+})

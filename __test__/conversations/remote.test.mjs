@@ -7,7 +7,7 @@ import * as net from 'node:net'
 import { basename, dirname, join, relative } from 'node:path'
 import { afterEach, beforeEach, expect, onTestFinished, test, vi } from 'vitest'
 import { forkable, forkIds, hands } from '../forks/support.mjs'
-import { DRAFTS, fsck, lines, pastOf, textAt, versionIds } from '../history/support/stage.mjs'
+import { collect, DRAFTS, fsck, lines, pastOf, textAt, versionIds } from '../history/support/stage.mjs'
 import { posix } from '../support/platform.mjs'
 import { gitIn, repository } from '../support/repository.mjs'
 import { codeOf, errorOf, git, GIT_ENV, populate, scratch, until } from '../support/scratch.mjs'
@@ -217,6 +217,7 @@ test("a person's edit on this disk is merged three ways, or is a conflict that l
   const { conflicts } = await send(here, there)
   expect(conflicts.map(({ path }) => path)).toEqual([B])
   expect(there.tree()).toEqual({ [A]: lines({ 1: 'theirs', 5: 'mine' }), [B]: lines({ 1: 'mine' }), 'work/own': 'own' })
+  expect((await send(here, there)).conflicts.map(({ path }) => path)).toEqual([B])
   await there.ws.resolve(B, 'disk')
   await send(there, here)
   expect(here.tree()).toEqual(there.tree())
@@ -234,6 +235,16 @@ test("a first pull into folders that have files keeps them, and writes no file t
   await there.ws.push(remote)
   await here.ws.pull(remote)
   expect(here.tree()).toEqual({ [A]: 'same', [B]: 'theirs', 'work/.env': 'x', 'locked/c': 'c', 'absent/d': 'd' })
+})
+
+test('a pull names the mounts that have no folder here, and is refused if that is all of them', async () => {
+  const here = await forkable({ [A]: 'a', 'docs/b': 'b' }, { mounts: { work: {}, docs: {} } })
+  const [some, none, remote] = [await forkable({}), await forkable({}, { mounts: { other: {} } }), bare()]
+  await here.ws.push(remote)
+  expect(await errorOf(none.ws.pull(remote))).toMatchObject({ code: 'unknown_mount', message: expect.stringContaining('"work"') })
+  const warnings = collect(some.ws, 'warning')
+  await some.ws.pull(remote)
+  await until(() => warnings.some(({ message }) => message.includes('"docs"')))
 })
 
 test('a mount that keeps drafts gets the changes as drafts', async () => {

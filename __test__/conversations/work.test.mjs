@@ -142,6 +142,38 @@ describe('undo and redo', () => {
     expect(get(F)).toBe(page({ 5: 'first', 20: 'second' }))
   })
 
+  test('changes that cancel out are undone and redone like the rest', async () => {
+    const { ws, get } = await synced({ [F]: page() })
+    const [first, second] = [await turn(ws, { 'line 5': 'first' }), await ws.startRun()]
+    const third = await ws.startRun()
+    await second.write('work/new.txt', 'new\n')
+    await third.delete('work/new.txt')
+    await (await together(ws, first, second, third)).undo()
+    await second.redo()
+    expect(get('work/new.txt')).toBe('new\n')
+    await second.undo()
+    await (await together(ws, first, second, third)).redo()
+    await third.undo()
+    expect(get('work/new.txt')).toBe('new\n')
+  })
+
+  test('a line that a later run took back returns with its own run', async () => {
+    const { ws, get } = await synced({ [F]: page() })
+    const runs = [await turn(ws, { 'line 5': 'a', 'line 20': 'b' }), await turn(ws, { a: 'line 5' })]
+    await (await together(ws, ...runs)).undo()
+    await runs[0].redo()
+    expect(get(F)).toBe(page({ 5: 'a', 20: 'b' }))
+  })
+
+  test('lines that were put in side by side come back in their order', async () => {
+    const { ws, get } = await synced({ [F]: page() })
+    const runs = [await turn(ws, { 'line 5': 'line 5\na' }), await turn(ws, { a: 'a\nb' })]
+    for (const run of runs.toReversed()) await run.undo()
+    await runs[1].redo()
+    await (await together(ws, ...runs)).redo()
+    expect(get(F)).toBe(page({ 5: 'line 5\na\nb' }))
+  })
+
   test('a redo over a person\'s change of the same line is a conflict, until it is settled', async () => {
     const { ws, put, get } = await synced({ [F]: page() })
     const run = await turn(ws, { 'line 5': 'run' })

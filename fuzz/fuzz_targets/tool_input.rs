@@ -33,10 +33,10 @@ static FIXTURE: LazyLock<(Call, Vec<&str>)> = LazyLock::new(|| {
     let mount = json!({ "name": "m", "path": root.join("m"), "watch": "never", "autoMaterialize": false });
     let config = json!({ "store": root.join("store"), "mounts": [mount] });
     let _entered = RUNTIME.enter();
-    let host = Caller::host(Workspace::open(&config.to_string(), Box::new(Silent)).unwrap());
+    let host = Caller::host(Workspace::open(&config.to_string(), false, Box::new(Silent)).unwrap());
     let run = api::start_run(&host.admit_now(Default::default()).unwrap(), Default::default()).unwrap();
     let call = run.admit_now(Default::default()).unwrap();
-    let names = tools::definitions(&call).unwrap().iter().map(|tool| tool.name).collect();
+    let names = tools::definitions(&call, false).unwrap().iter().map(|tool| tool.name).collect();
     (call, names)
 });
 

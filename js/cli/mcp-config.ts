@@ -4,6 +4,7 @@ import { existsSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { dirname, resolve } from 'node:path'
 import type * as Api from '../../index.js'
+import { GUEST } from '../workspace.js'
 import { readConfig } from './config-file.js'
 import { UsageError } from './failure.js'
 import { mountFor } from './mount-config.js'
@@ -23,9 +24,10 @@ export interface McpFlags extends GlobalOptions, RuleFlags {
 /** What `exec` would refuse or read as more than text: operators, wildcards, quoting, comments and `NAME=`. */
 const SHELL_SYNTAX = /[|&;<>()`$*?'"\n]|\\(?=\s)|(?<=^|\s)[#~]|(?<=^\s*)[A-Za-z_]\w*=/
 
-export function mcpConfig(folders: string[], flags: McpFlags): Api.WorkspaceConfig {
-  const { config: file, store, include, exclude, ignore, readOnly, readOnlyFolder } = flags
-  const hasRules = [include, exclude, ignore, readOnly].some(Boolean)
+/** Checks the flags at once. The client's roots come later, and count only if no folder is named. */
+export function mcpConfig(folders: string[], flags: McpFlags): (roots: string[]) => Api.WorkspaceConfig {
+  const { config: file, store, include, exclude, protect, ignore, readOnly, readOnlyFolder } = flags
+  const hasRules = [include, exclude, protect, ignore, readOnly].some(Boolean)
   const hasFolders = folders.length > 0 || readOnlyFolder !== undefined
   const chosenStore: { store?: string } = store === undefined ? {} : { store: toDiskPath(store) }
 
@@ -34,7 +36,8 @@ export function mcpConfig(folders: string[], flags: McpFlags): Api.WorkspaceConf
     if (hasFolders || hasRules || flags.allow || flags.deny || flags.network || flags.preset || flags.allowHost) {
       throw new UsageError('--config describes the whole workspace. Put the folders and rules in that file.')
     }
-    return { ...readConfig(toDiskPath(file)), ...chosenStore }
+    const config = { ...readConfig(toDiskPath(file)), ...chosenStore }
+    return () => config
   }
   const commands = policyFrom(flags)
   if (chosenStore.store !== undefined && !hasFolders) {
@@ -42,13 +45,16 @@ export function mcpConfig(folders: string[], flags: McpFlags): Api.WorkspaceConf
       throw new UsageError(`There is no store at ${chosenStore.store} yet. Name the folders to serve.`)
     if (hasRules)
       throw new UsageError("--store alone serves that store's mounts as they were. Name folders to give them rules.")
-    return { ...chosenStore, commands }
+    return () => ({ ...chosenStore, commands })
   }
-  const mounts: Api.MountConfig[] = []
-  const add = (folder: string, rules: RuleFlags) => mounts.push(mountFor(folder, rules, mounts))
-  for (const folder of hasFolders ? folders : [currentFolder()]) add(folder, flags)
-  for (const folder of readOnlyFolder ?? []) add(folder, { ...flags, readOnly: true })
-  return { mounts, ...chosenStore, commands }
+  return (roots) => {
+    const mounts: Api.MountConfig[] = []
+    const add = (folder: string, rules: RuleFlags) => mounts.push(mountFor(folder, rules, mounts))
+    for (const folder of hasFolders ? folders : roots) add(folder, flags)
+    for (const folder of readOnlyFolder ?? []) add(folder, { ...flags, readOnly: true })
+    if (mounts.length === 0) add(currentFolder(), flags)
+    return { mounts, ...chosenStore, commands, [GUEST]: true }
+  }
 }
 
 function policyFrom({ preset, allow, deny, network, allowHost }: McpFlags): Api.CommandPolicy | undefined {

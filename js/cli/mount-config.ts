@@ -9,7 +9,7 @@ const RESERVED_NAME = '_scratch'
 /** A mount named after its folder, with a number where one of `others` has that name. */
 export function mountFor(folder: string, flags: RuleFlags, others: Array<{ name: string }>): Api.MountConfig {
   const path = toDiskPath(folder)
-  for (const pattern of flags.exclude ?? []) refusePathOnDisk(pattern, path)
+  for (const flag of ['exclude', 'protect'] as const) flags[flag]?.forEach((it) => refusePathOnDisk(flag, it, path))
   const unaccented = basename(path).normalize('NFD').replace(/\p{M}/gu, '')
   const stem = unaccented.replace(/[^\w.-]+/g, '-').replace(/^[.-]+|[.-]+$/g, '') || 'folder'
   const taken = new Set([RESERVED_NAME, ...others.map(({ name }) => name)])
@@ -21,6 +21,7 @@ export function mountFor(folder: string, flags: RuleFlags, others: Array<{ name:
     mode: flags.readOnly ? 'read-only' : undefined,
     include: flags.include?.map(includeEntry),
     exclude: flags.exclude,
+    protect: flags.protect,
     ignore: flags.ignore,
   }
 }
@@ -32,10 +33,10 @@ function includeEntry(pattern: string): string | { glob: string } {
 }
 
 /** To gitignore a leading slash is the mount's root, so a secret named by its path on disk would stay exposed. */
-function refusePathOnDisk(pattern: string, folder: string): void {
+function refusePathOnDisk(flag: string, pattern: string, folder: string): void {
   if (!isAbsolute(pattern) && !pattern.startsWith('~/')) return
   const onDisk = toDiskPath(pattern)
   if (!onDisk.startsWith(folder + sep)) return
   const fromRoot = onDisk.slice(folder.length).replaceAll(sep, '/')
-  throw new UsageError(`--exclude takes a pattern from the folder's root, not a path on disk. Write "${fromRoot}".`)
+  throw new UsageError(`--${flag} takes a pattern from the folder's root, not a path on disk. Write "${fromRoot}".`)
 }

@@ -33,6 +33,7 @@ export interface DiffFlags {
 export interface RuleFlags {
   include?: string[]
   exclude?: string[]
+  protect?: string[]
   ignore?: string[]
   readOnly?: boolean
 }
@@ -120,6 +121,7 @@ export function withRuleFlags(command: Command): Command {
   return command
     .addOption(repeatable('--include <pattern>', 'hold only these files: at any depth, or with a / from the root'))
     .addOption(repeatable('--exclude <pattern>', 'never hold these files, in gitignore syntax'))
+    .addOption(repeatable('--protect <pattern>', 'let these be read and never changed, in gitignore syntax'))
     .addOption(repeatable('--ignore <pattern>', 'pass over these in scans and searches, in gitignore syntax'))
     .option('--read-only', 'allow no changes')
 }

@@ -1,16 +1,23 @@
 import { CLIENT_INFO_META_KEY, Server, type ServerContext } from '@modelcontextprotocol/server'
 import { serveStdio, StdioServerTransport } from '@modelcontextprotocol/server/stdio'
 import type * as Api from '../../index.js'
-import { ConnectionRun } from './connection-run.js'
+import { withGuidance } from '../adapters/guidance.js'
+import { Folders } from './folders.js'
 import { reportProgress, withBoundedWait } from './patience.js'
+import { rootFolders } from './roots.js'
 import { toMcpResult, toMcpTool } from './tools.js'
 
 export interface ServeOptions {
   version: string
+  /** Whether the folders are the client's roots, which can only be asked for after the handshake. */
+  takesRoots: boolean
+  open(roots: string[]): Promise<Api.Workspace>
   /** Whether commands can reach beyond this machine. */
   hasNetwork: boolean
   onError(error: Error): void
 }
+
+const ON_ROOTS = 'These tools work on your roots. A path starts with the name of its root, and `ls` lists those.'
 
 const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const
 
@@ -18,10 +25,12 @@ const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const
 const MAX_MESSAGE_BYTES = 64 << 20
 
 /** Serves one client on standard input and output, until it leaves or the process is told to stop. */
-export async function serve(workspace: Api.Workspace, options: ServeOptions): Promise<void> {
-  const run = new ConnectionRun(workspace)
+export async function serve(options: ServeOptions): Promise<void> {
+  const folders = new Folders(options.open)
+  const instructions = options.takesRoots ? ON_ROOTS : (await folders.served(async () => [])).workspace.describe()
   const transport = new StdioServerTransport(process.stdin, process.stdout, { maxBufferSize: MAX_MESSAGE_BYTES })
-  const connection = serveStdio(() => createServer(workspace, run, options), { transport, onerror: options.onError })
+  const makeServer = () => createServer(folders, instructions, options)
+  const connection = serveStdio(makeServer, { transport, onerror: options.onError })
   await new Promise<void>((resolve) => {
     const sdkOnClose = transport.onclose
     transport.onclose = () => {
@@ -32,36 +41,35 @@ export async function serve(workspace: Api.Workspace, options: ServeOptions): Pr
   })
   // Closing first aborts the calls under way, so that ending the run does not wait for them.
   await connection.close()
-  await run.end()
+  await folders.close()
 }
 
 /** The low-level server, because the tools come with their own schemas and check their own input. */
-function createServer(
-  workspace: Api.Workspace,
-  run: ConnectionRun,
-  { version, hasNetwork, onError }: ServeOptions,
-): Server {
-  const server = new Server(
-    { name: 'mountkeep', version },
-    { capabilities: { tools: { listChanged: true } }, instructions: workspace.describe() },
-  )
-  const runFor = (context: ServerContext) => run.get(clientName(server, context))
+function createServer(folders: Folders, instructions: string, options: ServeOptions): Server {
+  const { version, takesRoots, hasNetwork, onError } = options
+  const server = new Server({ name: 'mountkeep', version }, { capabilities: { tools: { listChanged: true } }, instructions })
+  const served = () => folders.served(() => rootFolders(server))
+  const described = new WeakSet<Api.Run>()
 
-  server.setRequestHandler('tools/list', async (_request, context) => ({
-    tools: (await runFor(context)).tools().map((tool) => toMcpTool(tool, hasNetwork)),
+  server.setRequestHandler('tools/list', async () => ({
+    tools: (await served()).workspace.tools({ forRun: true }).map((tool) => toMcpTool(tool, hasNetwork)),
   }))
   server.setRequestHandler('tools/call', async ({ params }, context) => {
-    const { signal } = context.mcpReq
     const stopReporting = reportProgress(context, onError)
     try {
+      const run = await (await served()).run(clientName(server, context))
       const input = withBoundedWait(params.arguments ?? {})
-      return toMcpResult(await (await runFor(context)).callTool(params.name, input, { signal }))
+      const result = await withGuidance(run, await run.callTool(params.name, input, { signal: context.mcpReq.signal }))
+      if (takesRoots && !described.has(run)) result.text += `\n\n${run.describe()}`
+      described.add(run)
+      return toMcpResult(result)
     } finally {
       stopReporting()
     }
   })
+  if (takesRoots) server.setNotificationHandler('notifications/roots/list_changed', () => folders.forget().catch(onError))
   // Which tools are offered, and what their descriptions say, follows the mounts.
-  server.onclose = workspace.on('mount', () => void server.sendToolListChanged().catch(onError))
+  folders.onChange = () => void server.sendToolListChanged().catch(onError)
   server.onerror = onError
   return server
 }

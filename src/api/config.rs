@@ -10,7 +10,7 @@ use ts_rs::TS;
 use crate::boundary::{Mount, MountConfig, absolute};
 use crate::command::{CommandPolicy, Policy};
 use crate::error::{Code, Error, Result};
-use crate::mounts::{anchor, check_distinct};
+use crate::mounts::{anchor, beside_host, check_distinct};
 use crate::options::days;
 use crate::path::quoted;
 use crate::store::{self, Durability, Id, Settings, Store};
@@ -61,31 +61,32 @@ fn refuse(message: impl Into<String>) -> Error {
 }
 
 impl Config {
-    pub fn parse(json: &str) -> Result<Config> {
+    pub fn parse(json: &str, is_guest: bool) -> Result<Config> {
         let config: WorkspaceConfig = arguments::parse(json, Code::InvalidConfig)?;
-        let mounts = config
-            .mounts
-            .map(|mounts| mounts.into_iter().map(|mount| Mount::new(mount).map(Arc::new)).collect::<Result<Vec<_>>>())
-            .transpose()?;
-        let listed = mounts.as_deref().unwrap_or_default();
-        if let Some((_, twice)) =
-            listed.iter().enumerate().find(|(at, mount)| listed[..*at].iter().any(|other| other.name() == mount.name()))
-        {
-            return Err(twice.refuse("two mounts have this name. Give each its own.".into()));
-        }
-        let store = match (&config.store, listed.first()) {
+        let checked = |mounts: Option<Vec<MountConfig>>| {
+            mounts.map(|mounts| mounts.into_iter().map(|it| Mount::new(it).map(Arc::new)).collect()).transpose()
+        };
+        let mounts: Option<Vec<Arc<Mount>>> = checked(config.mounts)?;
+        let store = match (&config.store, mounts.iter().flatten().next()) {
             (Some(store), _) => real_folder("store", store)?,
             (None, Some(first)) => default_store(first)?,
             (None, None) => {
                 return Err(refuse("Give `mounts` with at least one mount, or the `store` of an earlier workspace."));
             }
         };
-        let remembered = mounts
-            .is_none()
-            .then(|| Store::peek(Path::new(&store)))
-            .flatten()
-            .map(|(state, _)| state.registry.settings.clone())
-            .unwrap_or_default();
+        let inherits = is_guest || mounts.is_none();
+        let known = inherits.then(|| Store::peek(Path::new(&store))).flatten();
+        let registry = known.map(|(state, _)| state.registry.clone()).unwrap_or_default();
+        let beside =
+            |mounts: Vec<Arc<Mount>>| mounts.iter().map(|it| beside_host(&registry, it.config.clone())).collect();
+        let mounts = if is_guest { checked(mounts.map(beside))? } else { mounts };
+        let listed = mounts.as_deref().unwrap_or_default();
+        if let Some((_, twice)) =
+            listed.iter().enumerate().find(|(at, mount)| listed[..*at].iter().any(|other| other.name() == mount.name()))
+        {
+            return Err(twice.refuse("two mounts have this name. Give each its own.".into()));
+        }
+        let remembered = registry.settings;
         let settings = Settings {
             fork_directory: config
                 .fork_directory

@@ -12,7 +12,7 @@ use crate::command::Commands;
 use crate::error::{Code, Result};
 use crate::forks::{ForkDirectory, follow_moves};
 use crate::history::{Upkeep, pack_before_closing};
-use crate::mounts::register_configured;
+use crate::mounts::{Giver, register_configured};
 use crate::search::ContentIndex;
 use crate::store::{Runs, Store};
 use crate::task::Task;
@@ -36,8 +36,8 @@ pub struct Workspace {
 
 impl Workspace {
     /// Blocks, so it must run on one of tokio's blocking threads.
-    pub fn open(config_json: &str, host: Box<dyn Host>) -> Result<Arc<Workspace>> {
-        let config = Config::parse(config_json)?;
+    pub fn open(config_json: &str, is_guest: bool, host: Box<dyn Host>) -> Result<Arc<Workspace>> {
+        let config = Config::parse(config_json, is_guest)?;
         let (store, warnings) = Store::open(&config.store, config.options)?;
         let configured = match &config.mounts {
             Some(mounts) => mounts.clone(),
@@ -58,7 +58,12 @@ impl Workspace {
         let Shared { listeners, lifetime, unlocked, .. } = &*workspace.checkout.shared;
         warnings.iter().for_each(|warning| listeners.warn(warning));
         let changes = unlocked.subscribe();
-        register_configured(&workspace.as_host(), config.mounts.is_some().then_some(&config.settings))?;
+        let giver = match config.mounts {
+            Some(_) if is_guest => Giver::Guest,
+            Some(_) => Giver::Host(&config.settings),
+            None => Giver::Store,
+        };
+        register_configured(&workspace.as_host(), giver)?;
         follow_moves(&workspace.as_host(), &workspace.fork_directory)?;
         lifetime.runtime.spawn(workspace.upkeep.clone().keep_up(Arc::downgrade(&workspace.checkout), changes));
         Ok(workspace)

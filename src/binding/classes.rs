@@ -44,9 +44,12 @@ impl Workspace {
         config: String,
         on_event: Function<String, ()>,
         generate: Function<String, String>,
+        is_guest: Option<bool>,
     ) -> napi::Result<PromiseRaw<'env, Workspace>> {
         let host = Box::new(JsHost::new(&on_event, &generate)?);
-        let open = move || Ok(Workspace { caller: Caller::host(api::Workspace::open(&config, host)?) });
+        let open = move || {
+            Ok(Workspace { caller: Caller::host(api::Workspace::open(&config, is_guest == Some(true), host)?) })
+        };
         promise::of(env, pool::blocking(open))
     }
 

@@ -124,8 +124,8 @@ macro_rules! file_methods {
         #[napi]
         impl $class {
             #[napi]
-            pub fn tools(&self, env: &Env) -> napi::Result<Reply<Vec<ToolDefinition>>> {
-                promise::now(env, &self.caller, |call| tools::definitions(call).map(Reply::from))
+            pub fn tools(&self, env: &Env, for_run: bool) -> napi::Result<Reply<Vec<ToolDefinition>>> {
+                promise::now(env, &self.caller, |call| tools::definitions(call, for_run).map(Reply::from))
             }
 
             #[napi]

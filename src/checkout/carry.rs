@@ -32,6 +32,12 @@ pub struct Combined {
     pub is_adjacent: bool,
 }
 
+impl Step {
+    pub fn reversed(self) -> Step {
+        Step { base: self.incoming, incoming: self.base }
+    }
+}
+
 impl Combined {
     /// Only under the lock.
     pub(super) fn stored(self, objects: &Objects) -> Result<Option<Blob>> {

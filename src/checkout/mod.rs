@@ -65,7 +65,7 @@ pub use self::lifetime::Permit;
 pub use self::lock::Lock;
 pub use self::materialize::{Keep, Overrule};
 pub use self::merge::Settlement;
-pub use self::mounts::{MountInfo, Mounts};
+pub use self::mounts::{MountInfo, MountRules, Mounts};
 pub use self::pass::ScanCaches;
 pub use self::passes::{background_pass, from_disk};
 pub use self::plan::Folders;

@@ -61,7 +61,7 @@ pub struct Committed {
     /// From a dry run: what the commit would hold.
     #[serde(skip_serializing_if = "Option::is_none")]
     diffs: Option<Vec<FileDiff>>,
-    /// From a dry run: what to pass back as `ifHashes`. These are the repository's files, not the disk's.
+    /// From a dry run: what to pass back as `ifHashes`. Each stands for a change, not for a file on disk.
     #[serde(skip_serializing_if = "Option::is_none")]
     before: Option<Hashes>,
 }
@@ -238,8 +238,11 @@ impl Committing<'_> {
         }
 
         let changed: Vec<_> = committed.iter().map(|(name, new)| (&self.wanted[name].0, old_at(name), *new)).collect();
-        let hashes = changed.iter().map(|(path, old, _)| (path.to_string(), old.map(|blob| blob.id.to_string())));
-        let hashes = Hashes(hashes.collect());
+        // Of both sides, since an open run may write more after the preview.
+        let hash = |(path, old, new): &(&WorkPath, Option<Blob>, Option<Blob>)| {
+            Ok((path.to_string(), Some(Id::of_blob(format!("{old:?} {new:?}").as_bytes())?.to_string())))
+        };
+        let hashes = Hashes(changed.iter().map(hash).collect::<Result<_>>()?);
         self.check_hashes(&hashes)?;
         self.result.changes = changed.iter().map(|(path, old, new)| Change::between(path, *old, *new)).collect();
         if self.options.preview.is_dry_run() {
@@ -280,10 +283,15 @@ impl Committing<'_> {
         let all = as_stored(steps)?;
         let whole = self.bench.carried(old, &all)?;
         let has = |file: Option<Blob>, made: &[Step]| -> Result<bool> {
-            Ok(made.last().is_some_and(|last| last.incoming == file) || self.bench.carried(file, made)? == Some(file))
+            // Taken back first, since an early step need not fit on what a later one has made of its lines.
+            let back: Vec<Step> = made.iter().rev().map(|step| step.reversed()).collect();
+            Ok(made.last().is_some_and(|last| last.incoming == file)
+                || self.bench.carried(file, made)? == Some(file)
+                || self.bench.carried(file, &[&back, made].concat())? == Some(file))
         };
         let is_as_they_found_it = steps.first().map(|first| stored(first.base)).transpose()? == Some(old);
-        let counts = (1..steps.len()).rev().filter(|_| whole.is_none() || !is_as_they_found_it);
+        let counts =
+            (1..steps.len() + usize::from(whole.is_none())).rev().filter(|_| whole.is_none() || !is_as_they_found_it);
         for (made, rest) in counts.map(|count| steps.split_at(count)).filter(|(made, _)| !cancel_out(made)) {
             let made = as_stored(made)?;
             if !has(old, &made)? {
@@ -362,8 +370,7 @@ impl Committing<'_> {
         let differs = |path: &&String| expected.get(*path) != now.get(*path);
         let unlisted = now.keys().filter(|_| self.options.resolutions.is_none());
         expected.keys().chain(unlisted).find(differs).map_or(Ok(()), |path| {
-            let why =
-                "is not as the preview had it in the repository. Nothing was committed. Preview the commit again.";
+            let why = "would not be committed as the preview had it. Nothing was committed. Preview the commit again.";
             Err(Code::Stale.error(format!("{} {why}", quoted(path))).at(path))
         })
     }

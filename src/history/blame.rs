@@ -48,6 +48,12 @@ struct Stage {
     blob: Option<Blob>,
 }
 
+impl Stage {
+    fn content(&self) -> Option<Id> {
+        self.blob.map(|blob| blob.id)
+    }
+}
+
 pub fn blame(cx: &Context, given: &str, options: BlameOptions) -> Result<Vec<Blamed>> {
     let path = match &options.past.at {
         Some(_) => cx.view()?.gate.judge_by_name(given, |_| false)?,
@@ -71,12 +77,21 @@ pub fn blame(cx: &Context, given: &str, options: BlameOptions) -> Result<Vec<Bla
         Ok(LineEdit::along(&turn.iter().map(|blob| blobs.content(*blob)).collect::<Result<Vec<_>>>()?, &cx.task))
     };
     let mut origins = Origins::default();
+    // A file that is brought back just as it was has the origins that it had then.
+    let mut restored: foldhash::HashMap<Option<Id>, Option<Vec<u32>>> =
+        stages.iter().filter(|stage| brings_back(&stage.commit)).map(|stage| (stage.content(), None)).collect();
     let turns: Vec<usize> = (0..stages.len()).step_by(per_turn).collect();
     for round in turns.chunks(2 * rayon::current_num_threads()) {
         let edits: Vec<Vec<LineEdit>> = pool::for_reads(|| round.par_iter().map(edits_from).collect::<Result<_>>())?;
         cx.task.check()?;
         for (at, edit) in (round[0]..).zip(edits.iter().flatten()) {
-            origins.apply(edit, at as u32, brings_back(&stages[at].commit));
+            let brings_back = brings_back(&stages[at].commit);
+            origins.apply(edit, at as u32, brings_back);
+            match restored.get_mut(&stages[at].content()) {
+                Some(Some(lines)) if brings_back => origins.lines.clone_from(lines),
+                Some(lines) => *lines = Some(origins.lines.clone()),
+                None => {}
+            }
         }
     }
 
@@ -126,7 +141,9 @@ fn stages(view: &View, start: Option<Id>, path: WorkPath, task: &Task) -> Result
         objects.visit_changes_of(start, &path, task, |commit| {
             let blob = objects.tree(Some(commit.tree)).get(&path)?;
             let created = if objects.tree_at(commit.parent)?.get(&path)?.is_none() { blob } else { None };
+            let is_back = created.is_some() && brings_back(&commit) && last_had(view, &commit, &path, task)? == blob;
             next = created
+                .filter(|_| !is_back)
                 .map(|blob| renamed_from(view, &commit, blob, task))
                 .transpose()?
                 .flatten()
@@ -137,6 +154,17 @@ fn stages(view: &View, start: Option<Id>, path: WorkPath, task: &Task) -> Result
         })?;
     }
     Ok(stages)
+}
+
+/// The file as it was when it was last deleted before `commit`.
+fn last_had(view: &View, commit: &Commit, path: &WorkPath, task: &Task) -> Result<Option<Blob>> {
+    let objects = &view.store.objects;
+    let mut last = None;
+    objects.visit_changes_of(commit.parent, path, task, |deletion| {
+        last = objects.tree_at(deletion.parent)?.get(path)?;
+        Ok(false)
+    })?;
+    Ok(last)
 }
 
 fn renamed_from(view: &View, commit: &Commit, blob: Blob, task: &Task) -> Result<Option<WorkPath>> {

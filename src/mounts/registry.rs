@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use ts_rs::TS;
 
+use super::guest;
 use crate::boundary::{Anchor, Gate, Mount, MountConfig, Probe, RootState};
 use crate::checkout::{Context, MountInfo, Mounts, News, Txn};
 use crate::disk;
@@ -92,8 +93,16 @@ fn change_registry(txn: &mut Txn, change: impl FnOnce(&mut Registry)) -> Result<
     Ok(())
 }
 
-/// `settings` are remembered, if the host gave them together with its mounts.
-pub fn register_configured(cx: &Context, settings: Option<&Settings>) -> Result<()> {
+/// Who has given the mounts that a workspace is opened with.
+#[derive(Clone, Copy)]
+pub enum Giver<'a> {
+    /// Its settings are remembered with them.
+    Host(&'a Settings),
+    Guest,
+    Store,
+}
+
+pub fn register_configured(cx: &Context, giver: Giver) -> Result<()> {
     let Mounts { configured, reserved, .. } = cx.checkout.main_mounts();
     cx.transact(|txn| {
         let anchors = configured
@@ -107,11 +116,17 @@ pub fn register_configured(cx: &Context, settings: Option<&Settings>) -> Result<
             }
         }
         change_registry(txn, |registry| {
-            registry.settings = settings.unwrap_or(&registry.settings).clone();
-            let before = std::mem::replace(
-                &mut registry.configured,
-                configured.iter().map(|mount| mount.config.clone()).collect(),
-            );
+            let before = registry.configured.clone();
+            let given = configured.iter().map(|mount| mount.config.clone()).collect();
+            match giver {
+                Giver::Host(settings) => {
+                    registry.settings = settings.clone();
+                    registry.configured = given;
+                    registry.guests.clear();
+                }
+                Giver::Guest => guest::remember(registry, given),
+                Giver::Store => {}
+            }
             // If the host has changed a label or the order in its configuration, that overrides an
             // earlier `updateMount`.
             let label_in = |mounts: &[MountConfig], name: &str| {

@@ -14,8 +14,8 @@ use crate::error::{Code, Result};
 use crate::forks::{Arrivals, ForkDirectory};
 use crate::history::{is_unseen, unavailable};
 use crate::options::Preview;
-use crate::path::WorkPath;
-use crate::store::{ALIASES_REF, DELETED, Draft, Exchanged, Fetched, MAIN, Objects, Source, State, Update};
+use crate::path::{WorkPath, quoted};
+use crate::store::{ALIASES_REF, DELETED, Draft, Exchanged, Fetched, Id, MAIN, Objects, Source, State, Update};
 
 /// `checkouts` gives the workspace and all the forks that it has at that time.
 pub fn pull(
@@ -30,7 +30,7 @@ pub fn pull(
     cx.task.give_way();
     match refs_at(&git, remote)? {
         theirs if theirs.is_empty() => return Err(no_workspace()),
-        theirs if is_known(&theirs)? => return Ok(Pass::default()),
+        theirs if is_known(&theirs)? => return nothing_new(cx),
         _ => {}
     }
     let fetched = Fetched::beside(cx.store())?;
@@ -50,7 +50,7 @@ pub fn pull(
         arrivals.clear_away(cx.store());
         adopted.map(|()| Some(lock.writer.state().erasing.is_some()))
     })?;
-    let Some(was_purged) = pulled else { return Ok(Pass::default()) };
+    let Some(was_purged) = pulled else { return nothing_new(cx) };
     let mut pass = Pass::default();
     for checkout in checkouts()?.iter().rev() {
         pass = write_out(&checkout.unabortable().unrecorded())?;
@@ -63,6 +63,25 @@ pub fn pull(
         })?;
     }
     Ok(pass)
+}
+
+/// What an earlier pull could not write is tried again, and is still reported.
+fn nothing_new(cx: &Context) -> Result<Pass> {
+    write_out(&cx.unrecorded()).map(|pass| Pass { version: None, ..pass })
+}
+
+/// Mounts are matched by name. A side may do without some of them, but not without all.
+fn check_mounts(cx: &Context, view: &View, tip: Option<Id>) -> Result<()> {
+    let theirs = view.store.objects.tree_at(tip)?.mounts()?;
+    let lacking = theirs.iter().filter(|root| view.gate.find(root.mount()).is_none());
+    let lacking: Vec<String> = lacking.map(|root| quoted(root.mount())).collect();
+    let said = format!("The remote has files for {}, and this workspace has no mount so named.", lacking.join(", "));
+    match lacking.len() {
+        0 => {}
+        all if all == theirs.len() => return Err(Code::UnknownMount.error(said + " Nothing was pulled. Add one.")),
+        _ => cx.listeners().warn(&Code::UnknownMount.error(said + " They are kept in history alone.")),
+    }
+    Ok(())
 }
 
 fn adopt(
@@ -85,6 +104,8 @@ fn adopt(
              folders, or push this one to an empty repository.",
         ));
     }
+
+    check_mounts(cx, &view, theirs.get(&parcel.head).copied())?;
 
     let gone = before.refs.keys().filter(|name| travels(name) && !theirs.contains_key(*name));
     let mut updates: Vec<Update> = gone.map(|name| Update::Ref { name: name.clone(), id: None }).collect();

@@ -132,12 +132,32 @@ impl FileWork {
     ) -> Result<Vec<Step>> {
         let applied: Choice = self.undone_after(turns).iter().map(Selection::inverse).collect();
         let again = || self.steps(&applied, &combined(&applied, pieces, Selection::or), bench).map(joined);
+        // An undo of other runs too may have begun with some of these lines gone, which those runs had removed.
+        if self.were_undone_with_others(turns, pieces) && bench.carried(onto, &again()?)?.is_some() {
+            return again();
+        }
         let Some(reversed) = self.reversed_undos(turns, pieces, bench)? else { return again() };
         if reversed.len() == 1 && reversed[0].base == onto || bench.carried(onto, &reversed)?.is_some() {
             return Ok(reversed);
         }
-        let again = again()?;
-        Ok(if bench.carried(onto, &again)?.is_some() { again } else { reversed })
+        // Lines that were put in side by side find their order only if all are taken out, and put in again.
+        let none = vec![Selection::uniform(false); applied.len()];
+        let all = self.steps(&none, &combined(&applied, pieces, Selection::or), bench)?;
+        for steps in [again()?, [self.steps_to_undo(&applied, &applied, bench)?, all].concat()] {
+            if bench.carried(onto, &steps)?.is_some() {
+                return Ok(steps);
+            }
+        }
+        Ok(reversed)
+    }
+
+    fn were_undone_with_others(&self, turns: usize, pieces: &[Selection]) -> bool {
+        let mut unmet = pieces.to_vec();
+        self.turns[..turns].iter().rev().any(|turn| {
+            let is_their_last = !is_empty(&combined(&unmet, &turn.pieces, Selection::and));
+            unmet = combined(&unmet, &turn.pieces, Selection::without);
+            is_their_last && !turn.is_own
+        })
     }
 
     fn reversed_undos(&self, turns: usize, pieces: &[Selection], bench: Bench) -> Result<Option<Vec<Step>>> {

@@ -47,25 +47,39 @@ pub(super) fn rejections(view: &View, run: &RunRecord, told: &Told, task: &Task)
     let tree = objects.tree_at(start)?;
     let mut rejections = Vec::new();
     for (path, file) in Work::load(view, earlier, bench)?.files {
-        let Some([_, last]) = file.changes.last().filter(|it| it.is_on_branch).and_then(|it| it.blobs) else {
-            continue;
-        };
-        let count = file.changes.len();
-        let known = told.files.get(&path).filter(|(then, _)| *then == count).map_or(last, |(_, blob)| *blob);
+        let own: Vec<[Option<Blob>; 2]> =
+            file.changes.iter().filter(|it| it.is_on_branch).filter_map(|it| it.blobs).collect();
         let now = tree.get(&path)?;
-        if known.map(|blob| blob.id) != now.map(|blob| blob.id) && known.is_none_or(|blob| objects.contains(blob.id)) {
-            rejections.push(Rejection { patch: patch(&file, [known, now], bench)?, path, told: (count, now) });
+        let since = told.files.get(&path).filter(|(count, _)| *count <= own.len());
+        // Others have had the file after each of the conversation's changes, up to the next one.
+        let mut patches = Vec::new();
+        for count in since.map_or(1, |(count, _)| *count).max(1)..=own.len() {
+            let known = since.filter(|(then, _)| *then == count).map_or(own[count - 1][1], |(_, blob)| *blob);
+            let next = own.get(count).map_or(now, |[before, _]| *before);
+            let [known_id, next_id] = [known, next].map(|blob| blob.map(|blob| blob.id));
+            if known_id != next_id && known_id.is_none_or(|id| objects.contains(id)) {
+                patches.push(patch(&file, &own[..count], [known, next], bench)?);
+            }
+        }
+        if !patches.is_empty() {
+            let patch = patches.into_iter().flatten().reduce(|all, next| all + &next);
+            rejections.push(Rejection { path, told: (own.len(), now), patch });
         }
     }
     Ok(rejections)
 }
 
 /// Of the pieces that alter the conversation's own.
-fn patch(file: &FileWork, [known, now]: [Option<Blob>; 2], bench: Bench) -> Result<Option<String>> {
+fn patch(
+    file: &FileWork,
+    own: &[[Option<Blob>; 2]],
+    [known, now]: [Option<Blob>; 2],
+    bench: Bench,
+) -> Result<Option<String>> {
     let old = bench.blobs.with_content(known)?;
     let mut new = bench.blobs.with_content(now)?;
-    let changes = file.changes.iter().filter(|change| change.is_on_branch).filter_map(|change| change.blobs);
-    let links: Vec<Link> = changes.chain([[known, known]]).map(|blobs| Link { blobs, change: None }).collect();
+    let links: Vec<Link> =
+        own.iter().copied().chain([[known, known]]).map(|blobs| Link { blobs, change: None }).collect();
     let cut = Cut::new(&file.path, &old, &new, bench.task);
     if let Some((pieces, (weave, _))) = cut.divisible().zip(file.weave(&links, bench)?) {
         let contested = weave.contested(pieces);

@@ -10,10 +10,11 @@ use ts_rs::TS;
 use super::file_work::{Bench, Change as RunChange, Choice, FileWork, combined, is_empty};
 use super::trash_turn::TrashTurn;
 use super::work::{Work, find_runs, unmask};
-use crate::checkout::{Aftermath, Change, Context, How, Merged, Settlement, Txn};
+use crate::checkout::{Aftermath, Change, Context, How, Merged, Settlement, Step, Txn};
 use crate::error::{Code, Result, printable};
 use crate::history::{Only, is_changeable};
 use crate::options::MergeOptions;
+use crate::path::WorkPath;
 use crate::store::{Id, Label, Selection, Source, Toggle};
 use crate::text::Sides;
 
@@ -96,6 +97,7 @@ impl Turning<'_> {
             };
             steps.insert(file.path.clone(), own);
         }
+        let cancelled = cancelling_out(&steps, bench)?;
         unmask(&txn.view, &mut steps, bench)?;
         let (beside, folders) = trash.plan(txn, &only, &mut steps)?;
 
@@ -103,7 +105,10 @@ impl Turning<'_> {
         let trash = RefCell::new(&mut *trash);
         let then = |txn: &mut Txn, version: Option<Id>| {
             trash.borrow_mut().keep_displaced(cx.store())?;
-            self.record(txn, (&work, &chosen), [before, version], &trash.borrow().runs_changed())
+            let before = txn.objects().tree(before);
+            let mut turned = cancelled.clone();
+            turned.extend(before.diff_all(txn.tree())?.into_iter().map(|delta| delta.path));
+            self.record(txn, (&work, &chosen), (version, &turned), &trash.borrow().runs_changed())
         };
         let how = How { beside, folders, then: Some(&then), ..How::new(self.label(&work, &chosen)) };
         let mut merged = txn.merge(&steps, &self.settlement, how)?;
@@ -160,15 +165,13 @@ impl Turning<'_> {
         &self,
         txn: &mut Txn,
         (work, chosen): (&Work, &[(&FileWork, Choice)]),
-        [tree_before, version]: [Option<Id>; 2],
+        (version, turned): (Option<Id>, &BTreeSet<WorkPath>),
         with_trash: &BTreeSet<u64>,
     ) -> Result<()> {
-        let before = txn.objects().tree(tree_before);
         let mut toggles: BTreeMap<u64, Vec<Toggle>> = with_trash.iter().map(|run| (*run, Vec::new())).collect();
         for (file, choice) in chosen {
             let path = &file.path;
-            let has_changed = before.get(path)? != txn.tree().get(path)?;
-            let Some(version) = version.filter(|_| has_changed) else { continue };
+            let Some(version) = version.filter(|_| turned.contains(path)) else { continue };
             for (change, pieces) in file.changes.iter().zip(choice).filter(|(_, pieces)| !pieces.is_empty()) {
                 let toggle = Toggle {
                     version,
@@ -191,6 +194,18 @@ impl Turning<'_> {
         }
         Ok(())
     }
+}
+
+/// The files that the steps leave as they found them, as when one run makes a file and the next removes it.
+fn cancelling_out(steps: &BTreeMap<WorkPath, Vec<Step>>, bench: Bench) -> Result<BTreeSet<WorkPath>> {
+    let mut paths = BTreeSet::new();
+    for (path, steps) in steps {
+        let start = steps.first().map(|step| step.base);
+        if start.is_some() && bench.carried(start.flatten(), steps)? == start {
+            paths.insert(path.clone());
+        }
+    }
+    Ok(paths)
 }
 
 /// Those with changes that an undo of `chosen` leaves, although one could take them.

@@ -76,22 +76,23 @@ impl LineEdit {
 impl Origins {
     /// With `brings_back`, as for an undo, a line that was there before keeps the origin that it had.
     pub fn apply(&mut self, LineEdit(replacements): &LineEdit, version: u32, brings_back: bool) {
+        let removed = replacements.iter().flat_map(|it| it.removed.iter().zip(&self.lines[it.old.clone()]));
+        // A diff may show a line that only stays as removed here and added there.
+        let just_gone: foldhash::HashMap<u64, u32> =
+            removed.flat_map(|(key, origin)| key.map(|hash| (hash, *origin))).collect();
         let mut lines = Vec::with_capacity(self.lines.len());
         let mut done = 0;
         for Replacement { old, added, .. } in replacements {
             lines.extend(&self.lines[done..old.start]);
             for key in added {
-                let earlier = key.iter().filter(|_| brings_back).find_map(|hash| self.gone.get(hash));
+                let earlier =
+                    key.iter().filter(|_| brings_back).find_map(|hash| self.gone.get(hash).or(just_gone.get(hash)));
                 lines.push(earlier.copied().unwrap_or(version));
             }
             done = old.end;
         }
         lines.extend(&self.lines[done..]);
-        for Replacement { old, removed, .. } in replacements {
-            for (key, origin) in removed.iter().zip(&self.lines[old.clone()]) {
-                self.gone.extend(key.map(|hash| (hash, *origin)));
-            }
-        }
+        self.gone.extend(just_gone);
         self.lines = lines;
     }
 }

@@ -109,8 +109,9 @@ fn offered(reach: &Reach) -> impl Iterator<Item = &'static AnyTool> {
 }
 
 /// The tools that the actor may use.
-pub fn definitions(call: &Call) -> Result<Vec<ToolDefinition>> {
-    let reach = Reach::of(call)?;
+pub fn definitions(call: &Call, for_run: bool) -> Result<Vec<ToolDefinition>> {
+    let mut reach = Reach::of(call)?;
+    reach.is_run |= for_run;
     let define = |tool: &AnyTool| ToolDefinition {
         name: tool.name,
         description: (tool.description)(&reach),

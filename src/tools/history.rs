@@ -132,7 +132,7 @@ impl Tool for DiffTool {
     const NEEDS: Needs = Needs::History;
 
     fn description(reach: &Reach) -> String {
-        let own = if reach.run.is_some() { " With no `from`, show your own changes." } else { "" };
+        let own = if reach.is_run { " With no `from`, show your own changes." } else { "" };
         format!("Show what changed since a version, or between two, as a unified diff. `log` lists the versions.{own}")
     }
 

@@ -34,6 +34,8 @@ impl Needs {
 pub struct Reach {
     pub mounts: Vec<Granted>,
     pub run: Option<RunSummary>,
+    /// Also for a run that has yet to start.
+    pub is_run: bool,
     /// None unless some command is allowed.
     pub commands: Option<CommandTerms>,
 }
@@ -74,7 +76,7 @@ impl Reach {
         };
         let policy = call.workspace.commands.policy.as_ref().filter(|policy| policy.allows_some());
         let commands = policy.map(|policy| CommandTerms::new(policy, &writable_folders(&view.gate, record.as_ref())));
-        Ok(Reach { mounts: view.gate.mounts().map(grant).collect(), run, commands })
+        Ok(Reach { mounts: view.gate.mounts().map(grant).collect(), is_run: run.is_some(), run, commands })
     }
 
     /// If the need is not met, the code and the reason to refuse with.
@@ -90,7 +92,7 @@ impl Reach {
             Needs::Drafts if self.drafting().is_empty() => {
                 Err((Code::InvalidArgument, "your changes reach the disk at once"))
             }
-            Needs::Run if self.run.is_none() => Err((Code::InvalidArgument, "only a run keeps a record")),
+            Needs::Run if !self.is_run => Err((Code::InvalidArgument, "only a run keeps a record")),
             Needs::Commands | Needs::Jobs | Needs::Terminal if self.commands.is_none() => {
                 Err((Code::CommandNotAllowed, "the host allows no commands"))
             }

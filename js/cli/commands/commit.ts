@@ -1,8 +1,6 @@
-import { isDeepStrictEqual } from 'node:util'
 import { type Command, InvalidArgumentError } from 'commander'
 import type * as Api from '../../../index.js'
 import { applyOnceApproved } from '../approve.js'
-import { Refusal } from '../failure.js'
 import { chooseHunks } from '../hunks.js'
 import { examples, withWorkFlags, type WorkFlags } from '../options.js'
 import { isWithin } from '../paths.js'
@@ -47,20 +45,11 @@ async function commit(session: Session, typed: string | undefined, flags: Commit
   const hunks = flags.patch ? await chooseHunks(work, { verb: 'Commit', title, only: offered }) : undefined
   const options = { message, branch, mount, author, only, hunks, prefer }
 
-  let shown: Api.Committed | undefined
-  const apply = async (preview: Api.Preview) => {
-    if (preview.dryRun) return (shown = await work.commit({ ...options, ...preview }))
-    // `ifHashes` guards the repository's files, and an open run may have written more while the question stood.
-    if (!flags.yes && !isDeepStrictEqual(await work.commit({ ...options, dryRun: true }), shown)) {
-      throw new Refusal('Something changed after the diff was made, so nothing was committed. Run the command again.')
-    }
-    return work.commit({ ...options, ...preview })
-  }
   await applyOnceApproved(session, flags, {
     title,
     question: 'Commit this',
     done: 'Committed',
     nothingToDo: 'There is nothing to commit.',
-    apply,
+    apply: (preview) => work.commit({ ...options, ...preview }),
   })
 }

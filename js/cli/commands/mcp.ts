@@ -1,6 +1,7 @@
 import { type Command, Option } from 'commander'
 import type * as Api from '../../../index.js'
 import { withEarlyJobs } from '../../mcp/patience.js'
+import { offersRoots } from '../../mcp/roots.js'
 import { Workspace } from '../../workspace.js'
 import { mcpConfig, type McpFlags } from '../mcp-config.js'
 import { examples, repeatable, withRuleFlags } from '../options.js'
@@ -10,7 +11,7 @@ import { mountList } from '../words.js'
 export function addMcp(program: Command): void {
   withRuleFlags(program.command('mcp'))
     .description('serve folders to an MCP client over stdio, as one run that can be undone')
-    .argument('[folders...]', 'each becomes a mount named after it (default: the current folder)')
+    .argument('[folders...]', 'each becomes a mount named after it (default: the client\'s roots, or the current folder)')
     .addOption(repeatable('--read-only-folder <folder>', 'a further folder, which can only be read'))
     .addOption(new Option('--preset <name>', 'let any command run in a sandbox, set up for this work').choices(['coding']))
     .addOption(repeatable('--allow <command>', 'let commands that start with these words run, in a sandbox'))
@@ -28,21 +29,26 @@ export function addMcp(program: Command): void {
         'mcp --config mountkeep.json': 'any other setting',
       }),
     )
-    .action(async (folders: string[], _options: object, command: Command) => {
-      const config = withEarlyJobs(mcpConfig(folders, command.optsWithGlobals<McpFlags>()))
-      // The SDK takes longer to load than most commands take to run.
-      const { serve } = await import('../../mcp/serve.js')
-      const workspace = await Workspace.open(config)
-      try {
-        workspace.on('warning', warn)
-        hint(`mountkeep is serving ${mountList(workspace.getMounts())}.`)
-        if (process.stdin.isTTY)
-          hint('It waits for an MCP client, which normally starts this command itself. Ctrl-C stops it.')
-        await serve(workspace, { version: program.version() ?? '', hasNetwork: hasNetwork(config), onError: warn })
-      } finally {
-        await workspace.close()
-      }
-    })
+    .action((folders: string[], _options: object, command: Command) =>
+      mcp(folders, command.optsWithGlobals<McpFlags>(), program.version() ?? ''),
+    )
+}
+
+async function mcp(folders: string[], flags: McpFlags, version: string): Promise<void> {
+  const configFor = mcpConfig(folders, flags)
+  const isUnnamed = folders.length === 0 && [flags.readOnlyFolder, flags.config, flags.store].every((it) => it === undefined)
+  const takesRoots = isUnnamed && !process.stdin.isTTY && (await offersRoots(process.stdin))
+  const open = async (roots: string[]) => {
+    const workspace = await Workspace.open(withEarlyJobs(configFor(roots)))
+    workspace.on('warning', warn)
+    hint(`mountkeep is serving ${mountList(workspace.getMounts())}.`)
+    if (process.stdin.isTTY) hint('It waits for an MCP client, which normally starts this command itself. Ctrl-C stops it.')
+    return workspace
+  }
+  // The SDK takes longer to load than most commands take to run.
+  const { serve } = await import('../../mcp/serve.js')
+  const reachesOut = isUnnamed ? Boolean(flags.network ?? flags.allowHost) : hasNetwork(configFor([]))
+  await serve({ version, takesRoots, open, hasNetwork: reachesOut, onError: warn })
 }
 
 function hasNetwork({ commands }: Api.WorkspaceConfig): boolean {

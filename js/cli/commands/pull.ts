@@ -1,11 +1,12 @@
 import { type Command, Option } from 'commander'
 import type * as Api from '../../../index.js'
+import { WorkspaceError } from '../../error.js'
 import { readConfig } from '../config-file.js'
 import { Refusal, UsageError } from '../failure.js'
 import { mountFor } from '../mount-config.js'
 import { examples, repeatable } from '../options.js'
 import { toDiskPath } from '../paths.js'
-import { stdout, styled, warn } from '../printer.js'
+import { stdout, styled } from '../printer.js'
 import { withProgress } from '../progress.js'
 import { inSession, type Session } from '../session.js'
 import { showAdjacent, showClashingLines, showConflicts, showFirstChanges, showPassedOver } from '../show.js'
@@ -37,10 +38,10 @@ export function addPull(program: Command): void {
     )
     .action((remote: string, flags: PullFlags, command: Command) => {
       const fresh = newWorkspace(flags)
-      if (!fresh) return inSession(command, (session) => pull(session, remote, false))
+      if (!fresh) return inSession(command, (session) => pull(session, remote))
       const open = (store?: string) =>
         openNewStore(store === undefined ? fresh : { ...fresh, store: toDiskPath(store) })
-      return inSession(command, (session) => pull(session, remote, true), open)
+      return inSession(command, (session) => pull(session, remote), open)
     })
 }
 
@@ -57,10 +58,9 @@ function newWorkspace({ into, exclude, config }: PullFlags): Api.WorkspaceConfig
   return { mounts }
 }
 
-async function pull(session: Session, remote: string, isNew: boolean): Promise<void> {
-  const pass = await withProgress('Pulling', (control) => session.workspace.pull(remote, control))
+async function pull(session: Session, remote: string): Promise<void> {
+  const pass = await withProgress('Pulling', (control) => session.workspace.pull(remote, control)).catch(explainNames)
   session.print(pass, showPulled)
-  if (isNew) await warnOfEmptyMounts(session)
   const unsettled = pass.conflicts.length + pass.incomplete.length
   if (unsettled > 0) throw new Refusal(`${counted(unsettled, 'path')} could not be brought up to date.`)
 }
@@ -77,11 +77,7 @@ function showPulled({ changes, conflicts, adjacent, incomplete, passedOver, vers
   stdout.line(version ? `Pulled: ${counted(changes.length, 'file')} changed.` : 'Nothing new to pull.')
 }
 
-/** Mounts are matched by name, so a folder that is named differently here gets nothing. */
-async function warnOfEmptyMounts({ workspace }: Session): Promise<void> {
-  for (const { name, fileCount } of (await workspace.status()).mounts) {
-    if (fileCount !== 0) continue
-    const advice = 'If it has another name on the other machine, use --into NAME=FOLDER with a new folder.'
-    warn({ message: `The remote has no files for a mount named "${name}". ${advice}` })
-  }
+function explainNames(error: unknown): never {
+  if (!(error instanceof WorkspaceError && error.code === 'unknown_mount')) throw error
+  throw new Refusal(`${error.message}\nTo give a new folder that name, use --into NAME=FOLDER.`)
 }

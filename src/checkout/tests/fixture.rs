@@ -48,7 +48,7 @@ pub fn write_all(txn: &mut Txn, files: &[(&str, &str)]) -> Result<Receipt> {
 
 fn open(config: &Value, runtime: &Runtime) -> Arc<Workspace> {
     let _entered = runtime.enter();
-    Workspace::open(&config.to_string(), Box::new(Silent)).unwrap()
+    Workspace::open(&config.to_string(), false, Box::new(Silent)).unwrap()
 }
 
 impl Fixture {

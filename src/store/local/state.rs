@@ -55,10 +55,19 @@ pub struct Registry {
     pub configured: Vec<MountConfig>,
     /// The settings that came with them.
     pub settings: Settings,
+    /// The names of those that a guest gave.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub guests: Vec<String>,
     pub added: Vec<MountConfig>,
     pub labels: BTreeMap<String, String>,
     /// Names in the order that `updateMount` gave them. Others follow.
     pub order: Vec<String>,
+}
+
+impl Registry {
+    pub fn of_host(&self) -> impl Iterator<Item = &MountConfig> {
+        self.configured.iter().filter(|mount| !self.guests.contains(&mount.name))
+    }
 }
 
 /// What a process that opens the store without `mounts` must honour too.
