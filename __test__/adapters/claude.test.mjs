@@ -120,7 +120,7 @@ async function hooked(files, mount, options) {
 
 describe('refusals', () => {
   test.for([false, true])('a left-out file is refused under every name (followSymlinks: %s)', async (followSymlinks) => {
-    const links = { link: { link: '.env' }, up: { link: '.' }, 'sub/': '' }
+    const links = { link: { link: '.env' }, up: { link: '.' }, 'sub/': '', keys: { link: '.env.d' }, '.env.d/key': '' }
     const { dir, decide, on, send } = await hooked(links, { followSymlinks, exclude: ['.env*'] })
     const outside = scratch({ file: { link: join(dir, '.env') }, folder: { link: dir }, absent: { link: join(dir, '.env.new') } })
     const inside = ['.env', ' .env ', 'sub/../.env', join(dir, '.env'), 'link', 'up/.env', '.env.new', '.git/config']
@@ -129,7 +129,9 @@ describe('refusals', () => {
       expect(await decide('NotebookEdit', { notebook_path: path })).toBe('deny')
     }
     expect(await decide('Grep', { path: '.env' })).toBe('deny')
+    for (const path of ['link', 'keys']) expect(await decide('Grep', { path }), path).toBe('deny')
     expect(await decide('Grep', { path: 'sub' })).toBeUndefined()
+    expect(await decide('Grep', { path: 'up' })).toBeUndefined()
     const fromSub = await send(on.pre('Read', { file_path: '../.env' }, { cwd: join(dir, 'sub') }))
     expect(fromSub.hookSpecificOutput.permissionDecisionReason).toContain('work/.env')
   })

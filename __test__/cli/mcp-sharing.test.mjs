@@ -26,6 +26,15 @@ test("with no folder named it serves the client's roots, and follows them", asyn
   expect((await call(client, 'read', { path: 'two/b.txt' })).text).toContain('second')
 })
 
+test('a root that is repeated or cannot be reached does not spoil the others', async () => {
+  const { dir, env, connect } = project({ 'a.txt': 'first' })
+  const uri = pathToFileURL(dir).href
+  const uris = [uri, `${uri}/`, `${uri}/a.txt/below`, `${uri}%2Fescaped`]
+  const client = await connect([], { cwd: env.HOME, capabilities: { roots: {} } })
+  client.setRequestHandler('roots/list', () => ({ roots: uris.map((it) => ({ uri: it })) }))
+  expect((await call(client, 'ls', {})).text).toMatch(/^app\/ \(read-write\)\n\n/)
+})
+
 test.each([[['.'], ['two']], [[], []]])('with the folders %j and the roots %j, it serves the current folder', async (folders, roots) => {
   const { root, connect } = project({ 'a.txt': 'first' })
   populate(root, { 'two/b.txt': 'second' })

@@ -1,6 +1,6 @@
 // The folders that a client offers, for a server that was given none.
 
-import { statSync } from 'node:fs'
+import { realpathSync, statSync } from 'node:fs'
 import type { Readable } from 'node:stream'
 import { fileURLToPath } from 'node:url'
 import type { Server } from '@modelcontextprotocol/server'
@@ -22,9 +22,18 @@ export async function offersRoots(input: Readable): Promise<boolean> {
   }
 }
 
-/** A root that is no folder on this machine is left out. */
+/** A root that is no folder on this machine is left out, and so is a second name for a folder. */
 export async function rootFolders(server: Server): Promise<string[]> {
   const { roots } = await server.listRoots()
-  const paths = roots.filter(({ uri }) => uri.startsWith('file:')).map(({ uri }) => fileURLToPath(uri))
-  return [...new Set(paths)].filter((path) => statSync(path, { throwIfNoEntry: false })?.isDirectory())
+  const folders = roots.flatMap(({ uri }) => folderAt(uri) ?? [])
+  return folders.filter(({ real }, at) => folders.findIndex((it) => it.real === real) === at).map(({ path }) => path)
+}
+
+function folderAt(uri: string): { path: string; real: string } | undefined {
+  try {
+    const path = fileURLToPath(uri)
+    return statSync(path).isDirectory() ? { path, real: realpathSync.native(path) } : undefined
+  } catch {
+    return undefined
+  }
 }

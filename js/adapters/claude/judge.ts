@@ -7,8 +7,9 @@ import type { PathUse } from './reach.js'
 /** The workspace's reason to refuse, if it has one. Claude's tool reports other faults, such as a missing file, itself. */
 export async function refusalOf(workspace: Workspace, use: PathUse, path: string): Promise<string | undefined> {
   try {
-    if (use === 'search') await workspace.stat(path)
-    else await workspace.readFileFromDisk(path, { maxBytes: 1 }).catch(unlessAbsent)
+    // A search may name a folder, which no read accepts. But `stat` stops at a link, and the search would follow it.
+    const isOpened = use !== 'search' || (await workspace.stat(path)).type === 'symlink'
+    if (isOpened) await workspace.readFileFromDisk(path, { maxBytes: 1 }).catch(unlessAbsent)
     if (use === 'write') await workspace.write(path, '', { dryRun: true })
     return undefined
   } catch (error) {
