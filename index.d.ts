@@ -74,6 +74,8 @@ export declare class Workspace {
   openRuns(ids: string[]): Promise<Work>
   /** The run and all that it continues, oldest first. */
   conversation(id: string): Promise<RunSummary[]>
+  /** Takes back a branch's latest commit. No file on disk changes, so its lines are uncommitted again. */
+  uncommit(commit: string, options: UncommitOptions): Promise<void>
   /** Who last wrote each line, through renames, undos and redos. `run` is a run's id or a merged fork's. */
   blame(path: string, options?: BlameOptions): Promise<Blamed[]>
   /** Removes a path, or every occurrence of a text, from all that the store holds. It changes no file on disk. */
@@ -187,7 +189,7 @@ export interface Files {
   }>
   /** Kills the job's whole process tree, and waits until it is gone. */
   jobStop(id: string): Promise<CommandResult>
-  getMounts(): MountInfo[]
+  getMounts(options?: { rules?: boolean }): MountInfo[]
   /** The mounts and their rules, for a system prompt. */
   describe(): string
   /**
@@ -1134,6 +1136,17 @@ export interface MountInfo {
   include?: Array<string | { glob: string }>
   /** The root is gone, now leads elsewhere or is no directory: calls get `mount_unavailable` until it is back. */
   state: 'available' | 'missing' | 'redirected' | 'invalid'
+  /** From `getMounts({ rules: true })`. */
+  rules?: MountRules
+}
+
+export interface MountRules {
+  exclude: Array<string>
+  protect: Array<string>
+  ignore: Array<string>
+  keepsDrafts: boolean
+  /** It is in the host's `mounts`, so `removeMount` refuses it. */
+  isConfigured: boolean
 }
 
 export interface OutputPage {
@@ -1398,6 +1411,8 @@ export interface Status {
     include?: Array<string | { glob: string }>
     /** The root is gone, now leads elsewhere or is no directory: calls get `mount_unavailable` until it is back. */
     state: 'available' | 'missing' | 'redirected' | 'invalid'
+    /** From `getMounts({ rules: true })`. */
+    rules?: MountRules
   }>
   storeBytes: number
   lastRun?: RunSummary
@@ -1479,6 +1494,15 @@ export interface TransferOptions {
    * only the listed paths are checked.
    */
   ifHashes?: Hashes
+  /** Ends the call with `aborted`, leaving nothing half done. */
+  signal?: AbortSignal
+}
+
+export interface UncommitOptions {
+  /** One of the commit's `changes`, by which its repository is found. */
+  path: string
+  /** As it was given to `commit`. */
+  branch?: string
   /** Ends the call with `aborted`, leaving nothing half done. */
   signal?: AbortSignal
 }

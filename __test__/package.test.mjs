@@ -1,6 +1,6 @@
 // The package as a host meets it: loading, errors, lifetime, and types that tell the truth.
 
-import { execFileSync, spawnSync } from 'node:child_process'
+import { spawnSync } from 'node:child_process'
 import { getEventListeners } from 'node:events'
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
@@ -8,6 +8,7 @@ import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { Workspace, WorkspaceError } from 'mountkeep'
 import { describe, expect, onTestFinished, test, vi } from 'vitest'
+import { gitIn } from './support/repository.mjs'
 
 const PACKAGE = fileURLToPath(new URL('..', import.meta.url))
 const TSC = join(PACKAGE, 'node_modules/typescript/bin/tsc')
@@ -397,8 +398,11 @@ describe('index.d.ts', () => {
     await workspace.capabilities()
     await workspace.purge({ text: 'later' })
     const remote = join(host.root, 'remote.git')
-    execFileSync('git', ['init', '-q', '--bare', remote])
+    gitIn(host.root, 'init', '--bare', remote)
     await workspace.push(remote)
     await workspace.pull(remote)
+    const inWork = (...args) => gitIn(join(host.root, 'work'), ...args)
+    for (const args of [['init'], ['commit', '--allow-empty', '-m', 'first']]) inWork(...args)
+    await workspace.uncommit(inWork('rev-parse', 'HEAD').trim(), { path: 'work/a.txt' })
   }
 })

@@ -74,6 +74,7 @@ async function tour({ scratch, copy }) {
       show(`${version.id.slice(0, 8)}  ${version.source.padEnd(7)}  ${version.message}`)
     }
     console.log(`\n${source} was not changed. The copy and its history are now removed.`)
+    console.log('To open the review page on a demo with a few turns in it: npm run demo')
   } finally {
     await workspace.close()
   }

@@ -154,8 +154,8 @@ export class Files {
     return this.#channel.ask('jobStop', { id })
   }
 
-  getMounts(): Api.MountInfo[] {
-    return withWorkspaceErrors(() => this.#channel.native.getMounts())
+  getMounts(options?: { rules?: boolean }): Api.MountInfo[] {
+    return withWorkspaceErrors(() => this.#channel.native.getMounts(options?.rules === true))
   }
 
   /** The mounts and their rules, for a system prompt. */

@@ -78,6 +78,7 @@ import type {
   ToolDefinition,
   ToolResult,
   TransferOptions,
+  UncommitOptions,
   UndoOptions,
   Version,
   VersionDiffOptions,
@@ -221,7 +222,7 @@ export declare class Fork {
   ): Promise<Reply<ToolResult>>
   tools(forRun: boolean): Reply<Array<ToolDefinition>>
   describe(): string
-  getMounts(): Reply<Array<MountInfo>>
+  getMounts(withRules?: boolean | undefined | null): Reply<Array<MountInfo>>
   /** The most bytes that a write may have, in any mount. */
   largestFile(): number
   record(kind: string, text: string, control?: Control | undefined | null): Promise<undefined>
@@ -334,7 +335,7 @@ export declare class Run {
   ): Promise<Reply<ToolResult>>
   tools(forRun: boolean): Reply<Array<ToolDefinition>>
   describe(): string
-  getMounts(): Reply<Array<MountInfo>>
+  getMounts(withRules?: boolean | undefined | null): Reply<Array<MountInfo>>
   /** The most bytes that a write may have, in any mount. */
   largestFile(): number
   record(kind: string, text: string, control?: Control | undefined | null): Promise<undefined>
@@ -465,7 +466,7 @@ export declare class Workspace {
   ): Promise<Reply<ToolResult>>
   tools(forRun: boolean): Reply<Array<ToolDefinition>>
   describe(): string
-  getMounts(): Reply<Array<MountInfo>>
+  getMounts(withRules?: boolean | undefined | null): Reply<Array<MountInfo>>
   /** The most bytes that a write may have, in any mount. */
   largestFile(): number
   status(options: Options<Abortable>, control?: Control | undefined | null): Promise<Reply<Status>>
@@ -529,6 +530,7 @@ export declare class Workspace {
     options: Options<CommitOptions>,
     control?: Control | undefined | null,
   ): Promise<Reply<Committed>>
+  uncommit(commit: string, options: Options<UncommitOptions>, control?: Control | undefined | null): Promise<undefined>
   blame(
     path: string,
     options: Options<BlameOptions>,

@@ -181,6 +181,11 @@ export class Workspace extends Files {
     return this.#channel.ask('conversation', { id })
   }
 
+  /** Takes back a branch's latest commit. No file on disk changes, so its lines are uncommitted again. */
+  uncommit(commit: string, options: Api.UncommitOptions): Promise<void> {
+    return this.#channel.ask('uncommit', { commit }, options)
+  }
+
   /** Who last wrote each line, through renames, undos and redos. `run` is a run's id or a merged fork's. */
   blame(path: string, options?: Api.BlameOptions): Promise<Api.Blamed[]> {
     return this.#channel.ask('blame', { path }, options)

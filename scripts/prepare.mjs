@@ -20,6 +20,7 @@ if (isAskedFor || (isNpmsClone && !isBuilt)) {
   node('node_modules/@napi-rs/cli/dist/cli.js', 'build', '--release', '--platform', '--no-js', '--dts', 'target/native-classes.d.ts')
   // Unchecked, so that the build does not depend on the agent frameworks whose types the adapters mention.
   for (const project of ['js', 'js/adapters']) node('node_modules/typescript/bin/tsc', '--project', project, '--noCheck')
+  node('scripts/bundle-page.mjs')
   writeFileSync(join(root, LICENSES_FILE), thirdPartyLicenses(triple))
 }
 

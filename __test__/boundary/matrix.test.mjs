@@ -143,6 +143,7 @@ const TAKES_A_PATH = {
   blame: bothTimes(content, (h, p, at) => h.blame(p, at)),
   purge: [scope((h, path) => h.purge({ path }, { dryRun: true }))],
   commit: [scope((h, p) => h.commit({ message: 'm', only: [p], dryRun: true }))],
+  uncommit: [content((h, path) => h.uncommit('0'.repeat(40), { path }))],
   expectChanges: [scope((h, p) => h.expectChanges('key', { paths: [p] }).then(() => h.claimChanges('key')))],
   ...Object.fromEntries(['undo', 'redo', 'merge', 'update'].map((method) => [method, [
     ...previewed(scope, (h, p, o) => h[method]({ only: [p], ...o })),

@@ -210,6 +210,7 @@ export const METHODS = {
     const author = { name: 'Test', email: 'test@example.invalid' }
     return [{ message: given.huge }, { branch: given.huge }, { dryRun: true }, {}].map((options) => () => run.commit({ message: 'm', author, ...options }))
   },
+  uncommit: ({ ws, huge }) => [() => ws.uncommit(huge, { path: F }), () => ws.uncommit('id', { path: huge })],
   expectChanges: async ({ ws, huge }) => {
     const run = await ws.startRun()
     return [() => run.expectChanges(huge), () => run.expectChanges('key', { paths: [huge] })]

@@ -154,7 +154,7 @@ describe('usage', () => {
     const commands = [...stdout.split('Commands:')[1].matchAll(/^ {2}(?!help|mountkeep)(\w+)/gm)].map(
       ([, name]) => name,
     )
-    expect({ code, count: commands.length }).toEqual({ code: 0, count: 20 })
+    expect({ code, count: commands.length }).toEqual({ code: 0, count: 21 })
     for (const name of commands) expect((await cli(name, '--help')).stdout).toContain(`Examples:\n  mountkeep ${name}`)
   })
 

@@ -35,7 +35,7 @@ afterAll(() => root && fs.rmSync(root, { recursive: true, force: true }))
 
 describe('the main package', () => {
   test('has only JavaScript, types and documents', () => {
-    const expected = /^(dist\/.*\.(m?js|d\.m?ts)|index\.d\.m?ts|package\.json|README\.md|LICENSE)$/
+    const expected = /^(dist\/.*\.(m?js|d\.m?ts)|dist\/page\/.*|index\.d\.m?ts|package\.json|README\.md|LICENSE)$/
     const files = filesOf('mountkeep')
     expect(files.filter((file) => !expected.test(file))).toEqual([])
     expect(files).toEqual(expect.arrayContaining(['LICENSE', MANIFEST.bin.mountkeep]))

@@ -1,22 +1,15 @@
-import { basename, isAbsolute, sep } from 'node:path'
+import { isAbsolute, sep } from 'node:path'
 import type * as Api from '../../index.js'
+import { mountName } from '../adapters/ui/mount-name.js'
 import { UsageError } from './failure.js'
 import type { RuleFlags } from './options.js'
 import { toDiskPath } from './paths.js'
 
-const RESERVED_NAME = '_scratch'
-
-/** A mount named after its folder, with a number where one of `others` has that name. */
 export function mountFor(folder: string, flags: RuleFlags, others: Array<{ name: string }>): Api.MountConfig {
   const path = toDiskPath(folder)
   for (const flag of ['exclude', 'protect'] as const) flags[flag]?.forEach((it) => refusePathOnDisk(flag, it, path))
-  const unaccented = basename(path).normalize('NFD').replace(/\p{M}/gu, '')
-  const stem = unaccented.replace(/[^\w.-]+/g, '-').replace(/^[.-]+|[.-]+$/g, '') || 'folder'
-  const taken = new Set([RESERVED_NAME, ...others.map(({ name }) => name)])
-  let name = stem
-  for (let number = 2; taken.has(name); number++) name = `${stem}-${number}`
   return {
-    name,
+    name: mountName(path, others),
     path,
     mode: flags.readOnly ? 'read-only' : undefined,
     include: flags.include?.map(includeEntry),

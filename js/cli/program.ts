@@ -18,6 +18,7 @@ import { addRevert } from './commands/revert.js'
 import { addRuns } from './commands/runs.js'
 import { addStatus } from './commands/status.js'
 import { addSync } from './commands/sync.js'
+import { addUi } from './commands/ui.js'
 import { addUndo } from './commands/undo.js'
 import { escapeLines } from './escape.js'
 import { examples } from './options.js'
@@ -25,6 +26,7 @@ import { examples } from './options.js'
 const { version } = require('../../package.json') as { version: string }
 
 const COMMANDS = [
+  addUi,
   addStatus,
   addRuns,
   addLog,

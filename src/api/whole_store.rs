@@ -3,7 +3,7 @@
 use super::call::Call;
 use super::fork::open_fork;
 use crate::checkout::{Context, Pass};
-use crate::commit::{self, CommitOptions, Committed};
+use crate::commit::{self, CommitOptions, Committed, UncommitOptions};
 use crate::error::Result;
 use crate::history::{self, PurgeOptions, PurgeTarget, Purged};
 use crate::remote;
@@ -22,6 +22,11 @@ fn checkouts(call: &Call) -> Result<Vec<Context>> {
 pub fn commit(call: &Call, ids: &[String], options: CommitOptions) -> Result<Committed> {
     let commands = &call.workspace.commands;
     commit::commit(call, ids, (&commands.git(call)?, !commands.may_write_git()), options)
+}
+
+pub fn uncommit(call: &Call, id: &str, options: UncommitOptions) -> Result<()> {
+    let commands = &call.workspace.commands;
+    commit::uncommit(call, id, (&commands.git(call)?, !commands.may_write_git()), options)
 }
 
 pub fn purge(call: &Call, target: PurgeTarget, options: PurgeOptions) -> Result<Purged> {

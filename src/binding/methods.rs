@@ -14,7 +14,7 @@ use crate::api::{self, Call, EndOptions, Status};
 use crate::boundary::MountConfig;
 use crate::checkout::{Change, FileDiff, Merged, MountInfo, Pass, Receipt, Version};
 use crate::command::{self, *};
-use crate::commit::{CommitOptions, Committed};
+use crate::commit::{CommitOptions, Committed, UncommitOptions};
 use crate::files::{self, *};
 use crate::forks::{self, ForkOptions, Removal};
 use crate::history::{self, *};
@@ -134,8 +134,8 @@ macro_rules! file_methods {
             }
 
             #[napi]
-            pub fn get_mounts(&self, env: &Env) -> napi::Result<Reply<Vec<MountInfo>>> {
-                promise::now(env, &self.caller, |call| mounts::get_mounts(call).map(Reply::from))
+            pub fn get_mounts(&self, env: &Env, with_rules: Option<bool>) -> napi::Result<Reply<Vec<MountInfo>>> {
+                promise::now(env, &self.caller, |call| mounts::get_mounts(call, with_rules == Some(true)).map(Reply::from))
             }
 
             /// The most bytes that a write may have, in any mount.
@@ -254,6 +254,8 @@ methods!(Workspace, |call| {
         InTurn => runs::redo(call, &ids, options);
     blocking fn commit_runs(ids: Json<Vec<String>>, options: Options<CommitOptions>) -> Reply<Committed>,
         InTurn => api::commit(call, &ids, options);
+    blocking fn uncommit(commit: String, options: Options<UncommitOptions>) -> (),
+        InTurn => api::uncommit(call, &commit, options);
     blocking fn blame(path: String, options: Options<BlameOptions>) -> Reply<Vec<Blamed>>,
         AtOnce => history::blame(call, &path, options);
     blocking fn purge(what: Json<PurgeTarget>, options: Options<PurgeOptions>) -> Reply<Purged>,

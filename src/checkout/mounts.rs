@@ -25,6 +25,21 @@ pub struct MountInfo {
     /// The root is gone, now leads elsewhere or is no directory: calls get `mount_unavailable` until it is back.
     #[ts(inline)]
     pub state: RootState,
+    /// From `getMounts({ rules: true })`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rules: Option<MountRules>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+#[ts(export)]
+pub struct MountRules {
+    pub exclude: Vec<String>,
+    pub protect: Vec<String>,
+    pub ignore: Vec<String>,
+    pub keeps_drafts: bool,
+    /// It is in the host's `mounts`, so `removeMount` refuses it.
+    pub is_configured: bool,
 }
 
 pub struct Mounts {
@@ -37,7 +52,15 @@ pub struct Mounts {
 impl MountInfo {
     pub fn of(gate: &Gate, mount: &Mount) -> MountInfo {
         let MountConfig { name, path, label, .. } = mount.config.clone();
-        MountInfo { state: gate.state(&name), name, path, label, mode: mount.mode(), include: mount.include.clone() }
+        MountInfo {
+            state: gate.state(&name),
+            name,
+            path,
+            label,
+            mode: mount.mode(),
+            include: mount.include.clone(),
+            rules: None,
+        }
     }
 
     pub fn all(gate: &Gate) -> Vec<MountInfo> {

@@ -14,13 +14,13 @@ use crate::checkout::{
     Carried, Change, Comparison, Conflict, Context, FileDiff, Made, Step, View, carry, compare, joined,
 };
 use crate::disk;
-use crate::error::{Code, Error, Result};
+use crate::error::{Code, Result};
 use crate::git_program::Git;
 use crate::history::Only;
 use crate::options::{Hashes, MAX_NAME_BYTES, MAX_TEXT_BYTES, MergeOptions, check_length};
 use crate::path::{WorkPath, quoted, within};
 use crate::runs::{Bench, Work, find_runs, unmask};
-use crate::store::{Blob, ConflictKind, Id, unique_name};
+use crate::store::{Blob, ConflictKind, Id};
 use crate::text::{self, MergeRules, Sides};
 
 #[derive(Clone, Default, Deserialize, JsonSchema, TS)]
@@ -98,16 +98,7 @@ pub fn commit(
             Committed { diffs: Some(Vec::new()), before: Some(Hashes::default()), ..Committed::default() };
     }
     let Some(top) = committing.gather(ids, options.mount.as_deref())? else { return Ok(committing.result) };
-    let scratch = view.store.private_path(&unique_name()).ok_or_else(Error::closed)?;
-    let mut git = Git::new(git, top, &cx.task);
-    if !trusts_settings {
-        // Git fetches a missing object by itself, with whatever program the settings name for that.
-        git = git.with("GIT_ALLOW_PROTOCOL", "");
-    }
-    let repository = Repository::open(git, options.branch.as_deref(), scratch)?;
-    if !trusts_settings {
-        repository.refuse_own_filters()?;
-    }
+    let repository = Repository::of(view, Git::new(git, top, &cx.task), options.branch.as_deref(), trusts_settings)?;
     let author = options.as_author(&repository.git)?;
     if let Some([committed, staged]) = committing.work_out(&repository)? {
         committing.result.commit =

@@ -3,5 +3,7 @@
 mod forms;
 mod lines;
 mod repository;
+mod uncommit;
 
 pub use self::lines::{CommitOptions, Committed, commit};
+pub use self::uncommit::{UncommitOptions, uncommit};

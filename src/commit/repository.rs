@@ -5,12 +5,12 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::checkout::Blobs;
+use crate::checkout::{Blobs, View};
 use crate::disk;
 use crate::error::{Code, Error, Result};
 use crate::git_program::Git;
 use crate::path::quoted;
-use crate::store::{Blob, Id, branch_ref};
+use crate::store::{Blob, Id, branch_ref, unique_name};
 use crate::task::Task;
 use crate::text::quote;
 
@@ -23,7 +23,7 @@ pub struct Repository<'a> {
     /// What is to move: `HEAD`, or a branch that is not checked out.
     target: String,
     /// Where that is now. None for one that does not exist yet.
-    old: Option<String>,
+    pub old: Option<String>,
     parent: Option<String>,
     /// The index, which is locked, if it has to follow.
     index: Option<PathBuf>,
@@ -32,7 +32,7 @@ pub struct Repository<'a> {
 /// By the path from the top of the working tree.
 pub type Listing = BTreeMap<String, Listed>;
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Listed {
     pub mode: u32,
     pub id: String,
@@ -50,7 +50,21 @@ fn lock_of(index: &Path) -> PathBuf {
 }
 
 impl<'a> Repository<'a> {
-    pub fn open(git: Git<'a>, branch: Option<&str>, scratch: PathBuf) -> Result<Repository<'a>> {
+    /// `trusts_settings` is whether no command can have written the repository's own settings.
+    pub fn of(view: &View, mut git: Git<'a>, branch: Option<&str>, trusts_settings: bool) -> Result<Repository<'a>> {
+        let scratch = view.store.private_path(&unique_name()).ok_or_else(Error::closed)?;
+        if !trusts_settings {
+            // Git fetches a missing object by itself, with whatever program the settings name for that.
+            git = git.with("GIT_ALLOW_PROTOCOL", "");
+        }
+        let repository = Repository::open(git, branch, scratch)?;
+        if !trusts_settings {
+            repository.refuse_own_filters()?;
+        }
+        Ok(repository)
+    }
+
+    fn open(git: Git<'a>, branch: Option<&str>, scratch: PathBuf) -> Result<Repository<'a>> {
         let own = PathBuf::from(git.line(&["rev-parse", "--absolute-git-dir"], Vec::new())?);
         let checked_out = git.ask(&["symbolic-ref", "--quiet", "HEAD"])?;
         let other = branch.map(branch_ref).transpose()?.filter(|branch| Some(branch) != checked_out.as_ref());
@@ -102,8 +116,12 @@ impl<'a> Repository<'a> {
 
     /// What the parent commit has.
     pub fn committed(&self) -> Result<Listing> {
+        self.listing_of(self.parent.as_deref())
+    }
+
+    pub fn listing_of(&self, commit: Option<&str>) -> Result<Listing> {
         let git = self.with_index("committed");
-        git.run(&["read-tree", self.parent.as_deref().unwrap_or("--empty")], Vec::new())?;
+        git.run(&["read-tree", commit.unwrap_or("--empty")], Vec::new())?;
         list(&git)
     }
 
@@ -151,6 +169,12 @@ impl<'a> Repository<'a> {
         let parents = self.parent.iter().flat_map(|parent| ["-p", parent]);
         let args: Vec<&str> = ["commit-tree", &tree].into_iter().chain(parents).collect();
         let id = author.line(&args, format!("{}\n", message.trim_end()).into())?;
+        let reason = format!("commit: {:.100}", message.lines().next().unwrap_or_default());
+        self.move_to(Some(&id), (author, &reason), staged, blobs).map(|()| id)
+    }
+
+    /// With no `id`, the target is left with no commit.
+    pub fn move_to(&self, id: Option<&str>, (git, reason): (&Git, &str), staged: &Files, blobs: Blobs) -> Result<()> {
         if let Some(index) = &self.index {
             // With its time, by which git tells the entries that are too young to trust.
             let copy = self.scratch.join("staged");
@@ -158,14 +182,13 @@ impl<'a> Repository<'a> {
             self.update(&self.with_index("staged"), staged, blobs)?;
             copy_with_time(&copy, &lock_of(index)).map_err(failure)?;
         }
-        let reason = format!("commit: {:.100}", message.lines().next().unwrap_or_default());
+        let change = id.map_or(["-d", &self.target], |id| [&self.target, id]);
+        let args = [&["update-ref", "-m", reason][..], &change, &[self.old.as_deref().unwrap_or_default()]].concat();
         let to_the_end = Task::default();
-        let args = ["update-ref", "-m", &reason, &self.target, &id, self.old.as_deref().unwrap_or_default()];
-        author.under(&to_the_end).run(&args, Vec::new())?;
-        Ok(id)
+        git.under(&to_the_end).run(&args, Vec::new()).map(drop)
     }
 
-    /// After [`Repository::commit`].
+    /// After the target has moved.
     pub fn replace_index(mut self) -> Result<()> {
         self.index.take().map_or(Ok(()), |index| disk::replace_file(lock_of(&index), &index).map_err(failure))
     }

@@ -1,6 +1,7 @@
 //! What a host may ask about the mounts.
 
-use crate::checkout::{Context, MountInfo};
+use crate::boundary::Mount;
+use crate::checkout::{Context, MountInfo, MountRules};
 use crate::error::Result;
 
 pub fn resolve_absolute_path(cx: &Context, path: &str) -> Result<Option<String>> {
@@ -21,6 +22,14 @@ pub fn largest_file(cx: &Context) -> Result<u64> {
     Ok(cx.view()?.gate.mounts().map(|mount| mount.max_file_size()).max().unwrap_or(0))
 }
 
-pub fn get_mounts(cx: &Context) -> Result<Vec<MountInfo>> {
-    Ok(MountInfo::all(&cx.view()?.gate))
+pub fn get_mounts(cx: &Context, with_rules: bool) -> Result<Vec<MountInfo>> {
+    let gate = &cx.view()?.gate;
+    let rules = |mount: &Mount| MountRules {
+        exclude: mount.config.exclude.clone().unwrap_or_default(),
+        protect: mount.config.protect.clone().unwrap_or_default(),
+        ignore: mount.config.ignore.clone().unwrap_or_default(),
+        keeps_drafts: mount.keeps_drafts(),
+        is_configured: cx.checkout.main_mounts().is_configured(mount.name()),
+    };
+    Ok(gate.mounts().map(|it| MountInfo { rules: with_rules.then(|| rules(it)), ..MountInfo::of(gate, it) }).collect())
 }

@@ -11,9 +11,14 @@ import { mountList } from '../words.js'
 export function addMcp(program: Command): void {
   withRuleFlags(program.command('mcp'))
     .description('serve folders to an MCP client over stdio, as one run that can be undone')
-    .argument('[folders...]', 'each becomes a mount named after it (default: the client\'s roots, or the current folder)')
+    .argument(
+      '[folders...]',
+      "each becomes a mount named after it (default: the client's roots, or the current folder)",
+    )
     .addOption(repeatable('--read-only-folder <folder>', 'a further folder, which can only be read'))
-    .addOption(new Option('--preset <name>', 'let any command run in a sandbox, set up for this work').choices(['coding']))
+    .addOption(
+      new Option('--preset <name>', 'let any command run in a sandbox, set up for this work').choices(['coding']),
+    )
     .addOption(repeatable('--allow <command>', 'let commands that start with these words run, in a sandbox'))
     .addOption(repeatable('--deny <command>', 'refuse commands that start with these words'))
     .addOption(repeatable('--allow-host <host>', 'let commands reach this host, through a proxy'))
@@ -36,13 +41,15 @@ export function addMcp(program: Command): void {
 
 async function mcp(folders: string[], flags: McpFlags, version: string): Promise<void> {
   const configFor = mcpConfig(folders, flags)
-  const isUnnamed = folders.length === 0 && [flags.readOnlyFolder, flags.config, flags.store].every((it) => it === undefined)
+  const isUnnamed =
+    folders.length === 0 && [flags.readOnlyFolder, flags.config, flags.store].every((it) => it === undefined)
   const takesRoots = isUnnamed && !process.stdin.isTTY && (await offersRoots(process.stdin))
   const open = async (roots: string[]) => {
     const workspace = await Workspace.open(withEarlyJobs(configFor(roots)))
     workspace.on('warning', warn)
     hint(`mountkeep is serving ${mountList(workspace.getMounts())}.`)
-    if (process.stdin.isTTY) hint('It waits for an MCP client, which normally starts this command itself. Ctrl-C stops it.')
+    if (process.stdin.isTTY)
+      hint('It waits for an MCP client, which normally starts this command itself. Ctrl-C stops it.')
     return workspace
   }
   // The SDK takes longer to load than most commands take to run.

@@ -1,0 +1,2 @@
+export type * from './index.js'
+export { createHandler } from './index.js'
