@@ -45,3 +45,15 @@ test('of a change made during a turn that then wrote the file again', async () =
   expect(await told(second)).toEqual(['-a', '+better'])
   expect(await told(await ws.startRun({ continues: second.id }))).toEqual([])
 })
+
+test('a run that goes on is told of its own undone lines, once', async () => {
+  const { ws } = await synced({ [F]: page() })
+  const run = await ws.startRun()
+  await run.write(F, page({ 5: 'a', 20: 'b' }))
+  for (const [at, lines] of [[0, ['-a', '+line 5']], [1, ['-b', '+line 20']]]) {
+    expect(await told(run)).toEqual([])
+    await run.undo({ hunks: [(await hunksOf(run))[at].id] })
+    expect(await told(run)).toEqual(lines)
+  }
+  expect(await told(await ws.startRun({ continues: run.id }))).toEqual([])
+})

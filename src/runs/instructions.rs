@@ -70,7 +70,7 @@ pub fn instructions(cx: &Context, options: InstructionsOptions) -> Result<Vec<In
         Some(_) => {}
         None => cx.checkout.readings.lock().entry(Actor::Host).or_default().delivered = after,
     }
-    if let Some(run) = run.filter(|run| run.continues.is_some()) {
+    if let Some(run) = run {
         tell_of_rejections(cx, &view, &run, &mut news, budget)?;
     }
     Ok(news)
@@ -84,8 +84,12 @@ fn tell_of_rejections(
     news: &mut Vec<Instruction>,
     budget: usize,
 ) -> Result<()> {
+    let standing = rejections::standing(view, run)?;
+    if run.continues.is_none() && standing.1 == 0 {
+        return Ok(());
+    }
     let before: Told = view.runs()?.attachment(run, rejections::ATTACHMENT)?.unwrap_or_default();
-    let mut told = Told { finished_for: Some(run.number), ..before.clone() };
+    let mut told = Told { finished_for: Some(standing), ..before.clone() };
     let mut left = budget.saturating_sub(news.iter().map(|it| it.content.encode_utf16().count()).sum());
     for Rejection { path, told: (count, now), patch } in rejections::rejections(view, run, &before, &cx.task)? {
         if let Some(patch) = patch {

@@ -20,8 +20,8 @@ pub(super) const ATTACHMENT: &str = "told";
 /// What a conversation has been told of. A run inherits it from the one that it continues.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Told {
-    /// The run that has been told all.
-    pub finished_for: Option<u64>,
+    /// The run that has been told all, and how many toggles it had then.
+    pub finished_for: Option<(u64, usize)>,
     /// Each file as it then was, with the number of changes that the conversation had made to it.
     pub files: BTreeMap<WorkPath, (usize, Option<Blob>)>,
 }
@@ -33,17 +33,24 @@ pub(super) struct Rejection {
     pub patch: Option<String>,
 }
 
-/// As of the run's start.
+/// What `finished_for` is once the run has been told all.
+pub(super) fn standing(view: &View, run: &RunRecord) -> Result<(u64, usize)> {
+    Ok((run.number, view.runs()?.toggles(run)?.len()))
+}
+
+/// As of the run's start. Or as of now, if some of its own lines have been undone while it goes on.
 pub(super) fn rejections(view: &View, run: &RunRecord, told: &Told, task: &Task) -> Result<Vec<Rejection>> {
     let objects = &view.store.objects;
-    let start = run.started_after.filter(|id| objects.contains(*id));
-    if run.continues.is_none() || told.finished_for == Some(run.number) || start.is_none() || run.is_fork {
+    let standing = standing(view, run)?;
+    let has_own = standing.1 > 0;
+    let start = if has_own { view.head() } else { run.started_after.filter(|id| objects.contains(*id)) };
+    if told.finished_for == Some(standing) || start.is_none() || run.is_fork {
         return Ok(Vec::new());
     }
     let made = Made::default();
     let bench = Bench { blobs: made.beside(objects), task };
     let mut earlier = lineage(view, &run.id)?;
-    earlier.pop();
+    earlier.retain(|it| has_own || it.number != run.number);
     let tree = objects.tree_at(start)?;
     let mut rejections = Vec::new();
     for (path, file) in Work::load(view, earlier, bench)?.files {
