@@ -26,6 +26,26 @@ test("with no folder named it serves the client's roots, and follows them", asyn
   expect((await call(client, 'read', { path: 'two/b.txt' })).text).toContain('second')
 })
 
+test('once all roots are withdrawn, the current folder is not served in their place', async () => {
+  const { dir, connect } = project({ 'a.txt': 'first' })
+  const roots = [{ uri: pathToFileURL(dir).href }]
+  const client = await connect([], { capabilities: { roots: { listChanged: true } } })
+  client.setRequestHandler('roots/list', () => ({ roots }))
+  await client.listTools()
+  roots.pop()
+  await client.notification({ method: 'notifications/roots/list_changed' })
+  await client.ping()
+  await expect(call(client, 'read', { path: 'app/a.txt' })).rejects.toThrow('withdrawn')
+})
+
+test('what a person has undone comes with the next result', async () => {
+  const { connect, cli } = project({ 'a.txt': 'teh\n' })
+  const client = await connect()
+  await call(client, 'edit', { path: 'app/a.txt', oldString: 'teh', newString: 'the' })
+  await cli('undo', '--yes')
+  expect((await call(client, 'ls', {})).text).toMatch(/rejected-changes[^]*\n-the\n/)
+})
+
 test('a root that is repeated or cannot be reached does not spoil the others', async () => {
   const { dir, env, connect } = project({ 'a.txt': 'first' })
   const uri = pathToFileURL(dir).href

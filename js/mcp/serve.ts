@@ -47,7 +47,10 @@ export async function serve(options: ServeOptions): Promise<void> {
 /** The low-level server, because the tools come with their own schemas and check their own input. */
 function createServer(folders: Folders, instructions: string, options: ServeOptions): Server {
   const { version, takesRoots, hasNetwork, onError } = options
-  const server = new Server({ name: 'mountkeep', version }, { capabilities: { tools: { listChanged: true } }, instructions })
+  const server = new Server(
+    { name: 'mountkeep', version },
+    { capabilities: { tools: { listChanged: true } }, instructions },
+  )
   const served = () => folders.served(() => rootFolders(server))
   const described = new WeakSet<Api.Run>()
 
@@ -67,7 +70,8 @@ function createServer(folders: Folders, instructions: string, options: ServeOpti
       stopReporting()
     }
   })
-  if (takesRoots) server.setNotificationHandler('notifications/roots/list_changed', () => folders.forget().catch(onError))
+  if (takesRoots)
+    server.setNotificationHandler('notifications/roots/list_changed', () => folders.forget().catch(onError))
   // Which tools are offered, and what their descriptions say, follows the mounts.
   folders.onChange = () => void server.sendToolListChanged().catch(onError)
   server.onerror = onError

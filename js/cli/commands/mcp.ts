@@ -3,6 +3,7 @@ import type * as Api from '../../../index.js'
 import { withEarlyJobs } from '../../mcp/patience.js'
 import { offersRoots } from '../../mcp/roots.js'
 import { Workspace } from '../../workspace.js'
+import { Refusal } from '../failure.js'
 import { mcpConfig, type McpFlags } from '../mcp-config.js'
 import { examples, repeatable, withRuleFlags } from '../options.js'
 import { hint, warn } from '../printer.js'
@@ -44,7 +45,11 @@ async function mcp(folders: string[], flags: McpFlags, version: string): Promise
   const isUnnamed =
     folders.length === 0 && [flags.readOnlyFolder, flags.config, flags.store].every((it) => it === undefined)
   const takesRoots = isUnnamed && !process.stdin.isTTY && (await offersRoots(process.stdin))
+  let hadRoots = false
   const open = async (roots: string[]) => {
+    // The current folder may be the very root that was withdrawn.
+    if (hadRoots && roots.length === 0) throw new Refusal('The client has withdrawn all its roots, so nothing is served.')
+    hadRoots = roots.length > 0
     const workspace = await Workspace.open(withEarlyJobs(configFor(roots)))
     workspace.on('warning', warn)
     hint(`mountkeep is serving ${mountList(workspace.getMounts())}.`)
