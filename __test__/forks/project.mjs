@@ -6,7 +6,7 @@ import { gitIn } from '../support/repository.mjs'
 import { open } from '../support/scratch.mjs'
 
 /** Enough files for a folder of dependencies to become an overlay. */
-export const padding = (folder) => Object.fromEntries(Array.from({ length: 300 }, (_, i) => [`${folder}/pad/${i}.js`, '']))
+const padding = (folder) => Object.fromEntries(Array.from({ length: 300 }, (_, i) => [`${folder}/pad/${i}.js`, '']))
 
 export const FILES = {
   '.gitignore': 'node_modules/\n.env\nbuild/\n*.local\n',

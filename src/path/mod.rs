@@ -11,9 +11,7 @@ use std::ops::Bound;
 use serde::{Deserialize, Serialize};
 
 pub use self::names::{TEMP_PREFIX, folded, is_reserved, is_spellable, loosely_folded, spells_git_file};
-use crate::error::{Code, Error, Result};
-
-pub use crate::error::printable;
+use crate::error::{Code, Error, Result, printable};
 
 pub const MAX_PATH_BYTES: usize = 4096;
 /// Directories between a mount's root and a file.

@@ -36,7 +36,7 @@ pub use self::detect::{detect, form_of, has_nul_in_head};
 pub use self::diff::{Detail, Diff, Side, diff};
 pub use self::document::EditedText;
 pub use self::edit::{Count, TextEdit, apply_edits};
-pub use self::encoding::{Charset, Form};
+pub use self::encoding::Charset;
 pub use self::excerpt::{Excerpt, Next, Range, excerpt, stream_excerpt};
 pub use self::image::{ImageInfo, image};
 pub use self::mask::{Needle, unmasked};

@@ -36,7 +36,7 @@ pub(super) enum Shows {
 }
 
 impl Shows {
-    pub(super) fn by_state_of(result: &CommandResult) -> Shows {
+    fn by_state_of(result: &CommandResult) -> Shows {
         if result.outcome.state == JobState::Running { Shows::Screen } else { Shows::Output }
     }
 }

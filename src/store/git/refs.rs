@@ -13,7 +13,7 @@ use crate::store::layout::{self, Layout};
 
 pub const BRANCHES: &str = "refs/heads/";
 
-pub const OURS: &str = "refs/mountkeep/";
+const OURS: &str = "refs/mountkeep/";
 
 /// The tips of deleted branches, until they are dropped.
 pub const DELETED: &str = "refs/mountkeep/deleted/";

@@ -12,7 +12,7 @@ mod stat_cache;
 mod state;
 mod trash;
 
-pub use self::authors::{Author, Authors, Claim, Notice, Posted, Standing, Word};
+pub use self::authors::{Author, Authors, Notice, Posted, Standing, Word};
 pub use self::cleanup::CleanupNote;
 pub use self::fork::{ForkRecord, ForkUser, Layer, Owner};
 pub use self::journal::{Intent, Journal, Phase, Record};
