@@ -1,5 +1,6 @@
 // A trouble of ours never stops Claude: the wait is bounded, and the person is told.
 
+import { messageOf } from '../message.js'
 import type { Reply } from './payload.js'
 
 export const DEFAULT_WAIT_MS = 10_000
@@ -19,6 +20,6 @@ export async function within<Result>(waitMs: number, work: Promise<Result>): Pro
 }
 
 export function troubleReply(error: unknown): Reply {
-  const [cause] = (error instanceof Error ? error.message : String(error)).split('\n')
+  const [cause] = messageOf(error).split('\n')
   return { systemMessage: `mountkeep may not have checked or recorded this step. ${cause}` }
 }

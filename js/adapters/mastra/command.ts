@@ -1,6 +1,7 @@
 import { setImmediate } from 'node:timers/promises'
 import type * as Mastra from '@mastra/core/workspace' with { 'resolution-mode': 'import' }
 import type { CommandResult, ExecOptions, Files } from 'mountkeep'
+import { messageOf } from '../message.js'
 import { toWorkspacePath } from '../paths.js'
 import { hasCode } from '../refusals.js'
 import { exitCodeOf, KILLED, remarksOn } from '../scripts.js'
@@ -127,7 +128,7 @@ export function defineCommand(mastra: MastraModule): CommandClass {
         .then((result) => this.#finish(result))
         .catch((error: unknown) => {
           // The workspace has closed, or the job has passed to the next run. Nobody may be waiting to hear of it.
-          this.#remark([`[${error instanceof Error ? error.message : String(error)}]`])
+          this.#remark([`[${messageOf(error)}]`])
           return this.#report(KILLED, 'stopped')
         })
     }

@@ -4,6 +4,7 @@ import type { IncomingMessage, ServerResponse } from 'node:http'
 import { join } from 'node:path'
 import { text } from 'node:stream/consumers'
 import { type Workspace, WorkspaceError } from 'mountkeep'
+import { messageOf } from '../message.js'
 import { comesFromThePage, hasToken, SECURITY_HEADERS } from './guard.js'
 import { routes } from './routes.js'
 
@@ -68,5 +69,5 @@ export function createHandler(workspace: Workspace, { hosts = [] }: HandlerOptio
 
 function failure(error: unknown): Answer {
   if (error instanceof WorkspaceError) return refusal(409, error.code, error.message)
-  return refusal(500, 'internal', error instanceof Error ? error.message : String(error))
+  return refusal(500, 'internal', messageOf(error))
 }
