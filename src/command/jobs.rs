@@ -11,7 +11,8 @@ use ts_rs::TS;
 
 use super::console::TerminalSize;
 use super::output::{Cursor, MAX_EXCERPT_BYTES};
-use super::tracked_job::{CommandResult, JobInfo, OutputPage, TrackedJob};
+use super::results::{CommandResult, JobInfo, OutputPage};
+use super::tracked_job::TrackedJob;
 use crate::checkout::{Actor, Context, KeptScratch};
 use crate::error::{Code, Result};
 use crate::options::{Abortable, bad_cursor};

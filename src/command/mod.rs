@@ -20,6 +20,7 @@ mod process;
 mod program;
 mod reach;
 mod request;
+mod results;
 #[allow(unsafe_code, reason = "it runs code between fork and exec")]
 mod sandbox;
 mod scope;
@@ -44,7 +45,7 @@ pub use self::process::{Launch, Stage};
 pub use self::program::SearchPath;
 pub use self::reach::writable_folders;
 pub use self::request::{Command, ExecOptions, check_command};
+pub use self::results::{CommandResult, JobInfo, OutputPage};
 pub use self::sandbox::Sandbox;
 pub use self::scope::{Rule, Scope};
 pub use self::split::Pipeline;
-pub use self::tracked_job::{CommandResult, JobInfo, OutputPage};
