@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use ts_rs::TS;
 
 use super::forms::Forms;
+use super::options::CommitOptions;
 use super::repository::{Files, Listing, Repository};
 use crate::boundary::{PassedOver, Reason, Want, work_tree};
 use crate::checkout::{
@@ -17,33 +17,11 @@ use crate::disk;
 use crate::error::{Code, Result};
 use crate::git_program::Git;
 use crate::history::Only;
-use crate::options::{Hashes, MAX_NAME_BYTES, MAX_TEXT_BYTES, MergeOptions, check_length};
+use crate::options::{Hashes, MergeOptions};
 use crate::path::{WorkPath, quoted, within};
 use crate::runs::{Bench, Work, find_runs, unmask};
 use crate::store::{Blob, ConflictKind, Id};
 use crate::text::{self, MergeRules, Sides};
-
-#[derive(Clone, Default, Deserialize, JsonSchema, TS)]
-#[ts(export, optional_fields)]
-pub struct CommitOptions {
-    pub message: String,
-    /// Needed where the changes lie in several repositories.
-    pub mount: Option<String>,
-    /// A branch to make or extend, which leaves HEAD and the index alone. Default: the checked-out one.
-    pub branch: Option<String>,
-    /// Default: git's own configuration.
-    #[ts(inline)]
-    pub author: Option<Author>,
-    #[serde(flatten)]
-    pub merge: MergeOptions,
-}
-
-#[derive(Clone, Deserialize, JsonSchema, TS)]
-#[serde(deny_unknown_fields)]
-pub struct Author {
-    name: String,
-    email: String,
-}
 
 /// With any conflict, or nothing to commit, there is no `commit`.
 #[derive(Default, Serialize, TS)]
@@ -106,35 +84,6 @@ pub fn commit(
         repository.replace_index()?;
     }
     Ok(committing.result)
-}
-
-impl CommitOptions {
-    fn check(&self) -> Result<()> {
-        check_length("message", Some(&self.message), MAX_TEXT_BYTES)?;
-        if self.message.trim().is_empty() || self.message.contains('\0') {
-            return Err(Code::InvalidArgument.error("`message` must say something, and hold no NUL character."));
-        }
-        let is_unfit = |text: &String| {
-            text.trim().is_empty() || text.len() > MAX_NAME_BYTES || text.contains(['\0', '\n', '<', '>'])
-        };
-        match self.author.as_ref().is_some_and(|author| is_unfit(&author.name) || is_unfit(&author.email)) {
-            true => {
-                Err(Code::InvalidArgument.error("`author` needs a name and an email, each one line without < or >."))
-            }
-            false => Ok(()),
-        }
-    }
-
-    /// The author is the committer too, where git knows of nobody.
-    fn as_author<'a>(&self, git: &Git<'a>) -> Result<Git<'a>> {
-        let knows_user = git.ask(&["var", "GIT_COMMITTER_IDENT"])?.is_some();
-        let Some(Author { name, email }) = &self.author else {
-            let why = "Git does not know who you are. Give `author`, or set git's user.name and user.email.";
-            return if knows_user { Ok(git.clone()) } else { Err(Code::InvalidConfig.error(why)) };
-        };
-        let git = git.with("GIT_AUTHOR_NAME", name).with("GIT_AUTHOR_EMAIL", email);
-        Ok(if knows_user { git } else { git.with("GIT_COMMITTER_NAME", name).with("GIT_COMMITTER_EMAIL", email) })
-    }
 }
 
 impl Committing<'_> {

@@ -2,8 +2,10 @@
 
 mod forms;
 mod lines;
+mod options;
 mod repository;
 mod uncommit;
 
-pub use self::lines::{CommitOptions, Committed, commit};
+pub use self::lines::{Committed, commit};
+pub use self::options::CommitOptions;
 pub use self::uncommit::{UncommitOptions, uncommit};
