@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::apply::{FileChange, How};
+use super::apply::How;
 use super::change::{Change, ChangeKind};
 use super::disk_copy::OnDisk;
+use super::file_change::FileChange;
 use super::held::Held;
 use super::plan::{Folders, Mark, Write};
 use super::report::{Pass, Receipt};

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use parking_lot::Mutex;
 
-use super::apply::{FileChange, How, New};
+use super::apply::How;
 use super::blobs::Made;
 use super::carry::{Carried, Step, carry};
 use super::change::Conflict;
 use super::decide::pick;
+use super::file_change::{FileChange, New};
 use super::held::Held;
 use super::report::{Merged, Receipt};
 use super::txn::Txn;
