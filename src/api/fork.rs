@@ -33,7 +33,7 @@ pub fn open_fork(call: &Call, id: &str) -> Result<OpenFork> {
     open.retain(|other, _| state.checkout(other).fork.is_some());
     let checkout = open.entry(id.to_owned()).or_insert_with(|| Arc::new(call.checkout.of_fork(id, &fork))).clone();
     drop(open);
-    // It can still be discarded.
+    // Only a warning: a fork whose overlays cannot be mounted must still open, so that it can be discarded.
     checkout.mount_layers(&fork).unwrap_or_else(|error| call.listeners().warn(&error));
     let directories = fork.mounts.iter().map(|mount| (mount.clone(), fork.folder(mount))).collect();
     let caller = Caller { workspace: call.workspace.clone(), checkout, actor: Actor::Fork(id.to_owned()) };

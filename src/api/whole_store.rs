@@ -35,7 +35,7 @@ pub fn purge(call: &Call, target: PurgeTarget, options: PurgeOptions) -> Result<
     let checkouts = checkouts(call)?;
     let purged = history::purge(call, &call.workspace.upkeep, &checkouts, &unwanted, is_dry_run)?;
     if !is_dry_run {
-        // These have names, and are saved in the store.
+        // The caches hold files' names and are saved in the store, so they could bring back what was purged.
         checkouts.iter().for_each(|cx| *cx.checkout.caches.lock() = Default::default());
         if let Unwanted::Text(needle) = &unwanted {
             call.workspace.commands.jobs.mask(needle);

@@ -18,7 +18,7 @@ use crate::store::{Posted, RunRecord, Runs, Stamp, Standing};
 /// A write follows its claim at once, but the clock that stamps files is coarse.
 const LAST_WRITE_MS: u64 = 100;
 
-/// Each list has places in the list of notices.
+/// Who gets the credit for a change. The numbers are indices into the list of notices.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Credit {
     Disk,

@@ -139,7 +139,7 @@ impl Txn<'_> {
         Ok(Merged { receipt: Receipt { diffs, before, ..Receipt::default() }, conflicts, ..Merged::default() })
     }
 
-    /// What a look found at a path that history is about to overwrite, which history must be able to give back.
+    /// The file at a path that is about to be overwritten. Refuses one that history could not give back afterwards.
     pub fn restorable(&self, path: &WorkPath) -> Result<Option<Blob>> {
         match self.held(path) {
             Held::Opaque(_) if self.given_up.contains(path) => self.tree.get(path),

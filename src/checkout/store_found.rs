@@ -58,7 +58,7 @@ impl Txn<'_> {
                 _ => news.push((path, seen)),
             }
         }
-        // That is the usual case before a write, which then need not ask after commands.
+        // Before a write the disk usually has nothing new, and then the commands' notices need not be read.
         if news.is_empty() {
             return self.store_as(unchanged, label, None, is_whole);
         }

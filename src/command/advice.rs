@@ -122,7 +122,7 @@ impl Advisor {
                 )
             }
             Some((_, Rule::Write)) => return None,
-            // That is the original, of which `advise` tells.
+            // This path is in the fork's original. `advise` has a message of its own for that.
             _ if fork.is_some_and(|fork| fork.source_of(path) != path) => return None,
             Some((place, rule))
                 if rule.hides()

@@ -118,7 +118,7 @@ impl Console {
         let mut state = self.state.lock();
         let is_inside_line = bytes.last().map_or(state.is_inside_line, |last| !b"\r\n".contains(last));
         if ends && self.is_terminal {
-            // Inside a line, the first only hands over what has been typed.
+            // In the middle of a line it takes two Ctrl-Ds: the first only hands over what has been typed.
             bytes.extend(std::iter::repeat_n(END_OF_INPUT, 1 + usize::from(is_inside_line)));
         }
         self.queue(&state, bytes)?;

@@ -198,7 +198,7 @@ impl TrackedJob {
         }
     }
 
-    /// A program that is refused may try again until its time is up.
+    /// A timeout counts as a failure too: a program that the sandbox refuses may retry until its time is up.
     fn advice(&self, advisor: &Advisor, outcome: &Outcome) -> Option<String> {
         let has_failed = outcome.state != JobState::Stopped && outcome.exit_code != Some(0);
         let OutputExcerpt { stdout, stderr, .. } = self.job.summary(MAX_EXCERPT_BYTES);

@@ -178,7 +178,7 @@ impl Committing<'_> {
         }
 
         let changed: Vec<_> = committed.iter().map(|(name, new)| (&self.wanted[name].0, old_at(name), *new)).collect();
-        // Of both sides, since an open run may write more after the preview.
+        // Hash the old and the new file together, since an open run may write more after the preview.
         let hash = |(path, old, new): &(&WorkPath, Option<Blob>, Option<Blob>)| {
             Ok((path.to_string(), Some(Id::of_blob(format!("{old:?} {new:?}").as_bytes())?.to_string())))
         };

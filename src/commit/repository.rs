@@ -202,7 +202,7 @@ impl<'a> Repository<'a> {
         }
         let ids = self.git.line(&["hash-object", "-w", "--no-filters", "--stdin-paths"], names.into())?;
         let mut ids = ids.lines();
-        // As long as the repository's ids. With no parent there is nothing to remove.
+        // A removal needs an id of zeros, as long as the repository's ids. With no parent nothing is removed.
         let none = "0".repeat(self.parent.as_ref().map_or(0, String::len));
         let mut entries: Vec<(u32, &str, &String)> = Vec::new();
         for (path, blob) in files {

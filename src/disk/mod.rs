@@ -1,4 +1,4 @@
-//! Handles on directories, and all that differs between operating systems.
+//! Handles on directories, and all that differs between operating systems in working with files.
 //!
 //! Nothing here follows a link: a name is opened beneath a handle, so a check and a use see the same directory.
 //! Following links is the gate's job, since only it knows the rules.

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::{Dir, native, split_path};
 
-/// Who keeps a path of several names beneath its handle.
+/// How a path of several names is opened without leaving the folder that it starts from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Resolver {

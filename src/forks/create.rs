@@ -143,7 +143,7 @@ impl Making<'_> {
             manifest.add_ignored()?;
         }
         manifest.add_folders(fork.shared.iter().flat_map(WorkPath::ancestors).collect());
-        // The user could not make the folders of its `access`.
+        // Make the missing folders of `access` now, since the fork's user has no right to make them.
         let granted = fork.user.iter().flat_map(|user| user.access.0.iter().flatten());
         let missing = granted
             .filter(|folder| view.gate.folder(folder).is_err() && fork.mounts.iter().any(|it| it == folder.mount()));

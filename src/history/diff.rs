@@ -83,7 +83,7 @@ impl DiffOptions {
             let hunks =
                 (self.hunks == Some(true)).then(|| hunks.map_or_else(|| comparison.hunks(task), Ok)).transpose()?;
             let diff = FileDiff { hunks, ..comparison.diff(detail, task)? };
-            // A short line takes far more memory than its bytes.
+            // Count each line's `String` too, which for a short line is larger than its text.
             let lines = diff.hunks.iter().flatten().flat_map(|hunk| &hunk.text.lines);
             bytes += diff.patch.len() + lines.map(|line| line.len() + size_of::<String>()).sum::<usize>();
             diffs.push(diff);

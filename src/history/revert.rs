@@ -51,7 +51,7 @@ pub fn revert(cx: &Context, version: &str, options: MergeOptions) -> Result<Merg
         steps.retain(|path, _| only.admits(path) && is_changeable(&txn.view, path));
         cx.checkout.store_disk_changes(txn)?;
         let label = Label::new(Source::History, format!("revert {}", short(version.id)));
-        // Which pieces of a run's work some hunks of an undo stand for is not known.
+        // Reverting only some hunks of an undo leaves the run's record alone: they cannot be matched to its work.
         let untoggling = Untoggling::of(txn, options.hunks.is_none().then_some(version).as_slice())?;
         let then = |txn: &mut Txn, version| untoggling.record(txn, version);
         txn.merge(&steps, &settlement, How { then: Some(&then), ..How::of_history(untoggling.label(label)) })

@@ -34,7 +34,7 @@ impl MountTable {
         let leave = move || {
             // SAFETY: this does not unshare the table of descriptors.
             unsafe { unshare_unsafe(flags) }?;
-            // Or what root mounts there would show in the host's table too.
+            // Without this, what root mounts in the new table would show in the host's table too.
             Ok(mount::mount_change(c"/", MountPropagationFlags::DOWNSTREAM | MountPropagationFlags::REC)?)
         };
         let mut maker = Command::new("/bin/sh");
@@ -80,7 +80,7 @@ impl MountTable {
                 mount::fsconfig_set_string(&overlay, option, name.as_c_str())?;
             }
             mount::fsconfig_set_flag(&overlay, c"userxattr")?;
-            // Or unmounting it would sync the whole disk.
+            // Without `volatile`, unmounting the overlay would sync the whole disk.
             mount::fsconfig_set_flag(&overlay, c"volatile")?;
             mount::fsconfig_create(&overlay)?;
             let attributes = MountAttrFlags::MOUNT_ATTR_NODEV | MountAttrFlags::MOUNT_ATTR_NOSUID;

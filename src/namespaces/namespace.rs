@@ -76,7 +76,7 @@ pub(super) fn while_shell_waits<T>(shell: &mut Command, work: impl FnOnce(&str) 
     let said = shell.stdout.take().and_then(|output| BufReader::new(output).lines().next());
     let process = said.and_then(|line| line.ok()?.parse::<u32>().ok()).ok_or(io::ErrorKind::UnexpectedEof);
     let result = process.map_err(io::Error::from).and_then(|id| work(&format!("/proc/{id}")));
-    // This closes its input.
+    // `wait` closes the shell's input first, which lets the shell end.
     _ = shell.wait();
     result
 }

@@ -86,7 +86,7 @@ pub(super) fn extended(lineage: &[Id], more: impl IntoIterator<Item = Id>) -> Ve
     lineage.split_off(lineage.len().saturating_sub(LONGEST_LINEAGE))
 }
 
-/// The others matter only on one machine.
+/// Whether a ref is pushed and pulled. Pinned versions and deleted branches matter only on one machine.
 pub(super) fn travels(name: &str) -> bool {
     name != PINNED_REF && !name.starts_with(DELETED)
 }

@@ -147,7 +147,7 @@ impl Recorder {
         std::mem::replace(&mut recording.trash, next).extent()
     }
 
-    /// Its processes must be gone.
+    /// Seals what is left, and returns what the trace has shown. Call it once the command's processes are gone.
     pub fn finish(&self) -> Traced {
         let Some(mut recording) = self.0.lock().take() else { return Traced::default() };
         let paths = recording.changing.keys().cloned().collect();
@@ -178,7 +178,7 @@ impl Witness for Recorder {
     fn due(&self) -> Option<Instant> {
         let recording = self.0.lock();
         let recording = recording.as_ref()?;
-        // The end of a take-in wakes nobody, so there is a look soon after.
+        // Nothing wakes the listener when `store_ripe` finishes in the background, so poll while it runs.
         let storing =
             if recording.is_storing { Some(Instant::now() + LOOK_WHILE_STORING) } else { recording.sealed.due() };
         recording.next_look.into_iter().chain(storing).min()
@@ -256,7 +256,7 @@ impl Recording {
         Touches::default()
     }
 
-    /// None for what is no place that it could write in a mount.
+    /// The place that the call will reach. None unless that is in a mount, and the command can write there.
     fn reach(&mut self, target: &Target, effect: Effect) -> Option<Place> {
         match resolve(&self.sight, target) {
             Reached::Place(place) => Some(*place).filter(|place| self.author.could_write(place.path())),
@@ -316,7 +316,7 @@ impl Recording {
         })
     }
 
-    /// The command waits for this. Returns whether it was done.
+    /// Takes these files into history while the command's call waits. Returns whether that worked.
     fn store_now(&mut self, paths: &BTreeSet<WorkPath>) -> bool {
         let patience = if self.was_store_busy { SHORT_PATIENCE } else { PATIENCE };
         let cx = Context { task: Arc::new(Task::within(patience)), ..self.cx.clone() };
@@ -461,7 +461,7 @@ impl Recording {
         self.sealed.add(path, stamp, leaf.map_or(0, |meta| meta.size), is_new && leaf.is_some());
     }
 
-    /// On another thread, so that the command goes on meanwhile.
+    /// Takes in the sealed files that are due, on another thread, so that the command goes on meanwhile.
     fn store_ripe(&mut self) {
         let now = Instant::now();
         let planted =
@@ -488,7 +488,7 @@ impl Recording {
     }
 }
 
-/// This thread's. By the clock, a busy machine would make every look seem dear.
+/// This thread's CPU time. By the wall clock, each look for open files would seem costly on a busy machine.
 fn processor_time() -> Duration {
     clock_gettime(ClockId::ThreadCPUTime).try_into().unwrap_or_default()
 }

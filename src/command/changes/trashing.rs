@@ -127,7 +127,7 @@ impl Trashing {
             Some(_) if self.is_in_cache(gate, path) => return false,
             Some(meta) => self.keep(gate, place, &meta, effect).map_or_else(Fate::NotKept, |()| Fate::Kept),
         };
-        // A second name changes the file's stat data.
+        // Stat it again: keeping the file by a hard link has changed its ctime.
         let before =
             if effect == Effect::Remove { place.folder().and_then(|it| it.stat(path.name())).ok() } else { leaf };
         self.watched.insert(path.clone(), Watch { before, fate, only_appends });
@@ -227,7 +227,7 @@ impl Trashing {
             && place.open().is_ok_and(|(file, _)| place.is_live_database(&file) || file.is_open_database())
     }
 
-    /// Older bins make way.
+    /// Whether `bytes` more fit into the trash's budget. It removes other bins, oldest first, to make them fit.
     fn make_room(&mut self, bytes: u64) -> bool {
         let Budget { max_bytes, .. } = self.cx.store().options.budget;
         let Ok((own, path)) = self.bin().map(|bin| (bin.bytes(), bin.path.clone())) else { return true };

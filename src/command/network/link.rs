@@ -110,7 +110,7 @@ impl Loopbacks {
         )))
     }
 
-    /// The error has no reason for another system's back end.
+    /// The error says why this back end cannot be used. It is None for another operating system's back end.
     fn loopback_under(
         &self,
         sandbox: Sandbox,

@@ -142,7 +142,7 @@ impl Gatekeeper {
             Err(Failure::Unreachable(error)) => {
                 text(StatusCode::BAD_GATEWAY, &format!("{destination} cannot be reached: {error}."))
             }
-            // With no answer at all, or a loop that waits for its server would take the refusal for that.
+            // Close with no answer. A script that polls for its server would take any HTTP reply for the server's.
             Err(Failure::Refused(Refusal::NoServer)) => {
                 self.refusals.add(&destination, Refusal::NoServer);
                 return Err(io::ErrorKind::ConnectionRefused.into());

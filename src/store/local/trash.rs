@@ -60,7 +60,7 @@ pub enum Line {
 #[derive(Clone, Debug)]
 pub struct Item {
     pub was: Was,
-    /// None for an empty place, as which it also counts until the command is done with it.
+    /// What the command left there. None if it left nothing, or is not done with the place yet.
     pub left: Option<Stamp>,
 }
 
