@@ -36,7 +36,8 @@ pub struct Git<'a> {
 }
 
 pub struct Ran {
-    pub is_success: bool,
+    /// None if a signal ended it.
+    pub exit_code: Option<i32>,
     pub stdout: Vec<u8>,
     pub stderr: String,
 }
@@ -79,16 +80,16 @@ impl<'a> Git<'a> {
                 Ok(bytes) => break bytes,
             }
         };
-        let is_success = child.wait().map_err(failure)?.success();
+        let status = child.wait().map_err(failure)?;
         self.task.check()?;
         // A connection that ssh keeps for later holds this pipe open.
-        let stderr = stderr.recv_timeout(if is_success { Duration::ZERO } else { 25 * POLL }).unwrap_or_default();
-        Ok(Ran { is_success, stdout, stderr: String::from_utf8_lossy(&stderr).into_owned() })
+        let stderr = stderr.recv_timeout(if status.success() { Duration::ZERO } else { 25 * POLL }).unwrap_or_default();
+        Ok(Ran { exit_code: status.code(), stdout, stderr: String::from_utf8_lossy(&stderr).into_owned() })
     }
 
     pub fn run(&self, args: &[&str], input: Vec<u8>) -> Result<Vec<u8>> {
         let ran = self.try_to(args, input)?;
-        if ran.is_success { Ok(ran.stdout) } else { Err(ran.failure(args[0])) }
+        if ran.is_success() { Ok(ran.stdout) } else { Err(ran.failure(args[0])) }
     }
 
     pub fn line(&self, args: &[&str], input: Vec<u8>) -> Result<String> {
@@ -97,11 +98,19 @@ impl<'a> Git<'a> {
 
     /// None where git says no.
     pub fn ask(&self, args: &[&str]) -> Result<Option<String>> {
-        self.try_to(args, Vec::new()).map(|ran| ran.is_success.then(|| as_line(&ran.stdout)))
+        self.try_to(args, Vec::new()).map(|ran| ran.is_success().then(|| ran.line()))
     }
 }
 
 impl Ran {
+    pub fn is_success(&self) -> bool {
+        self.exit_code == Some(0)
+    }
+
+    pub fn line(&self) -> String {
+        as_line(&self.stdout)
+    }
+
     pub fn failure(&self, subcommand: &str) -> Error {
         let said = without_logins(self.stderr.trim());
         let said = printable(&said[..said.floor_char_boundary(MOST_SAID_BYTES)].replace('\n', " "));
@@ -122,11 +131,38 @@ fn read_apart(stream: Option<impl Read + Send + 'static>) -> mpsc::Receiver<Vec<
     receiver
 }
 
-/// Takes the `user:password@` out of each address in the text. A password may have a `/` that nobody escaped.
+/// Takes the `user:password@` out of each address in the text.
 pub fn without_logins(text: &str) -> String {
     let after_scheme = |(at, part): (usize, &str)| {
         let address = part.split(char::is_whitespace).next().unwrap_or_default();
-        part[address.rfind('@').filter(|_| at > 0).map_or(0, |end| end + 1)..].to_owned()
+        part[if at == 0 { 0 } else { login_length(address) }..].to_owned()
     };
     text.split("://").enumerate().map(after_scheme).collect::<Vec<_>>().join("://")
+}
+
+/// A password may have a `/` that nobody escaped, and a path may have an `@`. So the login ends where a host begins.
+fn login_length(address: &str) -> usize {
+    let begins_with_host = |rest: &str| {
+        let authority = rest.split('/').next().unwrap_or_default();
+        let (name, port) = authority.split_once(':').unwrap_or((authority, "0"));
+        (name.contains('.') || name == "localhost") && !name.contains('@') && port.parse::<u16>().is_ok()
+    };
+    let mut ends = [0].into_iter().chain(address.match_indices('@').map(|(at, _)| at + 1));
+    ends.clone().find(|end| begins_with_host(&address[*end..])).or(ends.next_back()).unwrap_or(0)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_login_goes_and_a_path_stays() {
+        for (given, left) in [
+            ("https://user:secret@example.org/npm/", "https://example.org/npm/"),
+            ("https://first.last:se/cr@et@example.org:8080/", "https://example.org:8080/"),
+            ("https://to/ken@registry/", "https://registry/"),
+            ("https://example.org/feed@Release/npm/", "https://example.org/feed@Release/npm/"),
+            ("url=https://me@mail.org:secret@example.org/feed@Release", "url=https://example.org/feed@Release"),
+        ] {
+            assert_eq!(super::without_logins(given), left);
+        }
+    }
 }

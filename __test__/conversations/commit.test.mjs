@@ -381,3 +381,35 @@ test('the latest commit can be taken back, and what a person has staged stays st
   expect([head(), staged('a'), get('a')]).toEqual([parent, page({ 20: 'staged' }), page({ 5: 'ours', 20: 'staged' })])
   expect(git('status', '--porcelain')).toBe('MM a\n?? new\n')
 })
+
+posix('commits nothing where git cannot tell which files are ignored', async () => {
+  const { dir, run, head } = await project({ '.gitignore': 'secret.log\n' })
+  const before = head()
+  await run.write('work/d/x.txt', 'x\n')
+  await run.write('work/secret.log', 'secret\n')
+  fs.renameSync(join(dir, 'd'), join(dir, 'e'))
+  fs.symlinkSync('e', join(dir, 'd'))
+  expect([(await errorOf(run.commit(AS))).message, head()]).toEqual([expect.stringContaining('symbolic link'), before])
+})
+
+test("uncommit does not take a shallow clone's oldest commit for the first", async () => {
+  const origin = await project()
+  await change(origin.run, 5, 'ours')
+  const { commit } = await origin.run.commit(AS)
+  const dir = scratch()
+  gitIn(dir, 'clone', '--quiet', '--depth=1', '--no-local', origin.dir, '.')
+  const { ws, head } = await on(dir)
+  expect([await codeOf(ws.uncommit(commit, { path: 'work/a' })), head()]).toEqual(['not_found', commit])
+})
+
+posix('a link to another repository leads neither commit nor uncommit into it', async () => {
+  const other = await project({ x: 'x\n' })
+  const before = other.head()
+  const { dir, ws, run } = await project({ 'd/x': 'x\n' })
+  await run.write('work/d/x', 'ours\n')
+  fs.rmSync(join(dir, 'd'), { recursive: true })
+  fs.symlinkSync(other.dir, join(dir, 'd'))
+  await codeOf(run.commit(AS))
+  expect(other.head()).toBe(before)
+  expect([await codeOf(ws.uncommit(before, { path: 'work/d/x' })), other.head()]).toEqual(['stale', before])
+})

@@ -2,45 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use super::repository::{Repository, contents};
+use super::repository::{Repository, contents, fields, with_nuls};
 use crate::checkout::Blobs;
-use crate::error::{Code, Error, Result};
+use crate::error::{Error, Result};
 use crate::store::Blob;
 
 pub struct Forms<'a> {
     repository: &'a Repository<'a>,
     /// The paths with an attribute that can change any content.
     converted: BTreeSet<String>,
-}
-
-fn with_nuls<'p>(paths: impl Iterator<Item = &'p String>) -> Vec<u8> {
-    paths.flat_map(|path| [path, "\0"]).collect::<String>().into()
-}
-
-fn fields(output: &[u8]) -> Vec<String> {
-    String::from_utf8_lossy(output).split_terminator('\0').map(str::to_owned).collect()
-}
-
-impl Repository<'_> {
-    /// A filter is a program, and git may run it on any file when it writes the index.
-    pub fn refuse_own_filters(&self) -> Result<()> {
-        let settings = self.git.ask(&["config", "--show-scope", "--name-only", "--get-regexp", "^filter[.]"])?;
-        if settings.unwrap_or_default().lines().any(|line| line.starts_with("local") || line.starts_with("worktree")) {
-            return Err(Code::CommandNotAllowed.error(
-                "The repository's own settings name a filter, which a command may have written under `writableGit`. \
-                 Move it to your global git settings, or commit with git.",
-            ));
-        }
-        Ok(())
-    }
-
-    /// Those that git does not track, and has been told to ignore.
-    pub fn ignored<'p>(&self, paths: impl Iterator<Item = &'p String>) -> Result<BTreeSet<String>> {
-        // The dot keeps a name that starts with a colon from being read as a pattern.
-        let paths: Vec<String> = paths.map(|path| format!("./{path}")).collect();
-        let ran = self.git.try_to(&["check-ignore", "-z", "--stdin"], with_nuls(paths.iter()))?;
-        Ok(fields(&ran.stdout).iter().map(|path| path.strip_prefix("./").unwrap_or(path).to_owned()).collect())
-    }
 }
 
 impl<'a> Forms<'a> {

@@ -8,8 +8,8 @@ use ts_rs::TS;
 
 use super::forms::Forms;
 use super::options::CommitOptions;
-use super::repository::{Files, Listing, Repository};
-use crate::boundary::{PassedOver, Reason, Want, work_tree};
+use super::repository::{Files, Listing, Repository, top_of};
+use crate::boundary::{PassedOver, Reason, Want};
 use crate::checkout::{
     Carried, Change, Comparison, Conflict, Context, FileDiff, Made, Step, View, carry, compare, joined,
 };
@@ -106,8 +106,9 @@ impl Committing<'_> {
         let mut tops = BTreeSet::new();
         let real = |path: &WorkPath| view.gate.require_available(path.mount()).and_then(|_| view.gate.real_path(path));
         let reals: Vec<String> = steps.keys().map(real).collect::<Result<_>>()?;
-        for ((path, steps), real) in steps.into_iter().zip(&reals) {
-            let top = Path::new(real).parent().and_then(work_tree);
+        let tops_of_files: Vec<_> = steps.keys().map(|path| top_of(view, path)).collect::<Result<_>>()?;
+        for (((path, steps), real), top) in steps.into_iter().zip(&reals).zip(&tops_of_files) {
+            let top = top.as_deref();
             let inside = |top: &Path| Some(within(&disk::slashed(real), &disk::slashed(top.to_str()?))?.to_owned());
             // Steps that cancel out matter only where the first of them have been committed.
             let counts = !cancel_out(&steps);

@@ -1,15 +1,16 @@
 //! The project's repository, through git's plumbing.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
+use crate::boundary::{Probe, work_tree};
 use crate::checkout::{Blobs, View};
 use crate::disk;
 use crate::error::{Code, Error, Result};
 use crate::git_program::Git;
-use crate::path::quoted;
+use crate::path::{WorkPath, quoted};
 use crate::store::{Blob, Id, branch_ref, unique_name};
 use crate::task::Task;
 use crate::text::quote;
@@ -41,8 +42,22 @@ pub struct Listed {
 
 pub type Files = BTreeMap<String, Option<Blob>>;
 
+/// The top of the working tree that a file lies in. A link on the way is not followed: it may lead out of the mount.
+pub fn top_of(view: &View, file: &WorkPath) -> Result<Option<PathBuf>> {
+    let entry = if let Ok(Probe::BeneathLink(link)) = view.gate.probe(file) { link } else { file.clone() };
+    Ok(Path::new(&view.gate.real_path(&entry)?).parent().and_then(work_tree).map(Path::to_owned))
+}
+
 fn failure(error: io::Error) -> Error {
     Error::io(&error, "the repository")
+}
+
+pub(super) fn with_nuls<'p>(paths: impl Iterator<Item = &'p String>) -> Vec<u8> {
+    paths.flat_map(|path| [path, "\0"]).collect::<String>().into()
+}
+
+pub(super) fn fields(output: &[u8]) -> Vec<String> {
+    String::from_utf8_lossy(output).split_terminator('\0').map(str::to_owned).collect()
 }
 
 fn lock_of(index: &Path) -> PathBuf {
@@ -65,7 +80,11 @@ impl<'a> Repository<'a> {
     }
 
     fn open(git: Git<'a>, branch: Option<&str>, scratch: PathBuf) -> Result<Repository<'a>> {
-        let own = PathBuf::from(git.line(&["rev-parse", "--absolute-git-dir"], Vec::new())?);
+        let found = git.try_to(&["rev-parse", "--absolute-git-dir"], Vec::new())?;
+        if !found.is_success() {
+            return Err(Code::InvalidArgument.error(found.failure("rev-parse").message.clone()));
+        }
+        let own = PathBuf::from(found.line());
         let checked_out = git.ask(&["symbolic-ref", "--quiet", "HEAD"])?;
         let other = branch.map(branch_ref).transpose()?.filter(|branch| Some(branch) != checked_out.as_ref());
         disk::create_private_dir(&scratch).map_err(failure)?;
@@ -108,6 +127,30 @@ impl<'a> Repository<'a> {
         })?;
         self.index = Some(index);
         Ok(())
+    }
+
+    /// A filter is a program, and git may run it on any file when it writes the index.
+    fn refuse_own_filters(&self) -> Result<()> {
+        let settings = self.git.ask(&["config", "--show-scope", "--name-only", "--get-regexp", "^filter[.]"])?;
+        if settings.unwrap_or_default().lines().any(|line| line.starts_with("local") || line.starts_with("worktree")) {
+            return Err(Code::CommandNotAllowed.error(
+                "The repository's own settings name a filter, which a command may have written under `writableGit`. \
+                 Move it to your global git settings, or commit with git.",
+            ));
+        }
+        Ok(())
+    }
+
+    /// Those that git does not track, and has been told to ignore.
+    pub fn ignored<'p>(&self, paths: impl Iterator<Item = &'p String>) -> Result<BTreeSet<String>> {
+        // The dot keeps a name that starts with a colon from being read as a pattern.
+        let paths: Vec<String> = paths.map(|path| format!("./{path}")).collect();
+        let ran = self.git.try_to(&["check-ignore", "-z", "--stdin"], with_nuls(paths.iter()))?;
+        // It ends with 1 if none is ignored. Otherwise it has stopped at some path, and says nothing of the later ones.
+        if !matches!(ran.exit_code, Some(0 | 1)) {
+            return Err(ran.failure("check-ignore"));
+        }
+        Ok(fields(&ran.stdout).iter().map(|path| path.strip_prefix("./").unwrap_or(path).to_owned()).collect())
     }
 
     fn with_index(&self, name: &str) -> Git<'a> {

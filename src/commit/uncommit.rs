@@ -7,8 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use ts_rs::TS;
 
-use super::repository::{Files, Listing, Repository};
-use crate::boundary::work_tree;
+use super::repository::{Files, Listing, Repository, top_of};
 use crate::checkout::{Context, Made, Step};
 use crate::error::{Code, Result};
 use crate::git_program::Git;
@@ -30,15 +29,20 @@ pub struct UncommitOptions {
 pub fn uncommit(cx: &Context, id: &str, (git, trusts_settings): (&Path, bool), options: UncommitOptions) -> Result<()> {
     let view = &cx.view()?;
     let path = view.gate.judge_by_name(&options.path, |_| false)?;
-    let real = view.gate.real_path(&path)?;
-    let top = Path::new(&real).parent().and_then(work_tree);
-    let top = top.ok_or_else(|| path.error(Code::InvalidArgument, "lies in no git repository."))?;
+    let top = top_of(view, &path)?.ok_or_else(|| path.error(Code::InvalidArgument, "lies in no git repository."))?;
     let repository = Repository::of(view, Git::new(git, top, &cx.task), options.branch.as_deref(), trusts_settings)?;
     if repository.old.as_deref() != Some(id) {
         let why = "is not the branch's latest commit, so nothing was changed. Use `git revert`.";
         return Err(Code::Stale.error(format!("{} {why}", quoted(id))));
     }
     let parent = repository.git.ask(&["rev-parse", "--quiet", "--verify", &format!("{id}^")])?;
+    let stored = repository.git.line(&["cat-file", "commit", id], Vec::new())?;
+    let mut headers = stored.lines().take_while(|line| !line.is_empty());
+    if parent.is_none() && headers.any(|header| header.starts_with("parent ")) {
+        let why =
+            "has a parent that this shallow clone lacks, so nothing was changed. Run `git fetch --deepen=1` first.";
+        return Err(Code::NotFound.error(format!("{} {why}", quoted(id))));
+    }
     let made = Made::default();
     let bench = Bench { blobs: made.beside(&view.store.objects), task: &cx.task };
     let sides = [repository.committed()?, repository.listing_of(parent.as_deref())?];

@@ -42,7 +42,7 @@ pub fn push(cx: &Context, checkouts: &[Context], program: &Path, remote: &str) -
     })?;
     let Some(refs) = packed else { return Ok(()) };
     let ran = send(&git, remote, &refs, &theirs)?;
-    if !ran.is_success {
+    if !ran.is_success() {
         return Err(if refs_at(&git, remote).is_ok_and(|now| now != theirs) {
             moved_on()
         } else {
