@@ -232,6 +232,27 @@ describe("installs use the user's registry, and leave the user's home as it was"
     expect(fs.readdirSync(env.CARGO_HOME)).toEqual(['config.toml'])
   })
 
+  const pnpmAdd = `${process.execPath} ${join(PACKAGE, 'node_modules/pnpm/bin/pnpm.cjs')} add`
+  confined.for([
+    ['npm', 'that the user has used', 'npm pack', 'npm pack'],
+    ['npm', 'with no cache yet', 'npm pack'],
+    ['pnpm', 'that the user has used', `${pnpmAdd} picocolors`, `${pnpmAdd} commander`],
+    ['pnpm', 'with no store yet', `${pnpmAdd} picocolors`],
+    ['uv', 'with no cache yet', 'uv run --offline --python /usr/bin/python3 python -c pass'],
+  ])('without the preset, %s %s fails, and the note names the preset', async ([name, , script, byUser], { skip }) => {
+    if (name === 'uv') needs({ skip }, 'uv')
+    const registry = await npmRegistry()
+    const home = visibleScratch({
+      '.npmrc': `${npmrc(registry)}fetch-retries=0\n`,
+      'app/package.json': '{ "name": "app", "version": "1.0.0" }',
+      'app/pyproject.toml': '[project]\nname = "app"\nversion = "1"\nrequires-python = ">=3.8"\n',
+    })
+    if (byUser) expect(await inHome(home, { allow: 'any', sandbox: 'none' }, [byUser])).toMatchObject([{ exitCode: 0 }])
+    const [result] = await inHome(home, { allow: 'any', network: { allow: [registry.host] } }, [script])
+    expect(result.exitCode, result.stdout).not.toBe(0)
+    expect(result.note ?? '', result.stdout + result.stderr).toContain("`commands.preset: 'coding'`")
+  })
+
   confined('a read-only run has caches of its own', async () => {
     const { ws } = await openWith('bubblewrap', {}, { commands: { preset: 'coding' } })
     await ws.exec('echo shared > $npm_config_cache/a')

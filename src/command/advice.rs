@@ -13,6 +13,8 @@ const SIGNS_OF_A_MOUNT: &[&str] = &["read-only file system", "erofs", "resource 
 /// Under bubblewrap these are the sandbox's doing only at a hidden file. The last two are git's words for one.
 const SIGNS_OF_A_DENIAL: &[&str] =
     &["permission denied", "not permitted", "eacces", "eperm", "only add regular files", "unsupported file type"];
+/// How npm and Node's `mkdir` tell of a read-only place. They have other causes too, so they count only with such a path.
+const HINTS_OF_A_MOUNT: &[&str] = &["error writing to the directory", "no such file or directory, mkdir"];
 const SIGNS_OF_NO_NETWORK: &[&str] =
     &["unreachable", "resolve host", "name resolution", "eai_again", " enotfound", "enetunreach", "dns error"];
 const SIGNS_OF_NO_SERVER: &[&str] = &["connection refused", "econnrefused", "couldn't connect", "could not connect"];
@@ -86,9 +88,10 @@ impl Advisor {
     fn refused_place(&self, output: &str) -> Option<String> {
         let lines: Vec<&str> = output.lines().collect();
         let says = |at: usize, signs: &[&str]| signs.iter().any(|sign| lines[at].to_ascii_lowercase().contains(sign));
-        let complaints = (0..lines.len()).filter(|at| says(*at, SIGNS_OF_A_MOUNT) || says(*at, SIGNS_OF_A_DENIAL));
+        let tells_of_mount = |at: usize| says(at, SIGNS_OF_A_MOUNT) || says(at, HINTS_OF_A_MOUNT);
+        let complaints = (0..lines.len()).filter(|at| tells_of_mount(*at) || says(*at, SIGNS_OF_A_DENIAL));
         complaints.take(MOST_LINES).find_map(|at| {
-            let is_any_rule = self.sandbox != Sandbox::Bubblewrap || says(at, SIGNS_OF_A_MOUNT);
+            let is_any_rule = self.sandbox != Sandbox::Bubblewrap || tells_of_mount(at);
             let names = lines[at.saturating_sub(2)..=at].iter().rev().flat_map(|line| names_in(line));
             let paths = names.map(|name| self.source_of(without_dots(&self.cwd.join(name))));
             paths
@@ -145,7 +148,7 @@ impl Advisor {
             _ if in_mount(path).is_some() => {
                 format!("{} is read-only, by its mount's `mode` or `protect`, or by the run's `access`.", name(path))
             }
-            _ if !self.has_preset && path.iter().any(|name| CACHE_NAMES.iter().any(|cache| name == *cache)) => format!(
+            _ if !self.has_preset && is_for_caches(path) => format!(
                 "{} is read-only. The host can give commands caches of their own with `commands.preset: 'coding'`, or \
                  grant it with `commands.writable`.",
                 name(path)
@@ -163,6 +166,10 @@ fn names_in(line: &str) -> impl Iterator<Item = &str> {
     let before_reason = line.rsplit_once(": ").and_then(|(start, _)| start.rsplit_once(' ')).map(|(_, word)| word);
     let bare = before_reason.filter(|word| !word.ends_with(['\'', '"', '`', '’']));
     in_quotes.chain(words().filter(|word| word.contains('/'))).chain(bare).filter(|name| !name.is_empty())
+}
+
+fn is_for_caches(path: &Path) -> bool {
+    path.ends_with(".local/share") || path.iter().any(|name| CACHE_NAMES.iter().any(|cache| name == *cache))
 }
 
 fn without_dots(path: &Path) -> PathBuf {
