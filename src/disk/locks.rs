@@ -15,7 +15,7 @@ use super::{Dir, Kind, Meta, system};
 /// With more parked descriptors than this, those that are not locked at the moment are closed.
 const MAX_PARKED: usize = 64;
 const SQLITE_MAGIC: &[u8; 16] = b"SQLite format 3\0";
-const SQLITE_COMPANIONS: [&str; 3] = ["-wal", "-shm", "-journal"];
+pub const SQLITE_COMPANIONS: [&str; 3] = ["-wal", "-shm", "-journal"];
 
 /// By device and inode. Locks belong to the process, so this does too.
 static PARKED: Mutex<Vec<(FileId, File)>> = Mutex::new(Vec::new());

@@ -39,7 +39,7 @@ pub use finish::finish_file;
 use linux as native;
 #[cfg(target_os = "linux")]
 pub use linux::{attributes_of, is_held_by_a_process, restore_attributes};
-pub use locks::{Reader, close_unlocked_files};
+pub use locks::{Reader, SQLITE_COMPANIONS, close_unlocked_files};
 #[cfg(all(unix, not(target_os = "linux")))]
 use macos as native;
 pub use meta::{Identity, Kind, Meta};

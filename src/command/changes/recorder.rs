@@ -23,7 +23,7 @@ use crate::checkout::{Change, ChangeKind, Context};
 use crate::command::process::Launch;
 use crate::command::process::trace::{Answer, Call, Effect, Processes, Target, Thread, Witness};
 use crate::disk::{Kind, Meta};
-use crate::error::Code;
+use crate::error::{Code, Result};
 use crate::path::WorkPath;
 use crate::store::{Author, Notice, RunRecord, Stamp, Standing, Word};
 use crate::task::Task;
@@ -85,11 +85,11 @@ impl Recorder {
         author: &Author,
         notice: Arc<Notice>,
         bin_name: String,
-    ) -> Option<Arc<Recorder>> {
-        let view = cx.view().ok()?;
+    ) -> Result<Arc<Recorder>> {
+        let view = cx.view()?;
         let run = author.run.as_ref().and_then(|(id, _)| view.run(id).ok());
         let since_ms = run.as_ref().map_or(author.started_at, |run| run.started_at);
-        let sight = Sight::of(cx).ok()?;
+        let sight = Sight::of(cx)?;
         let recorder = Arc::new_cyclic(|recorder| {
             Recorder(Mutex::new(Some(Recording {
                 recorder: recorder.clone(),
@@ -115,7 +115,7 @@ impl Recorder {
             })))
         });
         launch.witness = Some(recorder.clone());
-        Some(recorder)
+        Ok(recorder)
     }
 
     /// Returns what it has done so far.

@@ -48,8 +48,7 @@ impl ChangeTracker {
         let cx = if is_fork { cx.unabortable() } else { cx.as_host().unabortable() };
         let bin_name = run.map_or_else(|| format!("host-{}", unique_name()), RunRecord::bin_name);
         let traced = notice.clone().filter(|_| author.is_traced);
-        let recorder = traced.and_then(|notice| Recorder::attach(launch, &cx, &author, notice, bin_name.clone()));
-        Ok(ChangeTracker {
+        let mut tracker = ChangeTracker {
             cx,
             author,
             bin_name,
@@ -58,8 +57,11 @@ impl ChangeTracker {
             is_job: false,
             has_ended: false,
             notice,
-            recorder,
-        })
+            recorder: None,
+        };
+        let attach = |notice| Recorder::attach(launch, &tracker.cx, &tracker.author, notice, tracker.bin_name.clone());
+        tracker.recorder = traced.map(attach).transpose()?;
+        Ok(tracker)
     }
 
     /// Whether an untraced command of another run is in the foreground where this untraced one can write.

@@ -10,7 +10,7 @@ use super::effects::Displaced;
 use crate::boundary::{Found, Gate, NoDrafts, Place};
 use crate::checkout::Context;
 use crate::command::process::trace::Effect;
-use crate::disk::{Kind, Meta};
+use crate::disk::{self, Kind, Meta};
 use crate::error::Code;
 use crate::path::WorkPath;
 use crate::store::{Bin, Budget, Item, Line, Stamp, Was, cost_of};
@@ -18,7 +18,6 @@ use crate::store::{Bin, Budget, Item, Line, Stamp, Was, cost_of};
 /// A file that is only opened for writing may never be written, so a larger one is not copied for that.
 const MOST_BYTES_FOR_AN_EDIT: u64 = 64 << 20;
 const CACHE_TAG: &str = "CACHEDIR.TAG";
-const SQLITE_COMPANIONS: [&str; 3] = ["-wal", "-shm", "-journal"];
 
 pub struct Trashing {
     cx: Context,
@@ -221,7 +220,8 @@ impl Trashing {
     /// A copy of a database that is in use may not be whole. The command's own use begins after its first open.
     fn is_others_database(&self, place: &Place) -> bool {
         let name = place.path().name();
-        let database = SQLITE_COMPANIONS.iter().find_map(|ending| place.path().parent().zip(name.strip_suffix(ending)));
+        let database =
+            disk::SQLITE_COMPANIONS.iter().find_map(|ending| place.path().parent().zip(name.strip_suffix(ending)));
         let watch = database.and_then(|(folder, name)| self.watched.get(&folder.join(name)));
         !watch.is_some_and(|watch| matches!(watch.fate, Fate::Kept | Fate::KeptEarlier))
             && place.open().is_ok_and(|(file, _)| place.is_live_database(&file) || file.is_open_database())
