@@ -19,6 +19,18 @@ test('a result that would be too large is refused, and changes nothing', async (
   expect(tree(dir)).toEqual({ f: 'a'.repeat(MIB) })
 })
 
+test('so is one that would take gigabytes', async () => {
+  const { ws } = await openWork({ f: 'a'.repeat(9e6) })
+  expect(await codeOf(ws.edit('work/f', 'a', 'b'.repeat(1000), { replaceAll: true }))).toBe('too_large')
+})
+
+test('the grep tool gives one page where every line matches and has 1,000 of context', async () => {
+  const { ws } = await openWork({ f: SHAPES['unique lines, shuffled'](9e6)[0] })
+  const text = await textOf(ws, 'grep', { pattern: '^', '-C': 1000 })
+  expect(text).toMatch(/^work\/f:1:10000000\n[^]*\nContinue with: grep /)
+  expect(text.length).toBeLessThanOrEqual(24_000)
+})
+
 test('each string that is stored has a limit, which its refusal states', async () => {
   const { ws } = await openWork()
   const run = await ws.startRun()
@@ -63,7 +75,23 @@ test('a line that a pattern would take minutes over is reported, and other files
   })
 })
 
+test.for([
+  ['one long line', (text) => text, ['aborted', 'ok']],
+  ['many lines', (text) => text.replaceAll(/.{9000}/g, '$&\n'), ['aborted']],
+])('such a search of %s ends at its signal', async ([, shape, endings]) => {
+  const { ws } = await openWork({ f: shape(SHAPES['one long line'](9e6)[0]) })
+  expect(await codeOf(ws.grep('a[ab]{5000}[cd]', { signal: AbortSignal.timeout(100) }))).toBeOneOf(endings)
+})
+
 describe('a diff', () => {
+  test('has hunks for at most a million changed lines of a file', async () => {
+    const { ws } = await openWork()
+    const run = await ws.startRun()
+    await run.write('work/f', '\n'.repeat(1_000_001))
+    expect(await codeOf(run.diff({ hunks: true }))).toBe('too_large')
+    expect(await run.diff({ stat: true })).toMatchObject([{ added: 1_000_001 }])
+  })
+
   test.for(['workspace', 'run', 'fork'])('of a %s takes `path` and `stat`', async (kind) => {
     const { ws, first } = await synced({ 'work/a/x': '1\n', 'work/a/y': '1\n', 'work/ab': '1\n' })
     const handle = await { workspace: () => ws, run: () => ws.startRun(), fork: () => ws.fork() }[kind]()

@@ -13,6 +13,8 @@ use crate::text::{HunkText, Pieces};
 
 const PATH_DIGITS: usize = 8;
 const HUNK_DIGITS: usize = 16;
+/// Of one file. Each becomes a string of its own, in the core and again in JavaScript.
+const MAX_CHANGED_LINES: usize = 1_000_000;
 
 pub struct Cut<'a> {
     path: &'a WorkPath,
@@ -55,6 +57,11 @@ impl<'a> Cut<'a> {
 
     /// An id goes by the hunk's changed lines and its place in the new text. So taking one hunk spoils no other's id.
     pub fn shown(&self) -> Result<Vec<Hunk>> {
+        if self.pieces.as_ref().is_some_and(|pieces| pieces.changed_lines() > MAX_CHANGED_LINES) {
+            let why =
+                "has over 1,000,000 changed lines, the limit for hunks. Leave `hunks` out, or name another `path`.";
+            return Err(self.path.error(Code::TooLarge, why));
+        }
         let of_path = digits(self.path.as_str().as_bytes(), PATH_DIGITS)?;
         let show = |hunk: &Range<usize>| {
             let text = self.pieces.as_ref().map_or_else(HunkText::default, |pieces| pieces.show(hunk.clone()));

@@ -20,6 +20,8 @@ const MOST_RENAME_CANDIDATES: usize = 100;
 /// Of the versions that one thread holds at once.
 const MOST_BYTES_PER_TURN: usize = 4 << 20;
 const MOST_VERSIONS_PER_TURN: usize = 32;
+/// Of all threads together, since a line takes some 60 bytes however short it is.
+const MOST_LINES_AT_ONCE: usize = 4_000_000;
 
 #[derive(Clone, Default, Deserialize, JsonSchema, TS)]
 #[ts(export, optional_fields)]
@@ -81,7 +83,9 @@ pub fn blame(cx: &Context, given: &str, options: BlameOptions) -> Result<Vec<Bla
     let mut restored: foldhash::HashMap<Option<Id>, Option<Vec<u32>>> =
         stages.iter().filter(|stage| brings_back(&stage.commit)).map(|stage| (stage.content(), None)).collect();
     let turns: Vec<usize> = (0..stages.len()).step_by(per_turn).collect();
-    for round in turns.chunks(2 * rayon::current_num_threads()) {
+    let lines_per_turn = (text::count_newlines(&bytes) + 1) * per_turn;
+    let turns_at_once = (MOST_LINES_AT_ONCE / lines_per_turn).clamp(1, 2 * rayon::current_num_threads());
+    for round in turns.chunks(turns_at_once) {
         let edits: Vec<Vec<LineEdit>> = pool::for_reads(|| round.par_iter().map(edits_from).collect::<Result<_>>())?;
         cx.task.check()?;
         for (at, edit) in (round[0]..).zip(edits.iter().flatten()) {

@@ -49,6 +49,11 @@ impl<'a> Pieces<'a> {
         self.changes.len()
     }
 
+    /// Those that are removed, and those that are added.
+    pub fn changed_lines(&self) -> usize {
+        self.changes.iter().map(|change| change.old.len() + change.new.len()).sum()
+    }
+
     /// The old text with only some of the pieces.
     pub fn with(&self, is_taken: impl Fn(usize) -> bool) -> Vec<u8> {
         let mut text = Vec::new();
