@@ -37,3 +37,36 @@ describe.each(['never', 'always'])('with watch: %s', (watch) => {
     expect((await ws.sync()).changes.map(({ path }) => path)).toEqual(paths)
   })
 })
+
+describe('what no walk lists', () => {
+  async function quietly(ws) {
+    await sleep(100)
+    await ws.sync()
+    expect((await ws.sync()).changes).toEqual([])
+  }
+  const changed = async (ws) => (await ws.sync()).changes.map(({ path }) => path)
+
+  test('an edit of a .gitignore that ignores itself is seen', async () => {
+    const { dir, ws } = await openWork({ 'venv/.gitignore': '*\n', 'venv/kept': 'x' })
+    await quietly(ws)
+    fs.writeFileSync(join(dir, 'venv/.gitignore'), '.*\n')
+    expect(await changed(ws)).toEqual(['work/venv/kept'])
+  })
+
+  test('an edit of an ignored file that a tool wrote is seen', async () => {
+    const { dir, ws } = await openWork({ '.gitignore': 'dist\n', 'dist/': '' })
+    await ws.write('work/dist/out', 'one')
+    await quietly(ws)
+    fs.writeFileSync(join(dir, 'dist/out'), 'two')
+    expect(await changed(ws)).toEqual(['work/dist/out'])
+  })
+
+  test('a link is taken in once it no longer leads to a left-out file', async () => {
+    const files = { '.gitignore': 'dist\n', '.env': 'x', plain: '', 'dist/hop': { link: '../.env' }, link: { link: 'dist/hop' } }
+    const { dir, ws } = await openWork(files, { exclude: ['.env'] })
+    await quietly(ws)
+    fs.rmSync(join(dir, 'dist/hop'))
+    fs.symlinkSync('../plain', join(dir, 'dist/hop'))
+    expect(await changed(ws)).toEqual(['work/link'])
+  })
+})

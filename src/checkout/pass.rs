@@ -67,7 +67,7 @@ pub struct ScanCaches {
 impl ScanCaches {
     /// What a pass over the whole mount would report, if it is sure to find no change.
     pub fn unchanged(&mut self, view: &View, mount: &str, task: &Task) -> Option<PassedOver> {
-        let clean_scan = self.clean_scans.remove(mount).filter(|clean_scan| clean_scan.still_holds(view, mount))?;
+        let clean_scan = self.clean_scans.remove(mount).filter(|it| it.still_holds(view, mount, &self.stats))?;
         task.progress(clean_scan.footprint.file_count(), Some(clean_scan.footprint.file_count()));
         Some(self.clean_scans.entry(mount.to_owned()).or_insert(clean_scan).passed_over.clone())
     }
@@ -299,7 +299,6 @@ impl Scanner<'_> {
             drafted.into_iter().filter(|path| self.view.gate.tracks(path) && !is_unlisted(path)).map(Job::Stray),
         );
 
-        // A file that the walk did not meet is in no folder that could vouch for it, unless it is simply gone.
         let strays: Vec<WorkPath> =
             jobs.iter().filter_map(|job| if let Job::Stray(path) = job { Some(path.clone()) } else { None }).collect();
         self.progress.1.fetch_add(known + jobs.len(), Ordering::Relaxed);
@@ -322,10 +321,7 @@ impl Scanner<'_> {
             }
             scanned.oversize.push(path.clone());
         }
-        let is_unsure = scanned.seen.values().any(|seen| matches!(seen, OnDisk::Unknown(_) | OnDisk::HiddenLink(_)))
-            || strays.iter().any(|path| !matches!(scanned.seen.get(path), Some(OnDisk::Absent { .. })));
-        scanned.clean_scan.take_if(|_| is_unsure);
-        scanned.clean_scan.iter_mut().for_each(|clean_scan| clean_scan.passed_over = walked.passed_over.clone());
+        scanned.clean_scan = scanned.clean_scan.and_then(|it| it.completed(&scanned.seen, strays, &walked.passed_over));
         if let Some(watching) = self.watching {
             for (path, (_, id)) in files.iter_mut().filter(|(_, (kind, id))| *kind == Kind::File && id.is_none()) {
                 *id = if let Some(OnDisk::Blob(blob)) = scanned.seen.get(path) { Some(blob.id) } else { None };

@@ -90,7 +90,7 @@ pub(super) fn has_unmerged_work(cx: &Context, lock: &Lock) -> Result<bool> {
         let has_new_large_file =
             files.any(|meta| meta.size > mount.max_file_size() && meta.ctime_ns >= fork.made_at_ns);
         let has_new_fence = !walked.fences.iter().all(|place| is_ours(fork, place));
-        if has_new_large_file || has_new_fence || walked.met_hidden_link || walked.met_unignored_outsider {
+        if has_new_large_file || has_new_fence || !walked.hidden_links.is_empty() || walked.met_unignored_outsider {
             return Ok(true);
         }
     }

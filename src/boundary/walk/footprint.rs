@@ -9,7 +9,8 @@ use crate::boundary::gate::Gate;
 use crate::boundary::mount::Mount;
 use crate::boundary::overlay::NoDrafts;
 use crate::boundary::repositories::RepositoriesMet;
-use crate::disk::{Kind, Meta};
+use crate::boundary::rules::{GITIGNORE, MAX_GITIGNORE_BYTES};
+use crate::disk::{Dir, Kind, Meta};
 use crate::path::WorkPath;
 use crate::pool;
 
@@ -18,12 +19,16 @@ pub struct Footprint {
     fences: Vec<WorkPath>,
     repositories: RepositoriesMet,
     folders: Vec<FolderStats>,
+    /// Whether a link is passed over depends on other files than itself.
+    hidden_links: Vec<WorkPath>,
 }
 
 struct FolderStats {
     path: WorkPath,
     meta: Meta,
     files: Vec<(Box<str>, Meta)>,
+    /// The text of a `.gitignore` that is not among `files`, because it is itself ignored or left out.
+    unlisted_gitignore: Option<Vec<u8>>,
 }
 
 impl Footprint {
@@ -39,26 +44,31 @@ impl Footprint {
         let settled = |meta: Option<Meta>| meta.filter(|meta| meta.was_settled_at(began_at_ms));
         let mut folders = entered
             .into_iter()
-            .map(|(path, meta)| Some(FolderStats { path, meta: settled(meta)?, files: Vec::new() }))
+            .map(|(path, meta)| {
+                Some(FolderStats { path, meta: settled(meta)?, files: Vec::new(), unlisted_gitignore: None })
+            })
             .collect::<Option<Vec<_>>>()?;
         folders.sort_unstable_by(|a, b| a.path.cmp(&b.path));
         let mut at = 0;
-        let mut gitignores = 0;
         for entry in walked.entries.iter().filter(|entry| entry.kind != Kind::Dir) {
             let (parent, name) = entry.path().as_str().rsplit_once('/')?;
             if folders.get(at)?.path.as_str() != parent {
                 at = folders.binary_search_by(|folder| folder.path.as_str().cmp(parent)).ok()?;
             }
             folders[at].files.push((name.into(), settled(entry.meta)?));
-            gitignores += usize::from(name == ".gitignore" && entry.kind == Kind::File && mount.uses_gitignore());
         }
-        let is_all_known =
-            walked.incomplete.is_empty() && !walked.met_hidden_link && gitignores == walked.gitignores.len();
-        is_all_known.then(|| Footprint {
+        for (path, text) in &walked.gitignores {
+            let at = folders.binary_search_by(|folder| folder.path.cmp(path)).ok()?;
+            if !folders[at].files.iter().any(|(name, _)| &**name == GITIGNORE) {
+                folders[at].unlisted_gitignore = Some(text.clone());
+            }
+        }
+        walked.incomplete.is_empty().then(|| Footprint {
             mount: mount.clone(),
             fences: gate.fenced_in(mount.name()).cloned().collect(),
             repositories: walked.repositories.clone(),
             folders,
+            hidden_links: walked.hidden_links.clone(),
         })
     }
 
@@ -69,18 +79,27 @@ impl Footprint {
     /// It lists no folder, but looks at every file.
     pub fn still_holds(&self, gate: &Gate) -> bool {
         let name = self.mount.name();
-        let Ok(dir) = gate.root(name) else { return false };
+        let Ok(root) = gate.root(name) else { return false };
         let is_same_setting = gate.find(name).is_some_and(|mount| Arc::ptr_eq(mount, &self.mount))
             && gate.fenced_in(name).eq(&self.fences)
-            && self.repositories.still_hold(gate);
-        let is_same = |folder: &FolderStats| {
-            let Ok(dir) = dir.open_beneath(&folder.path.rel()) else { return false };
-            dir.meta().is_ok_and(|meta| meta == folder.meta)
-                && folder.files.iter().all(|(name, known)| {
-                    dir.stat(name).is_ok_and(|meta| meta == *known)
-                        && (known.kind != Kind::Link || !gate.link_is_hidden(&folder.path.join(name), &NoDrafts))
-                })
+            && self.repositories.still_hold(gate)
+            && self.hidden_links.iter().all(|link| gate.link_is_hidden(link, &NoDrafts));
+        is_same_setting && pool::for_passes(|| self.folders.par_iter().all(|folder| folder.still_holds(gate, root)))
+    }
+}
+
+impl FolderStats {
+    fn still_holds(&self, gate: &Gate, root: &Dir) -> bool {
+        let Ok(dir) = root.open_beneath(&self.path.rel()) else { return false };
+        let is_same_file = |(name, known): &(Box<str>, Meta)| {
+            dir.stat(name).is_ok_and(|meta| meta == *known)
+                && (known.kind != Kind::Link || !gate.link_is_hidden(&self.path.join(name), &NoDrafts))
         };
-        is_same_setting && pool::for_passes(|| self.folders.par_iter().all(is_same))
+        let is_same_gitignore = |known: &Vec<u8>| {
+            dir.read_regular(GITIGNORE, MAX_GITIGNORE_BYTES).is_ok_and(|text| text.as_ref() == Some(known))
+        };
+        dir.meta().is_ok_and(|meta| meta == self.meta)
+            && self.files.iter().all(is_same_file)
+            && self.unlisted_gitignore.as_ref().is_none_or(is_same_gitignore)
     }
 }

@@ -57,7 +57,8 @@ pub struct Walked {
     pub hidden: Vec<WorkPath>,
     /// Where it met a `.git`, another mount or the workspace's own folders.
     pub fences: Vec<WorkPath>,
-    pub met_hidden_link: bool,
+    /// The links that it passed over, because their text names a left-out file.
+    pub hidden_links: Vec<WorkPath>,
     /// Whether it passed over something that no rule ignores, for being left out or for its name.
     pub met_unignored_outsider: bool,
     /// The temporary files of changes that it met.
@@ -97,7 +98,7 @@ impl Walked {
         self.incomplete.append(&mut other.incomplete);
         self.hidden.append(&mut other.hidden);
         self.fences.append(&mut other.fences);
-        self.met_hidden_link |= other.met_hidden_link;
+        self.hidden_links.append(&mut other.hidden_links);
         self.met_unignored_outsider |= other.met_unignored_outsider;
         self.temps.append(&mut other.temps);
         self.gitignores.append(&mut other.gitignores);

@@ -188,8 +188,8 @@ impl<'a> Walk<'a> {
             Kind::Special => walked.passed_over.add(entry.path.mount(), Reason::SpecialFile),
             Kind::Link if self.gate.link_is_hidden(&entry.path, self.overlay) => {
                 walked.passed_over.add(entry.path.mount(), Reason::OutsideInclude);
-                walked.hidden.push(entry.path);
-                walked.met_hidden_link = true;
+                walked.hidden.push(entry.path.clone());
+                walked.hidden_links.push(entry.path);
             }
             _ => walked.entries.push(entry),
         }
