@@ -1,5 +1,6 @@
 import { encodeArguments } from './argument.js'
 import { type Control, controlFor } from './control.js'
+import { withDeferredChanges } from './deferred.js'
 import { toWorkspaceError, withWorkspaceErrors } from './error.js'
 import { checkObject, encodeOptions, type Fields } from './request.js'
 import { checkRequestSize } from './size.js'
@@ -29,7 +30,8 @@ export class Channel<Native extends { largestFile(): number }> {
         args.push(encodeOptions(options, positional))
         control = controlFor(options)
       }
-      return await Reflect.apply(this.native[name] as AsyncMethod, this.native, [...args, control?.native])
+      const method = this.native[name] as AsyncMethod
+      return withDeferredChanges(await Reflect.apply(method, this.native, [...args, control?.native]))
     } catch (thrown) {
       throw toWorkspaceError(thrown)
     } finally {

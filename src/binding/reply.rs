@@ -4,27 +4,59 @@ use std::marker::PhantomData;
 
 use napi::bindgen_prelude::{Buffer, Either, Env, Function, JsObjectValue, Object, ToNapiValue, Unknown};
 use napi::{JsValue, sys};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 
 use crate::error::Error;
 use crate::files::{DiskFile, Image, Text};
 
+/// Parsing this much JSON holds the event loop for about a millisecond.
+const LONG_BYTES: usize = 128 << 10;
+
 /// Arrives as the value itself. It crosses as one JSON text, which is quicker than building many small objects.
-pub struct Reply<T>(String, PhantomData<fn() -> T>);
+pub struct Reply<T> {
+    json: String,
+    /// The JSON of a long list of `changes`. Few callers read one, so `js/deferred.ts` parses it only when they do.
+    long_changes: Option<Vec<u8>>,
+    value: PhantomData<fn() -> T>,
+}
 
 /// A reply with a file's content. The content is set as a property afterwards, so it is never escaped as JSON.
 pub struct WithContent<T>(Reply<T>, &'static str, Either<String, Buffer>);
 
 impl<T> Reply<T> {
     fn of(value: &impl Serialize) -> Reply<T> {
-        Reply(serde_json::to_string(value).expect("every result has only strings for keys"), PhantomData)
+        let mut json = serde_json::to_string(value).expect("every result has only strings for keys");
+        let long_changes = take_long_changes(&mut json);
+        Reply { json, long_changes, value: PhantomData }
     }
 
     fn parsed<'env>(self, env: &'env Env) -> napi::Result<Unknown<'env>> {
         let json: Object = env.get_global()?.get_named_property("JSON")?;
         let parse: Function<'env, String, Unknown<'env>> = json.get_named_property("parse")?;
-        parse.call(self.0)
+        let value = parse.call(self.json)?;
+        if let Some(changes) = self.long_changes {
+            value.coerce_to_object()?.set_named_property("changes", Buffer::from(changes))?;
+        }
+        Ok(value)
     }
+}
+
+/// Leaves `null` in their place.
+fn take_long_changes(json: &mut String) -> Option<Vec<u8>> {
+    #[derive(Deserialize)]
+    struct WithChanges<'a> {
+        #[serde(borrow)]
+        changes: &'a RawValue,
+    }
+    if json.len() < LONG_BYTES || !json.starts_with('{') {
+        return None;
+    }
+    let changes = serde_json::from_str::<WithChanges>(json).ok()?.changes.get();
+    let start = changes.as_ptr().addr() - json.as_ptr().addr();
+    let taken = changes.as_bytes().to_vec();
+    json.replace_range(start..start + taken.len(), "null");
+    Some(taken)
 }
 
 impl<T: Serialize> From<T> for Reply<T> {
