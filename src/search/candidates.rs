@@ -30,15 +30,20 @@ pub(super) struct Candidates<'a> {
 }
 
 impl Candidates<'_> {
-    /// All that matters and maybe more, in no order.
+    /// The files and links that `admits` accepts, in no order.
     pub fn find(&self) -> Result<Walked> {
         if let Some(proven) = self.proven()?
             && let Some(mut walked) = self.look_again(&proven.changed)?
         {
+            walked.entries.retain(|entry| self.takes(entry));
             self.add_unchanged(&proven, &mut walked.entries);
             return Ok(walked);
         }
         self.walk_all()
+    }
+
+    fn takes(&self, entry: &WalkEntry) -> bool {
+        entry.kind != Kind::Dir && (self.admits)(entry.path())
     }
 
     /// The catalog, with the outermost paths beneath the place where it may be wrong or a draft lies over it.
@@ -106,6 +111,7 @@ impl Candidates<'_> {
         let walk = Walk { stat: need.is_some(), ..self.walk };
         let place = self.place;
         let mut walked = pool::for_reads(|| walk.run(place))?;
+        walked.entries.retain(|entry| self.takes(entry));
         // A pass locks the cache while it runs. Rather than wait for it, search without the index.
         let Some(((need, index), caches)) = need.and_then(|need| Some((need, self.cx.checkout.caches.try_lock()?)))
         else {
@@ -115,7 +121,7 @@ impl Candidates<'_> {
         let filtering = index.start_filtering(need);
         let limit = self.view.gate.mount(place.path().mount())?.max_file_size();
         walked.entries.retain(|entry| match entry.meta {
-            Some(meta) if meta.kind == Kind::File && meta.size <= limit && (self.admits)(entry.path()) => filtering
+            Some(meta) if meta.kind == Kind::File && meta.size <= limit => filtering
                 .may_match([stats, searched].iter().find_map(|known| known.get(entry.path(), &meta)), || entry.clone()),
             _ => true,
         });

@@ -4,7 +4,7 @@ mod candidates;
 mod grep;
 mod index;
 mod list;
-mod matching;
+pub mod matching;
 mod query;
 
 pub use self::grep::*;

@@ -101,9 +101,10 @@ impl<'a> Query<'a> {
 
     pub fn admits(&self, path: &WorkPath, is_dir: bool, scope: &WorkPath) -> bool {
         let Some(glob) = &self.glob else { return true };
-        let rest = path.within(scope).filter(|rest| !rest.is_empty()).unwrap_or(path.name());
-        let is_in_mount = self.mount.as_ref().is_none_or(|mount| mount.as_str() == path.mount());
-        !is_dir && (is_in_mount && glob.is_match(rest)) != self.is_negated
+        let is_match = glob.may_end(path.as_str())
+            && self.mount.as_ref().is_none_or(|mount| mount.as_str() == path.mount())
+            && glob.is_match(path.within(scope).filter(|rest| !rest.is_empty()).unwrap_or_else(|| path.name()));
+        !is_dir && is_match != self.is_negated
     }
 
     /// The file or folder that the glob names outright. A search that starts there reaches it even if it is ignored.
@@ -206,8 +207,7 @@ fn gather(cx: &Context, view: &View, given: &str, query: &Query, found: &mut Ite
         (false, false) => walk.run(&place),
     }?;
     found.incomplete.append(&mut walked.incomplete);
-    let entries = walked.entries.into_iter().filter(|entry| query.admits(entry.path(), entry.kind == Kind::Dir, scope));
-    found.items.extend(entries.map(|entry| {
+    found.items.extend(walked.entries.into_iter().map(|entry| {
         match view.draft(entry.path()).filter(|_| entry.drafted && entry.kind != Kind::Dir) {
             Some(Draft { work: Some(blob), since, .. }) => Item::Stored(entry.into_path(), blob, since),
             _ => Item::Disk(entry),

@@ -16,6 +16,7 @@ use regex_syntax::hir::{Hir, HirKind};
 const STEPS_AT_ONCE: usize = 10_000_000;
 /// A line cannot be searched in parts, so it may take a few times as long.
 const MOST_STEPS: usize = 5 * STEPS_AT_ONCE;
+const NARROW: usize = 200;
 
 pub struct Cost {
     width: usize,
@@ -40,13 +41,22 @@ impl Cost {
         if text.len().saturating_mul(self.width) <= MOST_STEPS {
             return Ok(());
         }
-        let Some(dfa) = self.quick_engine.get_or_init(|| self.build()) else { return Ok(()) };
+        let Some(dfa) = self.quick_engine() else { return Ok(()) };
         match dfa.try_search_fwd(&mut dfa.create_cache(), &Input::new(text)) {
             Err(error) if matches!(error.kind(), MatchErrorKind::GaveUp { .. }) => {
                 Err(io::ErrorKind::FileTooLarge.into())
             }
             _ => Ok(()),
         }
+    }
+
+    /// Whether it is quick to work out the automaton's states ahead of a search.
+    pub fn is_narrow(&self) -> bool {
+        self.width <= NARROW
+    }
+
+    pub fn quick_engine(&self) -> Option<&DFA> {
+        self.quick_engine.get_or_init(|| self.build()).as_ref()
     }
 
     fn build(&self) -> Option<DFA> {

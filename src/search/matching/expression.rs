@@ -2,7 +2,7 @@
 
 use std::io;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use grep_matcher::Matcher;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
@@ -17,6 +17,7 @@ use super::cost::Cost;
 use super::filter::Need;
 use super::options::{MatchOptions, check_length, excerpt};
 use super::report::line_end;
+use super::sieve::{self, Sieve};
 use crate::error::{Code, Error, Result, printable};
 use crate::task::Task;
 
@@ -33,6 +34,8 @@ pub struct Expression {
     loose: Option<RegexMatcher>,
     pub need: Arc<Need>,
     cost: Arc<Cost>,
+    /// Only for a pattern that gains by one. It is made when the first text comes that is long enough to repay it.
+    sieve: Option<Arc<OnceLock<Option<Sieve>>>>,
     multiline: bool,
     /// The pattern spells out a CR, so it must see CRLF as it is.
     names_cr: bool,
@@ -76,11 +79,14 @@ impl Expression {
         let exact = compile(&ast)?;
         let loosened = !options.multiline && (looks.contains_word() || looks.contains_anchor_haystack());
         let loose = loosened.then(|| compile(rewrite(&mut ast, drop_assertion))).transpose()?;
+        let cost = Arc::new(Cost::new(&hir, ast.to_string(), options.ignore_case));
+        let gains_by_sieve = !options.multiline && !has_literal(&ast) && cost.is_narrow();
         Ok(Expression {
             exact,
             loose,
             need,
-            cost: Arc::new(Cost::new(&hir, ast.to_string(), options.ignore_case)),
+            cost,
+            sieve: gains_by_sieve.then(Arc::default),
             multiline: options.multiline,
             names_cr,
             blind_to_encoding: only_ascii && (loosened || !looks.contains_word()),
@@ -121,20 +127,29 @@ impl Expression {
         task: &Task,
         mut visit: impl FnMut(usize) -> io::Result<bool>,
     ) -> io::Result<()> {
+        let sieve = self.sieve_for(lines);
+        let at_once = if sieve.is_some() { sieve::BLOCK_BYTES } else { self.cost.bytes_at_once() };
         let mut start = 0;
         let mut wants_more = true;
         while wants_more && start < lines.len() {
             if task.is_aborted() {
                 return Err(io::ErrorKind::Interrupted.into());
             }
-            let reach = if self.multiline { lines.len() } else { lines.len().min(start + self.cost.bytes_at_once()) };
+            let reach = if self.multiline { lines.len() } else { lines.len().min(start + at_once) };
             let batch = &lines[start..lines.len().min(line_end(lines, reach) + 1)];
-            self.cost.check(batch)?;
-            let in_batch = |line| visit(start + line).inspect(|goes_on| wants_more = *goes_on);
-            searcher.search_slice(self.loose.as_ref().unwrap_or(&self.exact), batch, LineStarts(in_batch))?;
+            if !sieve.is_some_and(|sieve| sieve.rules_out(batch)) {
+                self.cost.check(batch)?;
+                let in_batch = |line| visit(start + line).inspect(|goes_on| wants_more = *goes_on);
+                searcher.search_slice(self.loose.as_ref().unwrap_or(&self.exact), batch, LineStarts(in_batch))?;
+            }
             start += batch.len();
         }
         Ok(())
+    }
+
+    fn sieve_for(&self, lines: &[u8]) -> Option<&Sieve> {
+        let sieve = self.sieve.as_ref().filter(|sieve| sieve.get().is_some() || lines.len() >= sieve::BLOCK_BYTES)?;
+        sieve.get_or_init(|| Sieve::of(self.cost.quick_engine()?)).as_ref()
     }
 
     /// The first match from `from` on, with `scope` taken for all the text there is.
@@ -193,6 +208,18 @@ fn drop_assertion(ast: &mut Ast) {
 
 fn plain_group(span: ast::Span) -> ast::GroupKind {
     ast::GroupKind::NonCapturing(ast::Flags { span, items: Vec::new() })
+}
+
+/// A space is too common to be worth looking for.
+fn has_literal(ast: &Ast) -> bool {
+    match ast {
+        Ast::Literal(literal) => literal.c != ' ',
+        Ast::Group(group) => has_literal(&group.ast),
+        Ast::Repetition(repetition) => has_literal(&repetition.ast),
+        Ast::Alternation(alternation) => alternation.asts.iter().any(has_literal),
+        Ast::Concat(concat) => concat.asts.iter().any(has_literal),
+        _ => false,
+    }
 }
 
 fn any_part(hir: &Hir, test: &impl Fn(&HirKind) -> bool) -> bool {

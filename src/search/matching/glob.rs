@@ -10,6 +10,8 @@ use crate::error::{Code, Result};
 pub struct Glob {
     patterns: Patterns,
     plain_start: String,
+    /// What every match ends with.
+    plain_end: String,
 }
 
 impl Glob {
@@ -21,7 +23,9 @@ impl Glob {
         }
         let is_plain = |name: &&str| !name.contains(['*', '?', '[', '{', '\\']);
         let plain_start = glob.split('/').take_while(is_plain).collect::<Vec<_>>().join("/");
-        Patterns::of_glob(glob).map(|patterns| Glob { patterns, plain_start }).map_err(|error| {
+        let wild = glob.trim_end_matches(|c: char| c.is_ascii_alphanumeric() || matches!(c, '.' | '_' | '-'));
+        let plain_end = glob[wild.len()..].to_owned();
+        Patterns::of_glob(glob).map(|patterns| Glob { patterns, plain_start, plain_end }).map_err(|error| {
             let past_limit = matches!(error, SyntaxError::BracesTooDeep | SyntaxError::TooComplex);
             let code = if past_limit { Code::TooLarge } else { Code::InvalidArgument };
             code.error(format!("The glob {:?} {error}", excerpt(pattern)))
@@ -31,6 +35,11 @@ impl Glob {
     /// The names before the first wildcard: the file or folder that the pattern names outright. May be empty.
     pub fn plain_start(&self) -> &str {
         &self.plain_start
+    }
+
+    /// False for most paths that do not match, at a fraction of the cost of matching.
+    pub fn may_end(&self, path: &str) -> bool {
+        path.ends_with(&self.plain_end)
     }
 
     pub fn is_match(&self, path: &str) -> bool {

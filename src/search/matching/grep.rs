@@ -15,6 +15,7 @@ use super::options::{MatchOptions, Window};
 use super::report::{LineMatch, Report, line_end, line_start};
 use super::source::{Chunks, Transcoder};
 use crate::error::{Code, Result};
+use crate::pool;
 use crate::task::Task;
 
 /// Lines of context are held before any match is known, so their number needs a bound.
@@ -70,7 +71,8 @@ impl Grep {
             expression,
             options,
             sizes,
-            chunk: vec![0; sizes.chunk],
+            chunk: Vec::new(),
+            next_chunk: Vec::new(),
             text: Vec::new(),
         }
     }
@@ -83,43 +85,58 @@ pub struct GrepWorker {
     options: MatchOptions,
     sizes: Sizes,
     chunk: Vec<u8>,
+    next_chunk: Vec<u8>,
     text: Vec<u8>,
 }
 
 impl GrepWorker {
     /// One match a line, in order; none for binary content. `size` is a hint: the file may have changed since.
     /// An aborted task gives [`io::ErrorKind::Interrupted`], and a line that is too costly `FileTooLarge`.
-    pub fn search(&mut self, reader: impl Read, size: u64, window: Window, task: &Task) -> io::Result<Vec<LineMatch>> {
-        let GrepWorker { searcher, expression, options, sizes, chunk, text } = self;
-        let mut chunks = Chunks::open(reader, size, chunk)?;
+    pub fn search(
+        &mut self,
+        reader: impl Read + Send,
+        size: u64,
+        window: Window,
+        task: &Task,
+    ) -> io::Result<Vec<LineMatch>> {
+        let GrepWorker { searcher, expression, options, sizes, chunk, next_chunk, text } = self;
+        let mut chunks = Chunks::open(reader, size, sizes.chunk, chunk)?;
+        let first = chunks.current();
         let mut matchless = Some(0);
         // This is all the work that most files cost.
-        if chunks.ended() && options.encoding.is_none() && expression.reads_as_is(chunks.current()) {
+        if first.is_last && options.encoding.is_none() && expression.reads_as_is(first.bytes) {
             matchless = None;
-            expression.candidates(searcher, chunks.current(), task, |line| {
+            expression.candidates(searcher, first.bytes, task, |line| {
                 matchless = Some(line);
                 Ok(false)
             })?;
         }
         let Some(matchless) = matchless else { return Ok(Vec::new()) };
-        let Some(mut transcoder) = Transcoder::new(&chunks, options, expression.names_cr()) else {
+        let Some(mut transcoder) = Transcoder::new(first, options, expression.names_cr()) else {
             return Ok(Vec::new());
         };
         text.clear();
-        transcoder.append(&chunks, text);
-        // Skip the bytes already known to have no match, if decoding left them as they were.
-        let from = if text.starts_with(&chunks.current()[..matchless]) { matchless } else { 0 };
-
-        let mut scan = Scan { expression, task, report: Report::new(*options, window), passed: 0, from };
-        while !chunks.ended() {
-            scan.settle_part(searcher, text, *sizes)?;
-            if !scan.report.wants_matches() && !scan.report.wants_context() {
-                return Ok(scan.report.finish());
-            }
-            chunks.advance()?;
-            transcoder.append(&chunks, text);
+        let mut scan = Scan { expression, task, report: Report::new(*options, window), passed: 0, from: 0 };
+        if !first.is_last {
+            pool::for_reads(|| {
+                while !chunks.current().is_last && scan.wants_more() {
+                    chunks.advance(next_chunk, |chunk| {
+                        transcoder.append(chunk, text);
+                        scan.settle_part(searcher, text, *sizes)
+                    })?;
+                }
+                io::Result::Ok(())
+            })?;
         }
-        scan.settle(searcher, text, None)?;
+        if scan.wants_more() {
+            let last = chunks.current();
+            transcoder.append(last, text);
+            // Skip the bytes already known to have no match, if decoding left them as they were.
+            if text.starts_with(&last.bytes[..matchless]) {
+                scan.from = scan.from.max(matchless);
+            }
+            scan.settle(searcher, text, None)?;
+        }
         Ok(scan.report.finish())
     }
 }
@@ -136,6 +153,10 @@ struct Scan<'a> {
 }
 
 impl Scan<'_> {
+    fn wants_more(&self) -> bool {
+        self.report.wants_matches() || self.report.wants_context()
+    }
+
     /// Settles what more text cannot change, and drops it from the buffer.
     fn settle_part(&mut self, searcher: &mut Searcher, text: &mut Vec<u8>, sizes: Sizes) -> io::Result<()> {
         self.check_aborted()?;

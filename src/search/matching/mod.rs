@@ -9,6 +9,7 @@ mod glob;
 mod grep;
 mod options;
 mod report;
+mod sieve;
 mod source;
 #[cfg(test)]
 mod tests;

@@ -71,6 +71,12 @@ fn refusals_say_why() {
 }
 
 #[test]
+fn a_pattern_with_more_states_than_the_sieve_holds_finds_its_line() {
+    let text = format!("{}{}.\n", "-\n".repeat(5000), "1a11aa1aaa11");
+    assert_eq!(found(r"\d\w{11}[.]", PLAIN, text), ["5001:0:1a11aa1aaa11."]);
+}
+
+#[test]
 fn one_match_a_line_with_utf16_columns() {
     assert_eq!(found("a", PLAIN, "a a\nb\né😀a"), ["1:0:a a", "3:3:é😀a"]);
     assert_eq!(found("^$", PLAIN, "a\n\nb\n"), ["2:0:"]);
@@ -239,6 +245,29 @@ proptest! {
         let grep = Grep::new(pattern, options).unwrap();
         prop_assert_eq!(&search(grep.worker(), text.as_bytes(), window), &expected);
         prop_assert_eq!(&search(grep.worker_with(Sizes { chunk, span: 200, overlap: 100 }), &bytes, window), &expected);
+    }
+
+    #[test]
+    fn the_sieve_loses_no_line(
+        pattern in r"(\\w|\\s\+|\\d\{2\}|\[a-c\]\{3,9\}|\[^a\]|\^|\$|\\b|\\A|\\z|\.| |\|){1,6}",
+        lines in vec(("[abcd12 ]{0,12}|é1|", 0..1500usize), 1..5),
+        filler in select(&["-\n", "--------\n", "- -\n"]),
+    ) {
+        // The filler spreads the lines over blocks and lanes, and leaves the last one unended.
+        let text = lines.iter().map(|(line, gap)| filler.repeat(*gap) + line).collect::<Vec<_>>().join("\n");
+        let numbers = |hits: Vec<LineMatch>| hits.iter().map(|hit| hit.line).collect::<Vec<_>>();
+        prop_assert_eq!(numbers(grep(&pattern, PLAIN, &text)), numbers(line_by_line(&pattern, PLAIN, &text)));
+    }
+
+    #[test]
+    fn a_glob_turns_away_only_what_does_not_match(
+        pattern in r"([ab.é_/-]|\*|\*\*|\?|\[a\.?\]|\{a,b\.?\}|\\[ab*.]){1,5}",
+        paths in vec("[ab.é*]{1,3}(/[ab.é]{1,2})?", 50),
+    ) {
+        let Ok(glob) = Glob::new(&pattern) else { return Ok(()) };
+        for path in paths {
+            prop_assert!(glob.may_end(&path) || !glob.is_match(&path), "{}", path);
+        }
     }
 
     #[test]
