@@ -146,6 +146,12 @@ pub fn read_if_present(path: &Path) -> io::Result<Option<Vec<u8>>> {
     }
 }
 
+/// All are sent on their way before any is waited for, so that the disk takes them together.
+pub fn sync_files(paths: &[PathBuf]) -> io::Result<()> {
+    paths.iter().flat_map(File::open).for_each(|file| disk::start_writeback(&file));
+    paths.iter().try_for_each(|path| sync_file(path))
+}
+
 pub fn sync_file(path: &Path) -> io::Result<()> {
     // Windows flushes only a handle that may write, and Unix may refuse that for git's read-only files.
     File::options().read(true).write(cfg!(windows)).open(path)?.sync_data()

@@ -111,12 +111,9 @@ impl Store {
 
     pub(super) fn sync_packs(&self, names: &[String]) -> Result<()> {
         let folder = self.layout.packs();
-        let mut files =
+        let files =
             names.iter().flat_map(|name| ["pack", "idx"].map(|ending| folder.join(name).with_extension(ending)));
-        files
-            .try_for_each(|file| layout::sync_file(&file))
-            .and_then(|()| disk::sync_directory(&folder))
-            .map_err(store_io)
+        layout::sync_files(&files.collect::<Vec<_>>()).and_then(|()| disk::sync_directory(&folder)).map_err(store_io)
     }
 }
 
