@@ -8,7 +8,7 @@ import { Unavailable } from './btrfs.mjs'
 import { cases } from './cases/index.mjs'
 import { measure } from './measure.mjs'
 import { printHeading, printOutcome, printSkipped } from './report.mjs'
-import { copyTree, listFiles, packagedTree, PACKAGES, REFERENCE } from './tree.mjs'
+import { copyAsItIs, listFiles, packagedTree, PACKAGES, REFERENCE } from './tree.mjs'
 
 const USAGE = `Usage: npm run bench -- [tree] [--only name,...] [--rounds N]
 Tree:  a folder, or one of Debian's ${[...PACKAGES.keys()].join(' and ')} (default: the first)
@@ -46,7 +46,7 @@ const scratch = mkdtempSync(join(tmpdir(), 'mountkeep-bench-'))
 process.on('exit', () => rmSync(scratch, { recursive: true, force: true, maxRetries: 3 }))
 process.on('SIGINT', () => process.exit(130))
 
-const tree = copyTree(source, files, join(scratch, 'tree'))
+const tree = copyAsItIs(source, files, join(scratch, 'tree'))
 printHeading(source, tree, rounds)
 for (const benchCase of chosen) {
   try {

@@ -20,12 +20,12 @@ export const inMount = (file) => `${MOUNT}/${file}`
 export const withoutMount = (path) => path.slice(MOUNT.length + 1)
 
 /**
- * The default configuration but for `changes`, after a first sync.
+ * The README's configuration but for `changes`, after a first sync.
  * @param {import('./case.js').Setting} setting
  * @param {Changes} [changes]
  */
 export async function openSynced({ root, scratch }, { durability, commands, spareForks, ...mount } = {}) {
-  const mounts = [{ name: MOUNT, path: root, ...mount }]
+  const mounts = [{ name: MOUNT, path: root, exclude: ['.env'], ...mount }]
   const workspace = await Workspace.open({ mounts, store: join(scratch, 'store'), durability, commands, spareForks })
   await workspace.sync()
   return workspace

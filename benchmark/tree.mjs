@@ -1,8 +1,8 @@
 // Finds the tree to measure and makes scratch copies of it.
 
 import { execFileSync } from 'node:child_process'
-import { copyFileSync, existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs'
-import { dirname, join } from 'node:path'
+import { copyFileSync, cpSync, existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs'
+import { basename, dirname, join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { rgPath } from '@vscode/ripgrep'
 import { RIPGREP_FLAGS } from './peers.mjs'
@@ -18,7 +18,7 @@ export const PACKAGES = new Map([
 ])
 const TREES = fileURLToPath(new URL('.trees', import.meta.url))
 // Git would store a nested repository as a link, and editors' leftovers as files; mountkeep does neither.
-const DISPUTED = ['.git', '.*.sw[px]', '*~', '.#*', '#*#', '.subl*.tmp']
+const DISPUTED = /^(\.git|\..*\.sw[px]|.*~|\.#.*|#.*#|\.subl.*\.tmp)$/
 
 /** @param {string} unpacked */
 function unpackLinux(unpacked) {
@@ -61,9 +61,9 @@ export function packagedTree(name) {
  */
 export function listFiles(root) {
   if (!statSync(root, { throwIfNoEntry: false })?.isDirectory()) throw new Error(`${root} is not a folder.`)
-  const flags = [...RIPGREP_FLAGS, '--files', '--null', ...DISPUTED.map((glob) => `--glob=!${glob}`)]
+  const flags = [...RIPGREP_FLAGS, '--files', '--null', '--glob=!.git']
   const listing = execFileSync(rgPath, flags, { cwd: root, encoding: 'utf8', maxBuffer: Infinity })
-  return listing.split('\0').filter(Boolean).toSorted()
+  return listing.split('\0').filter((file) => file && !DISPUTED.test(basename(file))).toSorted()
 }
 
 /**
@@ -80,4 +80,16 @@ export function copyTree(source, files, root) {
     bytes += statSync(join(root, file)).size
   }
   return { root, files, bytes }
+}
+
+/**
+ * The same, with all else that the tree has: its links, its ignored files and its empty folders.
+ * @param {string} source
+ * @param {string[]} files
+ * @param {string} root
+ * @returns {import('./case.js').Tree}
+ */
+export function copyAsItIs(source, files, root) {
+  cpSync(source, root, { recursive: true, verbatimSymlinks: true, filter: (path) => !DISPUTED.test(basename(path)) })
+  return { root, files, bytes: files.reduce((sum, file) => sum + statSync(join(root, file)).size, 0) }
 }

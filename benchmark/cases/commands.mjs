@@ -100,7 +100,7 @@ const exclude = {
   title: "exec(['true']) beside 100,000 ignored files in 11,000 folders",
   calls: 30,
   contenders: [
-    running('no exclude', 'true', { extra: installed }),
+    running('no exclude', 'true', { extra: installed, changes: { exclude: [] } }),
     running("exclude: ['.env']", 'true', { extra: installed, changes: { exclude: ['.env'] }, goal: { maxRatio: 2.5 } }),
     running("exclude: ['/.env']", 'true', { extra: installed, changes: { exclude: ['/.env'] }, goal: { maxRatio: 1.2 } }),
   ],

@@ -118,7 +118,7 @@ export const fileCases = [
     name: 'write-power',
     title: "the same with durability: 'power'",
     calls: 50,
-    contenders: [ourWrite('mountkeep', { durability: 'power' }), atomicWrite],
+    contenders: [ourWrite('mountkeep', { durability: 'power' }), { ...atomicWrite, goal: { minRatio: 1 } }],
   },
   {
     name: 'write-tree-size',

@@ -3,7 +3,7 @@
 import { execFileSync } from 'node:child_process'
 import { randomBytes } from 'node:crypto'
 import { existsSync, lstatSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
-import { chmod, copyFile, lstat, mkdir, readdir, utimes } from 'node:fs/promises'
+import { chmod, copyFile, lstat, lutimes, mkdir, readdir, readlink, symlink } from 'node:fs/promises'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { mountBtrfs } from '../btrfs.mjs'
@@ -31,11 +31,13 @@ const entriesOf = (root) =>
  * @param {string} to
  */
 async function nodeCopy(from, to) {
-  const [folders, files] = [[''], /** @type {string[]} */ ([])]
+  const folders = ['']
+  const files = /** @type {string[]} */ ([])
+  const links = /** @type {string[]} */ ([])
   for (const folder of folders) {
     await mkdir(join(to, folder))
     for (const entry of await readdir(join(from, folder), { withFileTypes: true })) {
-      const list = entry.isDirectory() ? folders : files
+      const list = entry.isDirectory() ? folders : entry.isSymbolicLink() ? links : files
       list.push(join(folder, entry.name))
     }
   }
@@ -46,13 +48,14 @@ async function nodeCopy(from, to) {
       for (const name of queue) {
         const { mode, atimeMs, mtimeMs } = await lstat(join(from, name))
         await copy(name, mode)
-        await utimes(join(to, name), atimeMs / 1000, mtimeMs / 1000)
+        await lutimes(join(to, name), atimeMs / 1000, mtimeMs / 1000)
       }
     }
     return Promise.all(Array.from({ length: COPIES_AT_ONCE }, work))
   }
   // copyFile keeps a file's mode by itself.
   await keepingTimes(files, (name) => copyFile(join(from, name), join(to, name)))
+  await keepingTimes(links, async (name) => symlink(await readlink(join(from, name)), join(to, name)))
   await keepingTimes(folders, (name, mode) => chmod(join(to, name), mode))
 }
 

@@ -55,7 +55,7 @@ export const historyCases = [
       },
       {
         label: 'git add -A, git commit',
-        goal: { minRatio: 4 },
+        goal: { minRatio: 7 },
         async setUp({ root, scratch }) {
           const repository = join(scratch, 'git')
           const git = gitOn(repository, root)
@@ -93,7 +93,7 @@ export const historyCases = [
       },
       {
         label: 'git status, untracked cache',
-        goal: { minRatio: 1 },
+        goal: { minRatio: 1.5 },
         async setUp(setting) {
           const git = await committedRepository(setting)
           return {

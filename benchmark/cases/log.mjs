@@ -83,6 +83,6 @@ export const logCases = [
     title: 'a search of a 2 GB log',
     maxRounds: 3,
     prepare: (_, scratch) => [logFolder(scratch), 'FATAL'],
-    contenders: [onLog({ ...ourGrep, goal: BOUNDED }), onLog(ripgrepGrep)],
+    contenders: [onLog({ ...ourGrep, goal: BOUNDED }), onLog({ ...ripgrepGrep, goal: { minRatio: 1 } })],
   },
 ]

@@ -121,14 +121,14 @@ export const searchCases = [
     title: 'a search for an identifier, a new one each time',
     calls: 5,
     prepare: identifiersIn,
-    contenders: [ourGrep, { ...ripgrepGrep, goal: { minRatio: 10 } }, { ...fffGrep, goal: { minRatio: 1 } }],
+    contenders: [ourGrep, { ...ripgrepGrep, goal: { minRatio: 10 } }, { ...fffGrep, goal: { minRatio: 2 } }],
   },
   {
     name: 'grep-regex',
     title: 'a search for a regex with no literal',
     calls: 3,
     prepare: () => [NO_LITERAL],
-    contenders: [ourGrep, { ...ripgrepGrep, goal: { minRatio: 1 } }],
+    contenders: [ourGrep, { ...ripgrepGrep, goal: { minRatio: 1.3 } }],
   },
   {
     name: 'glob',
@@ -151,7 +151,7 @@ export const searchCases = [
       },
       {
         label: 'rg --files -g',
-        goal: { minRatio: 5 },
+        goal: { minRatio: 20 },
         setUp: async ({ root, inputs }) => ({
           async run(step) {
             const output = await ripgrep(root, '--files', '--glob', patternFor(inputs, step))
@@ -161,6 +161,8 @@ export const searchCases = [
       },
       {
         label: 'tinyglobby',
+        // It reads no .gitignore, so it gets only the files that none names.
+        ownFiles: (files) => files,
         setUp: async ({ root, inputs }) => ({
           async run(step) {
             const paths = await glob(patternFor(inputs, step), { cwd: root, dot: true, expandDirectories: false })
