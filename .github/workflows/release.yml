@@ -135,7 +135,7 @@ jobs:
           path: release/*.tgz
           if-no-files-found: error
 
-  # Runs none of the project's code or dependencies, since it holds the token.
+  # Runs none of the project's code or dependencies, since it may publish.
   publish:
     if: github.ref_type == 'tag'
     needs: [pack, suite]
@@ -154,9 +154,9 @@ jobs:
       - uses: actions/download-artifact@v5
         with:
           name: tarballs
+      - name: Install an npm that can do trusted publishing
+        run: npm install --global 'npm@^11.5.1'
       - name: Publish the platform packages, then the one that depends on them
-        env:
-          NODE_AUTH_TOKEN: ${{ secrets.NPM_TOKEN }}
         run: |
           version=${GITHUB_REF_NAME#v}
           if [[ $version == *-* ]]; then channel=next; else channel=latest; fi

@@ -25,7 +25,8 @@ beforeAll(() => {
   fs.mkdirSync(host)
   fs.writeFileSync(inHost('package.json'), '{}')
 
-  const source = FROM_GIT ? [`git+${pathToFileURL(resolve(PACKAGE))}`] : ['--ignore-scripts', ...pack('--out', root)]
+  const gitUrl = `git+${pathToFileURL(resolve(PACKAGE))}`
+  const source = FROM_GIT ? ['--allow-git=root', gitUrl] : ['--ignore-scripts', ...pack('--out', root)]
   npm(host, 'install', '--no-audit', '--prefer-offline', ...source)
   addonHome = inHost('node_modules', FROM_GIT ? 'mountkeep' : `@mountkeep/addon-${platformName()}`)
   fs.cpSync(new URL('host', import.meta.url), host, { recursive: true })
@@ -77,15 +78,15 @@ describe('adapters', () => {
   test('no framework is installed unasked, and two adapters load without theirs', () => {
     expect(Object.keys(MANIFEST.peerDependencies).filter((name) => fs.existsSync(inHost('node_modules', name)))).toEqual([])
     expect(exportsOf('ai', 'deepagents')).toEqual({
-      ai: bothWays('createTools', 'createToolsWithApproval'),
-      deepagents: bothWays('createBackend'),
+      ai: bothWays('createTools', 'createToolsWithApproval', 'guidedPrompt'),
+      deepagents: bothWays('createBackend', 'createMiddleware'),
     })
   })
 
   test("Mastra's loads beside the host's Mastra", () => {
     fs.symlinkSync(join(PACKAGE, 'node_modules/@mastra'), inHost('node_modules/@mastra'), 'junction')
     onTestFinished(() => fs.unlinkSync(inHost('node_modules/@mastra')))
-    expect(exportsOf('mastra')).toEqual({ mastra: bothWays('createFilesystem') })
+    expect(exportsOf('mastra')).toEqual({ mastra: bothWays('createFilesystem', 'createProcessor', 'createSandbox') })
   })
 })
 
