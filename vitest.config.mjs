@@ -1,4 +1,13 @@
 import { defineConfig } from 'vitest/config'
+import { BaseSequencer } from 'vitest/node'
+
+/** The table of bounds takes as long as half of the other files together. Started last, it would run alone. */
+class LongestFirst extends BaseSequencer {
+  async sort(files) {
+    const isTable = ({ moduleId }) => Number(moduleId.endsWith('bounds/table.test.mjs'))
+    return (await super.sort(files)).toSorted((a, b) => isTable(b) - isTable(a))
+  }
+}
 
 export default defineConfig({
   test: {
@@ -7,6 +16,7 @@ export default defineConfig({
     testTimeout: 120_000,
     hookTimeout: 120_000,
     maxWorkers: 2,
+    sequence: { sequencer: LongestFirst },
     // Node itself loads the built package, as it does for a host.
     server: { deps: { external: [/\/dist\/[^/]+\.m?js$/] } },
   },

@@ -96,6 +96,15 @@ test('a long command reports progress, and becomes a job before a client would g
   expect(reports.map(({ progress }) => progress)).toEqual([2, 4])
 })
 
+test('a client that waits as long as it does by default gets the job, which goes on', async () => {
+  const { connect, read } = unconfinedProject()
+  const client = await connect(['--config', 'mountkeep.json'])
+  const { isError, content } = await exec(client, [process.execPath, 'wait.cjs'])
+  expect(isError).toBeFalsy()
+  expect(content[0].text).toMatch(/^Still running.*job/)
+  expect(isAlive(Number(read('pid')))).toBe(true)
+})
+
 test('--preset offers a shell and a terminal, and --allow-host a proxy', async () => {
   const { tools } = await (await project().connect(['--preset', 'coding', '--allow-host', 'example.test'])).listTools()
   expect(tools.find(({ name }) => name === 'exec')).toMatchObject({

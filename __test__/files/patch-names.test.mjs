@@ -120,3 +120,13 @@ test.each([
   const { files } = await patched(from, git(...args))
   expect(Object.fromEntries(Object.entries(files).filter(([name]) => !name.endsWith('/')))).toEqual(to)
 })
+
+test("git's prefixes for the index and the working tree are no folders", async () => {
+  const dir = scratch({ changed: 'a\n', gone: 'bye\n' })
+  run(dir, ['git', 'init'])
+  run(dir, ['git', 'add', '.'])
+  rmSync(join(populate(dir, { changed: 'b\n' }), 'gone'))
+  const patch = run(dir, ['git', '-c', 'diff.mnemonicPrefix=true', 'diff'])
+  expect(patch).toContain('--- i/changed\n+++ w/changed\n')
+  expect((await patched({ changed: 'a\n', gone: 'bye\n' }, patch)).files).toEqual({ changed: 'b\n' })
+})

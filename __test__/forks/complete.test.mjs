@@ -1,11 +1,14 @@
 // A fork that is the whole project.
+import { execFile } from 'node:child_process'
 import * as fs from 'node:fs'
 import { join } from 'node:path'
+import { promisify } from 'node:util'
 import { describe, expect } from 'vitest'
+import { npmRegistry } from '../commands/registries.mjs'
 import { confined, latch, policyFor, sh, testUnder, visibleScratch } from '../commands/support.mjs'
 import { posix } from '../support/platform.mjs'
 import { gitIn } from '../support/repository.mjs'
-import { codeOf, giveAway, inChild, open, populate, scratch, tree, until } from '../support/scratch.mjs'
+import { codeOf, giveAway, inChild, open, PACKAGE, populate, scratch, tree, until } from '../support/scratch.mjs'
 import { isOverlay, openProject, project } from './project.mjs'
 
 const DEP = 'app/node_modules/dep/index.js'
@@ -234,4 +237,27 @@ posix('an ignored file or folder that cannot be read is reported, and the fork i
   }
   const incomplete = ['app/data/db', 'app/data/locked'].map((path) => ({ path, code: 'permission_denied' }))
   expect(await inChild(script, { input: top, unprivileged: true })).toEqual([incomplete, 'a'])
+})
+
+confined("vitest runs with a config file in a pnpm workspace, on the fork's packages", async () => {
+  const home = visibleScratch({
+    '.npmrc': `registry=${(await npmRegistry()).url}/\nupdate-notifier=false\n`,
+    'app/.gitignore': 'node_modules/\n',
+    'app/package.json': '{ "type": "module", "dependencies": { "sum": "workspace:*" } }',
+    'app/pnpm-workspace.yaml': 'packages:\n  - packages/*\n',
+    'app/packages/sum/package.json': '{ "name": "sum", "version": "1.0.0", "type": "module", "main": "index.js" }',
+    'app/packages/sum/index.js': 'export const sum = (a, b) => a + b\n',
+    'app/vitest.config.js': 'export default { test: { globals: true } }\n',
+    'app/sum.test.js': "import { sum } from 'sum'\ntest('adds', () => expect(sum(1, 2)).toBe(3))\n",
+  })
+  const dir = join(home, 'app')
+  const install = [join(PACKAGE, 'node_modules/pnpm/bin/pnpm.cjs'), 'add', '-D', '-w', 'vitest', 'vite']
+  await promisify(execFile)(process.execPath, install, { cwd: dir, env: { PATH: process.env.PATH, HOME: home } })
+  const ws = await open({ mounts: [{ name: 'app', path: dir }], commands: policyFor('bubblewrap') })
+  const fork = await ws.fork({ complete: true })
+  const vitest = () => fork.exec([process.execPath, 'node_modules/vitest/vitest.mjs', 'run', '--no-color'])
+
+  expect(await vitest()).toMatchObject({ exitCode: 0, stdout: expect.stringContaining('1 passed'), changes: [] })
+  await fork.edit('app/packages/sum/index.js', 'a + b', 'a - b')
+  expect(await vitest()).toMatchObject({ exitCode: 1, stdout: expect.stringContaining('1 failed') })
 })

@@ -1,4 +1,5 @@
 // How long a fork lasts.
+import { once } from 'node:events'
 import * as fs from 'node:fs'
 import { join, sep } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
@@ -127,6 +128,25 @@ test('no write that another process was told of is lost to a disposal, beside an
     const code = await codeOf(theirs.write('work/late', 'late'))
     await disposal
     expect([code, copy.get('work/late')]).toEqual(code === 'ok' ? ['ok', 'late'] : ['closed', undefined])
+  }
+})
+
+test('nor is one of a stream of writes, from a host of its own', async () => {
+  const files = { ...FILES, 'work/large': 'x'.repeat(2000) }
+  const place = await forkable(files, { mounts: { work: { maxFileSize: 1000 } } })
+  const script = async ({ Workspace, input, codeOf, say }) => {
+    const fork = await (await Workspace.open(input.config)).openFork(input.id)
+    say('ready')
+    const written = []
+    for (let n = 0; n < 20; n++) if ((await codeOf(fork.write(`work/late-${n}`, 'late'))) === 'ok') written.push(n)
+    return written
+  }
+  for (let round = 0; round < 10; round++) {
+    const [fork, copy] = await place.fork()
+    const writer = startChild(script, { input: { config: place.config, id: fork.id } })
+    await once(writer.process.stdio[3], 'data')
+    await fork[Symbol.asyncDispose]()
+    for (const n of await writer.result()) expect(copy.get(`work/late-${n}`)).toBe('late')
   }
 })
 

@@ -5,7 +5,7 @@ import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { expect, test } from 'vitest'
 import { disk } from '../support/disks.mjs'
-import { codeOf, git, scratch, until } from '../support/scratch.mjs'
+import { codeOf, git, scratch, startChild, until } from '../support/scratch.mjs'
 import { collect, filesIn, fsck, synced } from './support/stage.mjs'
 
 const [A, BIG] = ['work/a.txt', 'work/big.bin']
@@ -98,4 +98,18 @@ test('an open run is named as holding the space, until it has been silent for ke
 
   await sleep(20)
   expect((await place.ws.gc({ maxBytes: 1, keepDays: 10 / 86_400_000 })).bytesAfter).toBeLessThan(200 * KB)
+})
+
+test('so is one that a killed host left open, with the budget of the configuration', async () => {
+  const place = await synced({ [A]: 'a' }, {}, { maxStoreBytes: 500 * KB, keepDays: 0 })
+  const script = `const run = await (await Workspace.open(input)).startRun({ id: 'left-open' })
+    await run.write('work/a.txt', 'b')
+    process.kill(process.pid, 'SIGKILL')`
+  await startChild(script, { input: place.config }).exited
+  const warnings = collect(place.ws, 'warning')
+  await grow(place.ws, 20)
+  expect((await place.ws.gc()).bytesAfter).toBeGreaterThan(2000 * KB)
+  await expect.poll(() => warnings.map(({ message }) => message).join()).toContain('the open run "left-open"')
+  await sleep(20)
+  expect((await place.ws.gc({ keepDays: 10 / 86_400_000 })).bytesAfter).toBeLessThanOrEqual(500 * KB)
 })

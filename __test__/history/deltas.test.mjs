@@ -38,9 +38,9 @@ test('many edits of one file take little room, in short chains, and every versio
 })
 
 test('a write in a folder of many files costs a few KB once it is packed', async () => {
-  const { ws } = await synced(Object.fromEntries(range(5000, (n) => [`work/file-${n}.txt`, `${n}`])))
+  const { ws } = await synced(Object.fromEntries(range(20_000, (n) => [`work/file-${n}.txt`, `${n}`])))
   const before = (await ws.gc()).bytesAfter
-  for (let n = 0; n < 40; n++) await ws.write(`work/file-${n * 100}.txt`, `changed ${n}`)
+  for (let n = 0; n < 40; n++) await ws.write(`work/file-${n * 400}.txt`, `changed ${n}`)
   expect(((await ws.gc()).bytesAfter - before) / 40).toBeLessThan(3 * KB)
 })
 

@@ -84,6 +84,7 @@ function png(width, height, row = () => Buffer.alloc(width * 3, 200)) {
 
 test.for([
   ['tall', () => png(128, 12_000), /128x12000, scaled to 21x2000/],
+  ['tall and wide', () => png(1280, 12_000), /1280x12000, scaled to 213x2000/],
   ['heavy', () => png(1200, 1200, () => randomBytes(3600)), /1200x1200/],
 ])('a %s image is sent within the limits, and the method gives the file', { timeout: 120_000 }, async ([, make, said]) => {
   const file = make()
