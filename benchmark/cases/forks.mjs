@@ -147,7 +147,7 @@ const fromSpare = {
         for (const path of changed.map((path) => join(root, path.slice(MOUNT.length)))) {
           const { atime, mtime } = lstatSync(path)
           writeFileSync(path, readFileSync(path))
-          await utimes(path, atime, mtime)
+          await lutimes(path, atime, mtime)
         }
         await pause()
       },
