@@ -13,7 +13,6 @@ const MIN_WORDS: usize = 4;
 const MAX_WORDS: usize = 1 << 15;
 /// Past this many alternatives, asking costs more than it saves.
 const MAX_BRANCHES: usize = 64;
-const ASKED_AT_ONCE: usize = 4;
 
 pub enum BloomFilter {
     /// Binary content, which is never searched.
@@ -94,14 +93,9 @@ impl Need {
     }
 
     fn is_met(&self, words: &[u64]) -> bool {
-        let has = |hash: u32| words[(hash as usize >> 6) & (words.len() - 1)] & (1 << (hash & 63)) != 0;
         match self {
-            Need::Gram(hash) => has(*hash),
-            // Each bit is a cache miss and a toss of a coin. Asked for together, the misses overlap.
-            Need::All(needs) => needs.chunks(ASKED_AT_ONCE).all(|needs| {
-                let is_met = |need: &Need| if let Need::Gram(hash) = need { has(*hash) } else { need.is_met(words) };
-                needs.iter().fold(true, |are_met, need| are_met & is_met(need))
-            }),
+            Need::Gram(hash) => words[(*hash as usize >> 6) & (words.len() - 1)] & (1 << (hash & 63)) != 0,
+            Need::All(needs) => needs.iter().all(|need| need.is_met(words)),
             Need::OneOf(needs) => needs.iter().any(|need| need.is_met(words)),
         }
     }
