@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::file_work::{Bench, Change, Choice, FileWork, combined, is_empty};
 use crate::checkout::{Cut, Hunk};
-use crate::error::Result;
+use crate::error::{Code, Result};
 use crate::history::dropped;
 use crate::store::{Blob, Selection};
 use crate::text::{Hand, Span, Weave};
@@ -99,7 +99,12 @@ impl FileWork {
                 let next = bench.blobs.with_content(*blob)?;
                 let cut = Cut::new(&self.path, &now, &next, bench.task);
                 let is_link = [&now, &next].into_iter().flatten().any(|(blob, _)| blob.link);
-                let Some(pieces) = cut.pieces().filter(|_| !is_link && !weave.is_full()) else { return Ok(None) };
+                let Some(pieces) = cut.pieces().filter(|_| !is_link) else { return Ok(None) };
+                if !weave.has_room_for(pieces) {
+                    let why = "has had over 4,000,000 lines or 1 GiB of text in these runs, too much to tell whose each \
+                               line is. Name another `path`, or compare two versions with the workspace's `diff`.";
+                    return Err(self.path.error(Code::TooLarge, why));
+                }
                 let own = weave.step(pieces, hand);
                 change.filter(|_| hand == Hand::Own).inspect(|change| numbers[*change] = own);
                 now = next;

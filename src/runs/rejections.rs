@@ -9,7 +9,7 @@ use super::file_work::{Bench, FileWork};
 use super::outline::Link;
 use super::work::Work;
 use crate::checkout::{Comparison, Cut, Made, View};
-use crate::error::Result;
+use crate::error::{Code, Result};
 use crate::path::WorkPath;
 use crate::store::{Blob, RunRecord};
 use crate::task::Task;
@@ -88,7 +88,10 @@ fn patch(
     let links: Vec<Link> =
         own.iter().copied().chain([[known, known]]).map(|blobs| Link { blobs, change: None }).collect();
     let cut = Cut::new(&file.path, &old, &new, bench.task);
-    if let Some((pieces, (weave, _))) = cut.divisible().zip(file.weave(&links, bench)?) {
+    // Of a file that is too long to weave, the model is told the whole change.
+    let woven =
+        file.weave(&links, bench).or_else(|error| if error.code == Code::TooLarge { Ok(None) } else { Err(error) })?;
+    if let Some((pieces, (weave, _))) = cut.divisible().zip(woven) {
         let contested = weave.contested(pieces);
         if !contested.contains(&true) {
             return Ok(None);

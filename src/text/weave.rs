@@ -8,6 +8,8 @@ use super::pieces::Pieces;
 
 /// How many of other people's lines may have come between a line's old place and where an undo puts it back.
 const MOST_LINES_MOVED: usize = 50;
+const MAX_LINES: usize = 4_000_000;
+const MAX_BYTES: usize = 1 << 30;
 
 #[derive(Default)]
 pub struct Weave {
@@ -125,9 +127,9 @@ impl Weave {
         &self.bytes[cell.start as usize..cell.end as usize]
     }
 
-    /// Whether it can take no more.
-    pub fn is_full(&self) -> bool {
-        self.bytes.len() > 1 << 30
+    pub fn has_room_for(&self, pieces: &Pieces) -> bool {
+        let added: usize = pieces.changes.iter().map(|change| change.new.len()).sum();
+        self.bytes.len() <= MAX_BYTES && self.cells.len().max(pieces.old.len()) + added <= MAX_LINES
     }
 
     /// The latest text as it would be without the party's changes.

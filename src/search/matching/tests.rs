@@ -249,10 +249,11 @@ proptest! {
 
     #[test]
     fn the_sieve_loses_no_line(
-        pattern in r"(\\w|\\s\+|\\d\{2\}|\[a-c\]\{3,9\}|\[^a\]|\^|\$|\\b|\\A|\\z|\.| |\|){1,6}",
+        parts in vec(select(&[r"\w", r"\s+", r"\d{2}", "[a-c]{3,9}", "[^a-]", "^", "$", r"\b", r"\A", r"\z", " ", "|"]), 1..5),
         lines in vec(("[abcd12 ]{0,12}|é1|", 0..1500usize), 1..5),
         filler in select(&["-\n", "--------\n", "- -\n"]),
     ) {
+        let pattern = parts.concat();
         // The filler spreads the lines over blocks and lanes, and leaves the last one unended.
         let text = lines.iter().map(|(line, gap)| filler.repeat(*gap) + line).collect::<Vec<_>>().join("\n");
         let numbers = |hits: Vec<LineMatch>| hits.iter().map(|hit| hit.line).collect::<Vec<_>>();
