@@ -71,6 +71,16 @@ fn refusals_say_why() {
 }
 
 #[test]
+fn the_sieve_sees_a_match_at_the_end_of_any_line() {
+    let filler = "-\n".repeat(5000);
+    for pattern in [r"\d{2}", r"\d$", r"^\d+\z"] {
+        for ending in ["", "\n", "\n-"] {
+            assert_eq!(found(pattern, PLAIN, format!("{filler}12{ending}")).len(), 1, "{pattern} {ending:?}");
+        }
+    }
+}
+
+#[test]
 fn a_pattern_with_more_states_than_the_sieve_holds_finds_its_line() {
     let text = format!("{}{}.\n", "-\n".repeat(5000), "1a11aa1aaa11");
     assert_eq!(found(r"\d\w{11}[.]", PLAIN, text), ["5001:0:1a11aa1aaa11."]);
@@ -248,19 +258,6 @@ proptest! {
     }
 
     #[test]
-    fn the_sieve_loses_no_line(
-        parts in vec(select(&[r"\w", r"\s+", r"\d{2}", "[a-c]{3,9}", "[^a-]", "^", "$", r"\b", r"\A", r"\z", " ", "|"]), 1..5),
-        lines in vec(("[abcd12 ]{0,12}|é1|", 0..1500usize), 1..5),
-        filler in select(&["-\n", "--------\n", "- -\n"]),
-    ) {
-        let pattern = parts.concat();
-        // The filler spreads the lines over blocks and lanes, and leaves the last one unended.
-        let text = lines.iter().map(|(line, gap)| filler.repeat(*gap) + line).collect::<Vec<_>>().join("\n");
-        let numbers = |hits: Vec<LineMatch>| hits.iter().map(|hit| hit.line).collect::<Vec<_>>();
-        prop_assert_eq!(numbers(grep(&pattern, PLAIN, &text)), numbers(line_by_line(&pattern, PLAIN, &text)));
-    }
-
-    #[test]
     fn a_glob_turns_away_only_what_does_not_match(
         pattern in r"([ab.é_/-]|\*|\*\*|\?|\[a\.?\]|\{a,b\.?\}|\\[ab*.]){1,5}",
         paths in vec("[ab.é*]{1,3}(/[ab.é]{1,2})?", 50),
@@ -294,5 +291,22 @@ proptest! {
         for hit in search(worker, &bytes, Window { limit: 3, ..ALL }) {
             prop_assert!(hit.text.encode_utf16().count() <= 2000);
         }
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(80))]
+
+    #[test]
+    fn the_sieve_loses_no_line(
+        parts in vec(select(&[r"\w", r"\s+", r"\d{2}", "[a-c]{3,9}", "[^a-]", "^", "$", r"\b", r"\A", r"\z", " ", "|"]), 1..5),
+        lines in vec(("[abcd12 ]{0,12}|é1|", 0..1500usize), 1..5),
+        filler in select(&["-\n", "--------\n", "- -\n"]),
+    ) {
+        let pattern = parts.concat();
+        // The filler spreads the lines over blocks and lanes, and leaves the last one unended.
+        let text = lines.iter().map(|(line, gap)| filler.repeat(*gap) + line).collect::<Vec<_>>().join("\n");
+        let numbers = |hits: Vec<LineMatch>| hits.iter().map(|hit| hit.line).collect::<Vec<_>>();
+        prop_assert_eq!(numbers(grep(&pattern, PLAIN, &text)), numbers(line_by_line(&pattern, PLAIN, &text)));
     }
 }
