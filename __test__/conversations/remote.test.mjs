@@ -95,6 +95,22 @@ posix.for(['a bare repository', 'git daemon'])('a conversation goes back and for
   for (const store of [dir, first.store, second.store]) fsck(store)
 })
 
+test('a first pull into an earlier copy of the project brings it up to date, and keeps what is its own', async () => {
+  const files = { [A]: 'one', [B]: 'b', 'work/gone': 'gone', 'work/old': 'old', 'work/changed-there': 'c' }
+  const here = await forkable(files)
+  const there = await forkable({ ...files, 'work/changed-there': 'theirs', 'work/own': 'own' })
+  const remote = bare()
+  await here.ws.write(A, 'two')
+  await here.ws.move('work/old', 'work/new')
+  for (const path of ['work/gone', 'work/changed-there']) await here.ws.delete(path)
+  await here.ws.push(remote)
+  expect((await there.ws.pull(remote)).conflicts).toEqual([])
+  expect(there.tree()).toEqual({ ...here.tree(), 'work/changed-there': 'theirs', 'work/own': 'own' })
+  await there.ws.push(remote)
+  await here.ws.pull(remote)
+  expect(here.tree()).toEqual(there.tree())
+})
+
 test('an unmerged fork arrives, goes on, is merged there, and is then gone here', async () => {
   const { here, there, send } = await pair({ [A]: lines(), [B]: 'b' })
   const [fork, copy] = await here.fork({ goal: 'try' })

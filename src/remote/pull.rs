@@ -3,6 +3,7 @@
 //! One record moves the refs and makes every file that differs a draft. Writing the drafts out is then the usual work,
 //! and what a crash or a conflict leaves undone stays in sight as one.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -15,7 +16,10 @@ use crate::forks::{Arrivals, ForkDirectory};
 use crate::history::{is_unseen, unavailable};
 use crate::options::Preview;
 use crate::path::{WorkPath, quoted};
-use crate::store::{ALIASES_REF, DELETED, Draft, Exchanged, Fetched, Id, MAIN, Objects, Source, State, Update};
+use crate::store::{
+    ALIASES_REF, Blob, DELETED, Delta, Draft, Exchanged, Fetched, Id, MAIN, Objects, Source, State, Tree, Update,
+};
+use crate::task::Task;
 
 /// `checkouts` gives the workspace and all the forks that it has at that time.
 pub fn pull(
@@ -122,7 +126,7 @@ fn adopt(
     fork_updates.iter().for_each(|update| after.apply(update.clone()));
     updates.extend(fork_updates);
     for checkout in after.checkouts.keys() {
-        updates.append(&mut drafts(&view, checkout, &after, &known, &parcel)?);
+        updates.append(&mut drafts(&view, checkout, &after, &known, &parcel, &cx.task)?);
     }
     if theirs.get(ALIASES_REF) == before.refs.get(ALIASES_REF) {
         // The versions that passes have made since may hold the only copy of something.
@@ -179,10 +183,20 @@ fn has_moved_on(objects: &Objects, state: &State, known: &Exchanged) -> Result<b
 }
 
 /// Each one's base is what both sides last had, so that a change on this disk since is merged with the remote's.
-fn drafts(view: &View, checkout: &str, after: &State, known: &Exchanged, parcel: &Parcel) -> Result<Vec<Update>> {
+fn drafts(
+    view: &View,
+    checkout: &str,
+    after: &State,
+    known: &Exchanged,
+    parcel: &Parcel,
+    task: &Task,
+) -> Result<Vec<Update>> {
     let objects = &view.store.objects;
     let record = view.state.checkout(checkout);
-    let common = objects.tree_at(known.refs.get(&record.head).copied())?;
+    let common = match known.refs.get(&record.head) {
+        None if checkout == MAIN => outdated_files(objects, view.head(), after.head(MAIN), task)?,
+        shared => objects.tree_at(shared.copied())?,
+    };
     let theirs = objects.tree_at(after.head(checkout))?;
     let mut updates = Vec::new();
     for delta in common.diff_all(theirs)? {
@@ -198,6 +212,25 @@ fn drafts(view: &View, checkout: &str, after: &State, known: &Exchanged, parcel:
         updates.push(Update::Draft { checkout: checkout.to_owned(), path: delta.path, draft });
     }
     Ok(updates)
+}
+
+/// For a first pull into folders that have files, such as a clone of the project: those that are just as the remote once
+/// had them. They count as common to both sides, so the remote's later changes and deletions apply to them.
+fn outdated_files<'a>(objects: &'a Objects, ours: Option<Id>, theirs: Option<Id>, task: &Task) -> Result<Tree<'a>> {
+    let differences = objects.tree_at(ours)?.diff_all(objects.tree_at(theirs)?)?;
+    let mut unmatched: BTreeMap<WorkPath, Blob> =
+        differences.into_iter().filter_map(|delta| Some((delta.path, delta.old?))).collect();
+    let mut outdated = Vec::new();
+    for version in objects.ancestry(theirs.filter(|_| !unmatched.is_empty())) {
+        task.check()?;
+        let version = version?;
+        for Delta { path, old, .. } in objects.tree_at(version.parent)?.diff_all(objects.tree(Some(version.tree)))? {
+            if old.zip(unmatched.get(&path)).is_some_and(|(old, ours)| old.same_content(ours)) {
+                outdated.extend(unmatched.remove_entry(&path));
+            }
+        }
+    }
+    objects.tree(None).with(outdated.iter().map(|(path, blob)| (path, Some(*blob))))
 }
 
 /// Returns what was written, and the conflicts.

@@ -6,7 +6,7 @@ import { Refusal, UsageError } from '../failure.js'
 import { mountFor } from '../mount-config.js'
 import { examples, repeatable } from '../options.js'
 import { toDiskPath } from '../paths.js'
-import { stdout, styled } from '../printer.js'
+import { hint, stdout, styled } from '../printer.js'
 import { withProgress } from '../progress.js'
 import { inSession, type Session } from '../session.js'
 import { showAdjacent, showClashingLines, showConflicts, showFirstChanges, showPassedOver } from '../show.js'
@@ -73,6 +73,9 @@ function showPulled({ changes, conflicts, adjacent, incomplete, passedOver, vers
   }
   showAdjacent(stdout, adjacent)
   for (const { path, code } of incomplete) stdout.line('  ', styled('red', 'left      '), `${path}: ${code}`)
+  if (incomplete.some(({ code }) => code === 'mount_unavailable')) {
+    hint('Put that folder back. If it is empty on purpose, pull into it anew, with --into and an empty --store.')
+  }
   showPassedOver(passedOver)
   stdout.line(version ? `Pulled: ${counted(changes.length, 'file')} changed.` : 'Nothing new to pull.')
 }
