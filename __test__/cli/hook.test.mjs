@@ -93,6 +93,7 @@ test("a host's rules are never replaced", async () => {
   const { dir, cli, host, on, send, setUp, readSecret } = hooked()
   await host('await ws.sync()', { exclude: ['.env'] })
   await setUp(dir)
+  expect((await cli('hook', '--settings', '--exclude', '.env')).code).toBe(0)
   const refused = await cli('hook', '--settings', '--exclude', 'a.txt')
   expect(refused).toMatchObject({ code: 1, stdout: '', stderr: expect.stringContaining('keeps its folders and rules') })
   expect((await send(on.prompt(), [dir, '--exclude', 'a.txt'])).systemMessage).toContain('do not count')

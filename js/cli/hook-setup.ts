@@ -1,8 +1,9 @@
 // Gets a project ready for `mountkeep hook`, and prints what Claude Code's settings need.
 
-import { existsSync } from 'node:fs'
+import { existsSync, realpathSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { dirname, join, resolve } from 'node:path'
+import { isDeepStrictEqual } from 'node:util'
 import type * as Api from '../../index.js'
 import { EVENTS } from '../adapters/claude/payload.js'
 import { DEFAULT_WAIT_MS, timeoutSeconds } from '../adapters/claude/trouble.js'
@@ -48,12 +49,24 @@ export function hasRules(flags: RuleFlags): boolean {
   return ['include', 'exclude', 'ignore', 'protect', 'readOnly'].some((rule) => rule in flags)
 }
 
-function openOrCreate(folder: string | undefined, flags: HookFlags): Promise<Api.Workspace> {
+function isMountedAsAsked(workspace: Api.Workspace, path: string, flags: HookFlags): boolean {
+  const { mode = 'read-write', include, exclude = [], protect = [], ignore = [] } = mountFor(path, flags, [])
+  const real = existsSync(path) && realpathSync.native(path)
+  const mount = workspace.getMounts({ rules: true }).find((each) => each.path === real)
+  const { rules } = mount ?? {}
+  const found = [mount?.mode, mount?.include, rules?.exclude, rules?.protect, rules?.ignore]
+  return isDeepStrictEqual(found, [mode, include, exclude, protect, ignore])
+}
+
+async function openOrCreate(folder: string | undefined, flags: HookFlags): Promise<Api.Workspace> {
   const path = toDiskPath(folder ?? '.')
   const existing = existingStore(path, flags)
   if (existing !== undefined) {
     // Opening with mounts would replace the store's rules, and a rule passed over in silence could expose a secret.
-    if (!hasRules(flags) && (folder === undefined || flags.store === undefined)) return openStore(existing)
+    const workspace = await openStore(existing)
+    const asksForNothing = !hasRules(flags) && (folder === undefined || flags.store === undefined)
+    if (asksForNothing || isMountedAsAsked(workspace, path, flags)) return workspace
+    await workspace.close()
     throw new Refusal(
       `There is a workspace already, with its store at ${existing}, and it keeps its folders and rules.\n` +
         'To use it, leave them out here. For other rules, name an empty folder with --store.',
