@@ -3,7 +3,7 @@ import { expect, test } from 'vitest'
 import { openWork } from '../support/scratch.mjs'
 
 const NAMES = Array.from({ length: 1000 }, (_, number) => `${'é'.repeat(80)}${1000 + number}`)
-const CHANGES = NAMES.map((name) => ({ path: `work/${name}`, kind: 'added' }))
+const CHANGES = NAMES.map((name) => ({ path: `work/${name}`, kind: 'created' }))
 
 async function firstSync() {
   const { ws } = await openWork(Object.fromEntries(NAMES.map((name) => [name, ''])))
