@@ -69,3 +69,14 @@ test('a missing folder says so and recovers, and a redirected one can be accepte
   await confirm(page, 'Accept the new folder')
   expect(ws.getMounts()[0].state).toBe('available')
 })
+
+test('a secret is left out by a path that starts with ~, as the folder is named', async (ctx) => {
+  const { page, ws, root, put } = await onFolders(ctx)
+  put('papers/keys/a', 'secret')
+  vi.stubEnv('HOME', root)
+  await button(page, 'Add folder…').click()
+  await page.getByLabel('Path').fill('~/papers')
+  await page.getByLabel('Leave out').fill('~/papers/keys')
+  await confirm(page, 'Add folder')
+  expect(await codeOf(ws.read('papers/keys/a'))).toBe('outside_include')
+})

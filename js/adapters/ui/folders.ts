@@ -13,9 +13,11 @@ export interface Listed {
   folders: Array<{ name: string; path: string }>
 }
 
+const withHome = (typed: string) => typed.replace(/^~(?=$|[/\\])/, () => homedir())
+
 /** The server's own folder means nothing to the person, so a path must be whole. */
 function onDisk(typed: string): string {
-  const path = typed.trim().replace(/^~(?=$|[/\\])/, () => homedir())
+  const path = withHome(typed.trim())
   if (isAbsolute(path)) return path
   throw new WorkspaceError('invalid_argument', "Give the folder's whole path, or one that starts with ~.")
 }
@@ -62,7 +64,7 @@ export function addFolder(
   const mode = typed.isReadOnly ? 'read-only' : 'read-write'
   // To gitignore a leading slash is the mount's root, so a secret named by its path on disk would stay exposed.
   const fromRoot = (line: string) =>
-    line.startsWith(join(path, sep)) ? `/${relative(path, line).replaceAll(sep, '/')}` : line
+    withHome(line).startsWith(join(path, sep)) ? `/${relative(path, withHome(line)).replaceAll(sep, '/')}` : line
   return workspace.addMount({
     name: mountName(path, workspace.getMounts()),
     path,
