@@ -70,3 +70,24 @@ test('a fork is merged or discarded only as it was shown', async (ctx) => {
   await confirm(page, 'Discard fork')
   await until(async () => (await ws.forks()).length === 0)
 })
+
+test('a double click settles one file, and not the next too', async (ctx) => {
+  const { page, get } = await onPending(ctx, 'notes/plan.md')
+  await button(page, 'Write the draft').click()
+  await page.getByText('not on disk yet').waitFor()
+  await button(page, 'Write the draft').dispatchEvent('click', { detail: 2 })
+  await button(page, 'Keep what is on disk').click()
+  await page.getByText('ideas.md is settled').waitFor()
+  expect(get('notes/ideas.md')).toBeUndefined()
+})
+
+test('a new conflict does not replace the one that is being edited', async (ctx) => {
+  const { page, ws, put } = await onDemo(ctx)
+  await button(page, /Pending/).click()
+  await page.getByText('Edit the result').click()
+  await page.getByLabel('Result').fill('half typed')
+  put('notes/ideas.md', 'mine\n')
+  await ws.sync()
+  await page.getByRole('heading', { name: 'Drafts' }).waitFor({ state: 'detached' })
+  expect(await page.getByLabel('Result').inputValue()).toBe('half typed')
+})

@@ -51,6 +51,8 @@ export function Pending() {
       </main>
     )
   }
+  // A conflict that comes later must not take the screen from under the person.
+  if (current.key !== selected) select(current.key)
   const showGroup = ([title, group]: [string, Item[]]) => (
     <li class="conversation">
       <h2>{title}</h2>

@@ -20,6 +20,8 @@ export function UnwrittenFile({ path, conflict }: { path: string; conflict?: Con
           desk.tell({ text: t.settled(path), takeBack: keep === 'workspace' ? undefined : reverting(version, desk) }),
         )
         .catch((failure: Failure) => (desk.tell({ failure }), asked.again()))
+    // By a double click's second half, the next file's button is in the same place.
+    const onFirstClick = (keep: Resolution) => (click: MouseEvent) => click.detail <= 1 && settle(keep)
     return (
       <>
         <div class="heading">
@@ -28,8 +30,8 @@ export function UnwrittenFile({ path, conflict }: { path: string; conflict?: Con
             <p class="faint">{conflict ? t.conflictKinds[conflict.kind] : t.draftAdvice}</p>
           </div>
           <span class="buttons">
-            <button onClick={() => settle('disk')}>{t.keepDisk}</button>
-            <button class={conflict ? '' : 'primary'} onClick={() => settle('workspace')}>
+            <button onClick={onFirstClick('disk')}>{t.keepDisk}</button>
+            <button class={conflict ? '' : 'primary'} onClick={onFirstClick('workspace')}>
               {t.writeDraft}
             </button>
           </span>
