@@ -1,6 +1,6 @@
 // Conflicts: both sides, and a choice of either or an edited result.
 
-import { structuredPatch } from 'diff'
+import { diffArrays, structuredPatch } from 'diff'
 import type { Conflict } from 'mountkeep'
 import { useMemo, useState } from 'preact/hooks'
 import type { Choices } from '../../js/adapters/ui/actions.js'
@@ -72,11 +72,25 @@ export function Comparison({
   )
 }
 
+/** A text area turns every line end into LF. A kept line gets its own back, and a new one that of the line above. */
+function withLineEnds(edited: string, start: string): string {
+  const linesOf = (text: string) => text.split(/\r?\n/)
+  const [lines, ends] = [linesOf(edited), start.match(/\r?\n/g) ?? []]
+  const parts = diffArrays(linesOf(start), lines, { timeout: LONGEST_DIFF_MS }) ?? []
+  const keptEnds: Array<string | undefined> = []
+  let [oldCount, newCount] = [0, 0]
+  for (const { added, removed, count } of parts) {
+    if (!added && !removed) for (let at = 0; at < count; at++) keptEnds[newCount + at] = ends[oldCount + at]
+    if (!added) oldCount += count
+    if (!removed) newCount += count
+  }
+  let end = keptEnds.find(Boolean) ?? (start.includes('\r\n') ? '\r\n' : '\n')
+  return lines.map((line, at) => (at === lines.length - 1 ? line : line + (end = keptEnds[at] ?? end))).join('')
+}
+
 export function Editor({ start, save }: { start: string; save: (content: string) => void }) {
   const [text, setText] = useState(start)
   const hasMarkers = /^(<{7}|>{7})/m.test(text)
-  // A text area turns every line end into LF.
-  const withLineEnds = () => (start.includes('\r\n') ? text.replace(/\r?\n/g, '\r\n') : text)
   return (
     <details class="editor">
       <summary>{t.editResult}</summary>
@@ -90,7 +104,7 @@ export function Editor({ start, save }: { start: string; save: (content: string)
       <div class="toolbar">
         {hasMarkers && <span class="faint">{t.removeMarkers}</span>}
         <span class="buttons">
-          <button type="button" disabled={hasMarkers} onClick={() => save(withLineEnds())}>
+          <button type="button" disabled={hasMarkers} onClick={() => save(withLineEnds(text, start))}>
             {t.useResult}
           </button>
         </span>
