@@ -141,3 +141,17 @@ test('names, goals and contents stay text', async (ctx) => {
   await page.getByRole('cell', { name: `${markup}‹202e›` }).waitFor()
   expect(await page.locator('img').count()).toBe(0)
 })
+
+test('a change of line ends is shown, and a minified line is not coloured', async (ctx) => {
+  const { ws } = await openWork({ 'ends.txt': 'a\r\n', 'kept.txt': 'a\r\n' })
+  const run = await ws.startRun()
+  await run.write('work/ends.txt', 'a\n')
+  await run.write('work/kept.txt', 'b\r\n')
+  await run.write('work/min.js', `[${'1,'.repeat(5000)}]\n`)
+  const page = await visit(ctx, (await serve(ws)).url)
+  const row = (name) => file(page, `work/${name}`).getByRole('row')
+  expect(await row('ends.txt').textContent()).toContain('a‹CRLF›')
+  expect(await row('kept.txt').textContent()).not.toContain('CRLF')
+  await row('min.js').waitFor()
+  expect(await row('min.js').locator('.hljs-number').count()).toBe(0)
+})

@@ -16,6 +16,7 @@ export interface Row {
   old?: number
   new?: number
   tokens: Token[]
+  hasCarriageReturn: boolean
 }
 
 /** Unchanged lines, or some removed ones with those that replace them. */
@@ -28,6 +29,8 @@ type Node = ReturnType<typeof lowlight.highlight>['children'][number]
 
 const lowlight = createLowlight(common)
 const MOST_COLOURED_CHARACTERS = 200_000
+/** A minified line has so many tokens that drawing them stops the page for seconds. */
+const LONGEST_COLOURED_LINE = 5000
 
 function tokensOf(node: Node, style?: string): Token[] {
   if (node.type === 'text') return [{ text: node.value, style }]
@@ -39,7 +42,9 @@ function tokensOf(node: Node, style?: string): Token[] {
 function coloured(lines: string[], path: string): Token[][] {
   const language = path.split(/[./]/).at(-1)?.toLowerCase() ?? ''
   const text = lines.map((line) => line.slice(1).replace(/\r$/, '')).join('\n')
-  const isColoured = lowlight.registered(language) && text.length <= MOST_COLOURED_CHARACTERS
+  const isSmall =
+    text.length <= MOST_COLOURED_CHARACTERS && lines.every(({ length }) => length <= LONGEST_COLOURED_LINE)
+  const isColoured = lowlight.registered(language) && isSmall
   const tokens = isColoured ? lowlight.highlight(language, text).children.flatMap((node) => tokensOf(node)) : [{ text }]
   const byLine: Token[][] = [[]]
   for (const token of tokens) {
@@ -64,7 +69,8 @@ export function blocksOf({ oldStart, newStart, lines }: Lines, path: string): Bl
   let newCount = 0
   for (const line of lines.filter((each) => each[0] !== '\\')) {
     const kind = line[0] === '+' ? 'added' : line[0] === '-' ? 'removed' : 'same'
-    const row: Row = { kind, tokens: (kind === 'removed' ? old[oldCount] : now[newCount]) ?? [] }
+    const tokens = (kind === 'removed' ? old[oldCount] : now[newCount]) ?? []
+    const row: Row = { kind, tokens, hasCarriageReturn: line.endsWith('\r') }
     if (kind !== 'added') row.old = oldStart + oldCount++
     if (kind !== 'removed') row.new = newStart + newCount++
     const last = blocks.at(-1)
@@ -76,7 +82,15 @@ export function blocksOf({ oldStart, newStart, lines }: Lines, path: string): Bl
   for (const { left, right } of blocks.filter((block) => block.left.length === block.right.length)) {
     for (const [index, row] of left.entries()) markChange(row, right[index] ?? row)
   }
+  blocks.forEach(markLineEnds)
   return blocks
+}
+
+/** Otherwise lines that differ only in their ends would look the same. */
+function markLineEnds({ left, right }: Block): void {
+  const rows = [...left, ...right]
+  const returning = rows.filter((row) => row.hasCarriageReturn)
+  if (returning.length < rows.length) for (const row of returning) row.tokens.push({ text: '‹CRLF›', isChanged: true })
 }
 
 function markChange(old: Row, now: Row): void {
