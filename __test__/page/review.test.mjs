@@ -155,3 +155,11 @@ test('a change of line ends is shown, and a minified line is not coloured', asyn
   await row('min.js').waitFor()
   expect(await row('min.js').locator('.hljs-number').count()).toBe(0)
 })
+
+test('the focus stays in a file that has been rejected', async (ctx) => {
+  const { page } = await onDemo(ctx)
+  await button(file(page, CART), 'Reject file').press('Enter')
+  await confirm(page)
+  await button(file(page, CART), 'Bring back file').waitFor()
+  expect(await page.evaluate(() => document.activeElement.textContent)).toBe('Bring back file')
+})

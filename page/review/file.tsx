@@ -30,12 +30,10 @@ export function ReviewedFile({ file, subject, revision }: Reviewing & { file: Fi
     const title = t.actions[action.kind][scope]
     return <button onClick={() => propose({ title, action: { ...action, ...choices } })}>{title}</button>
   }
-  const buttons = (
-    <>
-      {hunks.some(({ undone }) => undone) && button('redo', 'file', { only: [file.path] })}
-      {hunks.some(({ undone }) => !undone) && button('undo', 'file', { only: [file.path] })}
-    </>
-  )
+  // In a list without keys, a button that turns into its opposite keeps the focus.
+  const buttons = (['redo', 'undo'] as const)
+    .filter((kind) => hunks.some(({ undone }) => kind === (undone ? 'redo' : 'undo')))
+    .map((kind) => button(kind, 'file', { only: [file.path] }))
   const showHunk = (hunk: Hunk, { authors }: FileReview) => (
     <div key={hunk.id} class={hunk.undone ? 'hunk undone' : 'hunk'} role="group" aria-label={t.fromLine(hunk.newStart)}>
       {(hunks.length > 1 || hunk.undone) && (
