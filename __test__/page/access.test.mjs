@@ -3,6 +3,7 @@ import { readdirSync, readFileSync } from 'node:fs'
 import { request } from 'node:http'
 import { join } from 'node:path'
 import { text } from 'node:stream/consumers'
+import { createHandler } from 'mountkeep/ui'
 import { expect, test } from 'vitest'
 import { project, projectWithRun, start } from '../support/cli.mjs'
 import { posix, sandboxed } from '../support/platform.mjs'
@@ -23,14 +24,28 @@ test('a call needs the token, a loopback name and its own origin', async () => {
   const status = async (...args) => (await send(server, ...args)).status
   expect(await status('overview', { origin: `http://127.0.0.1:${server.port}` })).toBe(200)
   for (const authorization of ['', 'Bearer ', `Bearer ${(await serve(server.ws)).token}`]) expect(await status('overview', { authorization })).toBe(401)
-  for (const host of ['example.invalid', 'localhost.example.invalid']) expect(await status('overview', { host })).toBe(403)
+  for (const host of ['example.invalid', 'localhost.example.invalid', 'not-localhost']) expect(await status('overview', { host })).toBe(403)
   for (const origin of ['null', 'http://127.0.0.1:1', 'http://example.invalid']) expect(await status('overview', { origin })).toBe(403)
   expect([await status('constructor'), await status('overview', { method: 'GET' }), await status('../package.json', { method: 'GET' })]).toEqual([404, 404, 404])
-  expect((await send(await serve(server.ws, { hosts: ['example.invalid'] }), 'overview', { host: 'example.invalid' })).status).toBe(200)
+  expect(await status('page.js')).toBe(404)
+  const proxied = await serve(server.ws, { hosts: ['example.invalid'] })
+  for (const [host, expected] of [['example.invalid', 200], ['other.invalid', 403]]) expect((await send(proxied, 'overview', { host })).status).toBe(expected)
 
   const page = await send(server, '', { method: 'GET', authorization: '' })
-  expect(page.headers['content-security-policy']).toMatch(/^default-src 'none'.*frame-ancestors 'none'/)
+  expect(page.headers['content-security-policy'].split('; ')).toEqual(["default-src 'none'", "script-src 'self'", "style-src 'self'", "connect-src 'self'",
+    'img-src data:', "base-uri 'none'", "form-action 'none'", "frame-ancestors 'none'", "require-trusted-types-for 'script'"])
+  expect(page.headers).toMatchObject({ 'cross-origin-opener-policy': 'same-origin', 'cross-origin-resource-policy': 'same-origin',
+    'x-content-type-options': 'nosniff', 'referrer-policy': 'same-origin', 'cache-control': 'no-store' })
   expect(page.body).not.toContain(server.token)
+})
+
+test('a call needs to come from this machine, whatever name it gives', async () => {
+  const handler = createHandler((await demo()).ws)
+  const statusFrom = (remoteAddress) => new Promise((resolve) => {
+    handler({ method: 'GET', url: '/', headers: { host: 'localhost' }, socket: { remoteAddress } }, { writeHead: (status) => ({ end: () => resolve(status) }) })
+  })
+  const addresses = ['127.0.0.1', '::1', '::ffff:127.0.0.1', '192.0.2.1', '192.0.127.1', '2001:db8::1', undefined]
+  expect(await Promise.all(addresses.map(statusFrom))).toEqual([200, 200, 200, 403, 403, 403, 403])
 })
 
 test('a wrong token is explained, and a right one leaves the address bar and outlives a reload', async (ctx) => {
