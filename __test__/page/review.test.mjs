@@ -1,7 +1,8 @@
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
+import { confined, openWith } from '../commands/support.mjs'
 import { gitIn } from '../support/repository.mjs'
-import { openWork, until } from '../support/scratch.mjs'
+import { openWork, tree, until } from '../support/scratch.mjs'
 import { button, confirm, file, onDemo, serve, visit } from './support.mjs'
 
 const CART = 'shop/src/cart.js'
@@ -46,6 +47,21 @@ test('a rewind rejects the later turns, and can be taken back', async (ctx) => {
   await button(page, 'Take back').click()
   await confirm(page)
   expect(state()).toEqual([true, true, true])
+})
+
+confined('taking back a rejection covers the ignored files too', async (ctx) => {
+  const { dir, ws } = await openWith('bubblewrap', { '.gitignore': 'dist\n', 'dist/out': 'built', 'dist/kept': '', a: 'a' })
+  const run = await ws.startRun()
+  await run.exec(['sh', '-c', 'rm dist/out a'])
+  await run.end()
+  const after = tree(dir)
+  const page = await visit(ctx, (await serve(ws)).url)
+  await button(page, 'Reject turn').click()
+  await confirm(page)
+  expect(tree(dir)['dist/out']).toBe('built')
+  await button(page, 'Take back').click()
+  await confirm(page)
+  expect(tree(dir)).toEqual(after)
 })
 
 test('if a file moves after the preview, nothing is done, and the conflict can be edited', async (ctx) => {

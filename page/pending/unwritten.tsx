@@ -17,7 +17,7 @@ export function UnwrittenFile({ path, conflict }: { path: string; conflict?: Con
     const settle = (keep: Resolution) =>
       ask('settle', { path, keep, seen })
         .then(({ version }) =>
-          desk.tell({ text: t.settled(path), takeBack: keep === 'workspace' ? undefined : reverting(version, desk) }),
+          desk.tell({ text: t.settled(path), takeBack: keep === 'disk' ? reverting(version, desk) : undefined }),
         )
         .catch((failure: Failure) => (desk.tell({ failure }), asked.again()))
     // By a double click's second half, the next file's button is in the same place.

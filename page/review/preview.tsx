@@ -26,7 +26,7 @@ export function PreviewDialog({ title, action: proposed, close }: Proposal & { c
     const final = action.kind === 'commit' ? { ...action, message } : action
     setIsBusy(true)
     try {
-      desk.tell(noticeOf(await ask('apply', { action: final, seen: preview.seen }), desk))
+      desk.tell(noticeOf(await ask('apply', { action: final, seen: preview.seen }), final, desk))
       close()
     } catch (error) {
       setFailure(error as Failure)
@@ -109,12 +109,26 @@ function Caveats({ adjacent = [], uncredited = [], incomplete = [], passedOver }
   return <Gradual items={lines}>{(line) => <p class="caveat">{visible(line)}</p>}</Gradual>
 }
 
-function noticeOf({ commit, version, changes, onDisk }: Outcome, desk: Desk): Notice {
+function noticeOf({ commit, version, changes, onDisk }: Outcome, action: Action, desk: Desk): Notice {
   if (commit !== undefined) {
     const takeBack = () => void desk.report(ask('uncommit', { commit, path: changes[0]?.path ?? '' }), t.uncommitted)
     return { text: t.committed(commit.slice(0, 8)), takeBack }
   }
-  return { text: (onDisk ? t.changed : t.changedAsDrafts)(changes.length), takeBack: reverting(version, desk) }
+  const text = (onDisk ? t.changed : t.changedAsDrafts)(changes.length)
+  if (action.kind !== 'undo' && action.kind !== 'redo') return { text, takeBack: reverting(version, desk) }
+  const only = changes.map(({ path }) => path)
+  const opposite: Action = { kind: action.kind === 'undo' ? 'redo' : 'undo', runs: action.runs, only }
+  const takeBack = async () => desk.propose({ title: t.takeBack, action: (await revertOfAll(version, only)) ?? opposite })
+  return { text, takeBack }
+}
+
+/** A revert takes back exactly one step. But a version has no ignored files, so it may miss some of `paths`. */
+async function revertOfAll(version: string | undefined, paths: string[]): Promise<Action | undefined> {
+  if (version === undefined) return undefined
+  const revert: Action = { kind: 'revert', version }
+  const preview = await ask('preview', revert).catch(() => undefined)
+  const missesSome = preview?.conflicts.length === 0 && preview.changes.length < paths.length
+  return missesSome ? undefined : revert
 }
 
 export function reverting(version: string | undefined, { propose }: Desk): Notice['takeBack'] {

@@ -69,5 +69,6 @@ export function createHandler(workspace: Workspace, { hosts = [] }: HandlerOptio
 
 function failure(error: unknown): Answer {
   if (error instanceof WorkspaceError) return refusal(409, error.code, error.message)
+  if (error instanceof SyntaxError) return refusal(400, 'invalid_argument', 'The request is not JSON.')
   return refusal(500, 'internal', messageOf(error))
 }
