@@ -30,7 +30,8 @@ pub fn meta_at(path: &Path) -> io::Result<Meta> {
 
 /// In one step where the disk has POSIX semantics, which the standard library asks for. Elsewhere, and for a mapped
 /// file, one that is open cannot be replaced but can be renamed, so it is first moved next to `from`.
-pub fn replace_file(from: &Path, to: &Path) -> io::Result<()> {
+pub fn replace_file(from: impl AsRef<Path>, to: impl AsRef<Path>) -> io::Result<()> {
+    let (from, to) = (from.as_ref(), to.as_ref());
     match rename(from, to) {
         Err(error) if error.kind() == io::ErrorKind::PermissionDenied && to.is_file() => {}
         renamed => return renamed,

@@ -157,7 +157,7 @@ fn a_file_of_the_store_is_replaced_while_it_is_open() {
     let held = put(&dir, "journal", "old");
     put(&dir, "next", "new");
     let journal = folder.path().join("journal");
-    replace_file(&folder.path().join("next"), &journal).unwrap();
+    replace_file(folder.path().join("next"), &journal).unwrap();
     assert_eq!(fs::read(&journal).unwrap(), b"new");
     assert_ne!(meta_at(&journal).unwrap().inode, meta_of(&held).unwrap().inode);
 }
