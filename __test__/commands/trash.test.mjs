@@ -75,6 +75,15 @@ describe.for(LINUX)('under %s', (sandbox) => {
     expect(inTrash(ws).filter((content) => content.endsWith('\n1000\n'))).toHaveLength(2)
   })
 
+  test('one that it then removes or moves is reported as it was left', async () => {
+    const { ws, dir } = await openWith(sandbox, { small: 'small' }, { mount: { maxFileSize: 100 } })
+    const run = await ws.startRun()
+    const { changes } = await run.exec(sh('seq 1000 | tee small gone > part; sleep 0.5; rm small gone; mv part whole'))
+    expect(changes).toEqual([{ path: 'work/small', kind: 'deleted' }, { path: 'work/whole', kind: 'created' }])
+    await run.undo()
+    expect(tree(dir)).toEqual({ small: 'small' })
+  })
+
   test.for(['rm big', 'echo x > big', 'seq 2000 > big'])('an oversize file is back after `%s`', async (script) => {
     const big = 'x'.repeat(1000)
     const { ws, dir } = await openWith(sandbox, { big }, { mount: { maxFileSize: 100 } })

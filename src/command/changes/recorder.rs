@@ -154,6 +154,10 @@ impl Recorder {
         recording.seal(paths);
         let bin = recording.trash.finish();
         let mut traced = std::mem::take(&mut recording.traced);
+        // It may have removed or shortened such a file since.
+        let sight = &recording.sight;
+        let is_oversize = |path: &WorkPath| sight.is_oversize(path, sight.place(path).and_then(|place| place.leaf()));
+        traced.effects.changes.retain(|change| is_oversize(&change.path));
         traced.effects.displaced = recording.trash.displaced;
         traced.trash = recording.trash.extent();
         if let Some(bin) = bin.filter(|_| recording.author.run.is_none() && traced.effects.displaced.kept > 0) {
