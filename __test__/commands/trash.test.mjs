@@ -94,6 +94,15 @@ describe.for(LINUX)('under %s', (sandbox) => {
   })
 })
 
+confined('an undo of one hunk leaves the trash alone', async () => {
+  const { ws, dir } = await openWith('bubblewrap', PROJECT)
+  const run = await ws.startRun()
+  await run.exec(sh('echo b > a.txt; rm data/rows.csv'))
+  const [{ hunks }] = await run.diff({ hunks: true })
+  expect((await run.undo({ hunks: [hunks[0].id] })).changes).toEqual([{ path: 'work/a.txt', kind: 'modified' }])
+  expect(fs.existsSync(join(dir, 'data/rows.csv'))).toBe(false)
+})
+
 confined("the run's first copy is the one that comes back, over several commands", async () => {
   const { ws, dir } = await openWith('bubblewrap', PROJECT)
   const run = await ws.startRun()

@@ -56,6 +56,24 @@ test('what is expected and never claimed is not undone', async () => {
   expect((await run.undo()).changes).toEqual([])
 })
 
+test('nothing is claimed after a switch of branches', async () => {
+  const { ws, put } = await synced({ [F]: page() })
+  await ws.createBranch('earlier')
+  const run = await ws.startRun()
+  put(F, page({ 5: 'person' }))
+  await run.expectChanges('call')
+  await ws.switchBranch('earlier')
+  expect(await codeOf(run.claimChanges('call'))).toBe('conflict')
+})
+
+test('an ignored file that history first meets meanwhile is not taken for a new one', async () => {
+  const { ws } = await synced({ 'work/a.log': 'old\n' }, { ignore: ['*.log'] })
+  const run = await ws.startRun()
+  await run.expectChanges('call')
+  await ws.write('work/a.log', 'new\n')
+  expect(await run.claimChanges('call')).toEqual([])
+})
+
 test('a path that the run may not change is refused beforehand', async () => {
   const { ws } = await synced({ [F]: page() }, { exclude: ['.env'], protect: ['lock'] })
   const run = await ws.startRun()

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest'
 import { synced } from '../history/support/stage.mjs'
+import { posix } from '../support/platform.mjs'
 import { codeOf } from '../support/scratch.mjs'
 import { F, changedLines, hunksOf, page, together, turn } from './turns.mjs'
 
@@ -73,6 +74,22 @@ test.each([
   const [a, , c] = await hunksOf(run)
   await run.undo({ hunks: [a.id, c.id] })
   expect(Buffer.from(await ws.readBinary(F))).toEqual(saved(page({ 20: 'b' })))
+})
+
+test('the same change in two places has two ids', async () => {
+  const { ws, get } = await synced({ [F]: page({ 5: 'old', 30: 'old' }) })
+  const run = await ws.startRun()
+  await run.write(F, page({ 5: 'new', 30: 'new' }))
+  await run.undo({ hunks: [(await hunksOf(run))[1].id] })
+  expect(get(F)).toBe(page({ 5: 'new', 30: 'old' }))
+})
+
+posix('a file that becomes a link is one hunk, however alike their texts are', async () => {
+  const { ws, put, remove, first } = await synced({ [F]: page() })
+  remove(F)
+  put(F, { link: page({ 5: 'a', 20: 'short/names', 35: 'b' }) })
+  await ws.sync()
+  expect((await ws.diff(first, { hunks: true })).flatMap(({ hunks }) => hunks)).toHaveLength(1)
 })
 
 test('an id that no longer fits is stale, and changes nothing', async () => {

@@ -1,8 +1,8 @@
 // Several runs as one, and undo and redo any number of times.
 import { chmodSync, existsSync } from 'node:fs'
 import { describe, expect, test } from 'vitest'
-import { DRAFTS, fsck, synced, versionIds } from '../history/support/stage.mjs'
-import { codeOf } from '../support/scratch.mjs'
+import { DRAFTS, fsck, stage, synced, versionIds } from '../history/support/stage.mjs'
+import { codeOf, open } from '../support/scratch.mjs'
 import { F, changedLines, page, together, turn } from './turns.mjs'
 
 describe('several runs', () => {
@@ -130,6 +130,36 @@ describe('undo and redo', () => {
     await ws.switchBranch('side')
     await run.undo()
     expect(get(F)).toBe(page())
+  })
+
+  test('an undo is refused on a branch that never had the run', async () => {
+    const { ws } = await synced({ [F]: page() })
+    await ws.createBranch('earlier')
+    const run = await turn(ws, { 'line 5': 'run' })
+    await ws.switchBranch('earlier')
+    await expect(run.undo()).rejects.toMatchObject({ code: 'invalid_argument', message: expect.stringContaining('another branch') })
+  })
+
+  test('a file whose edit was stashed is left to undo later, although another file was undone', async () => {
+    const { ws, put, get } = await synced({ [F]: page() })
+    const run = await ws.startRun()
+    await run.write(F, page({ 5: 'run' }))
+    await run.write('work/new.txt', '')
+    put(F, page())
+    expect((await run.undo()).changes).toEqual([{ path: 'work/new.txt', kind: 'deleted' }])
+    put(F, page({ 5: 'run' }))
+    await run.undo()
+    expect(get(F)).toBe(page())
+  })
+
+  test('a mount that has become read-only is passed over', async () => {
+    const { ws, config, get } = await stage({}, { mounts: { work: {}, notes: {} } })
+    const run = await ws.startRun()
+    for (const path of [F, 'notes/a']) await run.write(path, 'run')
+    await ws.close()
+    const reopened = await open({ ...config, mounts: [config.mounts[0], { ...config.mounts[1], mode: 'read-only' }] })
+    expect((await (await reopened.openRun(run.id)).undo()).changes).toEqual([{ path: F, kind: 'deleted' }])
+    expect(get('notes/a')).toBe('run')
   })
 
   test('one of several that were undone together is redone alone', async () => {

@@ -6,9 +6,10 @@ import { promisify } from 'node:util'
 import { describe, expect } from 'vitest'
 import { npmRegistry } from '../commands/registries.mjs'
 import { confined, latch, policyFor, sh, testUnder, visibleScratch } from '../commands/support.mjs'
+import { lacks } from '../support/disks.mjs'
 import { posix } from '../support/platform.mjs'
 import { gitIn } from '../support/repository.mjs'
-import { codeOf, giveAway, inChild, open, PACKAGE, populate, scratch, tree, until } from '../support/scratch.mjs'
+import { codeOf, giveAway, inChild, isRoot, open, PACKAGE, populate, scratch, tree, until } from '../support/scratch.mjs'
 import { isOverlay, openProject, project } from './project.mjs'
 
 const DEP = 'app/node_modules/dep/index.js'
@@ -177,6 +178,24 @@ describe('an overlay', () => {
     expect(['node_modules', 'build', '.venv'].map((folder) => isOverlay(fork, folder))).toEqual([false, false, true])
   })
 
+  confined("is not used for another user's folder, which could not be changed through it", async ({ skip }) => {
+    if (!isRoot) lacks({ skip }, 'root')
+    const { ws, dir } = await openProject('bubblewrap', { isLarge: true })
+    giveAway(join(dir, 'node_modules'))
+    const fork = await ws.fork({ complete: true })
+    expect(['node_modules', '.venv'].map((folder) => isOverlay(fork, folder))).toEqual([false, true])
+  })
+
+  confined('is not used where it would miss a draft, or show another mount', async () => {
+    const { dir } = project({ isLarge: true })
+    const mounts = [{ name: 'app', path: dir, autoMaterialize: false }, { name: 'python', path: join(dir, '.venv/lib') }]
+    const ws = await open({ mounts, commands: policyFor('bubblewrap') })
+    await ws.write(DEP, 'a draft\n')
+    const fork = await ws.fork({ complete: true })
+    expect(['node_modules', '.venv'].map((folder) => isOverlay(fork, folder))).toEqual([false, false])
+    expect((await fork.exec('cat node_modules/dep/index.js', { cwd: 'app' })).stdout).toBe('a draft\n')
+  })
+
   confined.for(['landlock', 'none'])('refuses commands under %s, which would not see it', async (sandbox) => {
     const { ws, fork, config } = await setUp()
     await ws.close()
@@ -208,6 +227,14 @@ describe('git', () => {
     const [fork] = await statusIn(dir)
     await fork.write('app/inner/src/library.py', '')
     expect((await fork.exec(sh('git status --short; git -C inner status --short'))).stdout).toBe(' m inner\n?? new.txt\n M src/library.py\n')
+  })
+
+  posix("finds the original's objects by a path with a line break", async () => {
+    const { top, dir } = project()
+    const path = join(top, 'two\nlines')
+    fs.renameSync(dir, path)
+    const fork = await (await open({ mounts: [{ name: 'app', path }] })).fork({ complete: true })
+    expect(gitIn(fork.directories.app, 'log', '--format=%s')).toContain('Start')
   })
 
   confined('is read-only unless the policy says otherwise', async () => {

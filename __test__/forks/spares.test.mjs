@@ -7,7 +7,7 @@ import { expect, onTestFinished, test } from 'vitest'
 import { seeded } from '../history/support/random.mjs'
 import { needs } from '../support/disks.mjs'
 import { KILLED, linux } from '../support/platform.mjs'
-import { blobId, open, scratch, startChild, until } from '../support/scratch.mjs'
+import { blobId, open, scratch, startChild, tree, until } from '../support/scratch.mjs'
 import { forkable, hands, manyFiles } from './support.mjs'
 
 /** A file that is younger than a tick of the disk's clock is never trusted to be unchanged. */
@@ -94,6 +94,14 @@ test('only what differs is copied, and the spares go when the workspace closes',
   await third.discard()
   await place.ws.close()
   expect(fs.readdirSync(place.config.forkDirectory)).toEqual([])
+})
+
+test('no more trees are kept than `spareForks` says', async () => {
+  const place = await forkable(manyFiles(50), { spareForks: 1 })
+  await settle()
+  for (const [fork] of [await place.fork(), await place.fork(), await place.fork()]) await fork.discard()
+  await until(() => fs.readdirSync(place.config.forkDirectory).length === 1)
+  expect(Object.keys(tree(place.config.forkDirectory)).filter((path) => path.endsWith('/d1/f1.txt'))).toHaveLength(1)
 })
 
 test('a spare has neither the links nor the repository of its earlier life', async () => {

@@ -69,6 +69,17 @@ testUnder('bubblewrap')("it is shown at the original's path even where that is c
   expect(await fork.exec(sh('cat "$1/private.txt"; : > /tmp/a', dir))).toMatchObject({ exitCode: 0, stdout: 'private\n' })
 })
 
+asRoot('an id that the kernel takes to mean "leave it as it is" is refused', async () => {
+  const { ws } = await setUp()
+  for (const id of ['uid', 'gid']) expect(await codeOf(ws.fork({ user: { ...user, [id]: 2 ** 32 - 1 } }))).toBe('invalid_argument')
+})
+
+asRoot('its repository is given only to a user who may write the whole mount', async () => {
+  const { ws } = await setUp()
+  const forks = [await ws.fork({ user, complete: true }), await ws.fork({ user, complete: true, access: { write: ['app/src'] } })]
+  expect(forks.map((fork) => ownerOf(join(fork.directories.app, '.git')))).toEqual([user.uid, 0])
+})
+
 asRoot('a folder for forks that the user cannot reach is refused', async () => {
   const { ws, top } = await setUp()
   fs.chmodSync(top, 0o700)
