@@ -4,8 +4,8 @@ import { foreignNode, stage } from './stage.mjs'
 import { installRust, need, run } from './toolchain.mjs'
 
 const LIBRARIES = '/usr/aarch64-linux-gnu/lib'
-/** qemu refuses a call that starting a command takes. */
-const NEED_THE_KERNEL = ['process::keeper']
+/** qemu refuses calls that starting a command and opening a terminal take. */
+const NEED_THE_KERNEL = ['process::supervisor', 'it_has_no_terminal']
 /** Each takes minutes, unoptimised and emulated. None depends on the processor. */
 const TOO_SLOW = ['bad_syntax_is_named', 'nothing_takes_exponential_time', 'a_gitignore_too_big', 'stock_git']
 
