@@ -5,6 +5,9 @@ import { join } from 'node:path'
 
 import { cargoEnv, cross, root, run } from './toolchain.mjs'
 
+/** The tests by which ts-rs writes out the public types. Outside cargo they would write into the checkout. */
+export const TYPE_EXPORTS = 'export_bindings'
+
 const NODE_VERSION = '20.20.1'
 
 /**
