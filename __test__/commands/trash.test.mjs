@@ -217,6 +217,15 @@ confined('another process can put it back later', async () => {
   expect(tree(dir)['data/rows.csv']).toBe('precious')
 })
 
+confined('an undo names what it cannot put back into a mount that has become read-only', async () => {
+  const { ws, config } = await openWith('bubblewrap', PROJECT)
+  await (await ws.startRun({ id: 'r' })).exec('rm data/rows.csv')
+  await ws.close()
+  const mounts = config.mounts.map((mount) => ({ ...mount, mode: 'read-only' }))
+  const run = await (await open({ ...config, mounts, store: ws.store })).openRun('r')
+  expect((await run.undo()).incomplete).toEqual([{ path: 'work/data/rows.csv', code: 'read_only' }])
+})
+
 confined('it holds no left-out file', async () => {
   const { ws, dir } = await openWith('bubblewrap', PROJECT, { mount: { exclude: ['*.key'] } })
   const run = await ws.startRun()

@@ -27,6 +27,18 @@ describe('a read-only mount', () => {
     expect((await (await ws.openRun('r')).undo()).changes).toEqual([])
     expect(place.get('work/a')).toBe('new')
   })
+
+  test('is named by that undo, which can be finished once it is writable again', async () => {
+    const place = await stage({ 'work/a': 'old' })
+    await (await place.ws.startRun({ id: 'r' })).write('work/a', 'new')
+    const ws = await place.reopen({ mode: 'read-only' })
+    expect((await (await ws.openRun('r')).undo()).incomplete).toEqual([{ path: 'work/a', code: 'read_only' }])
+    expect((await ws.runs()).runs[0].undoneBy).toBeUndefined()
+
+    const writable = await place.reopen({})
+    expect((await (await writable.openRun('r')).undo()).incomplete).toBeUndefined()
+    expect(place.get('work/a')).toBe('old')
+  })
 })
 
 describe('a mount with no history', () => {

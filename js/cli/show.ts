@@ -28,6 +28,7 @@ const PASSED_OVER: Record<Api.PassedOver['reason'], string> = {
 
 const LEFT_ALONE: Partial<Record<Api.ErrorCode, string>> = {
   changed: 'it has changed since, or is in use',
+  read_only: 'its mount is read-only',
   too_large: 'it was too large for the trash',
   no_space: 'the disk had no room for a copy',
   not_found: 'the trash no longer has it',

@@ -20,6 +20,11 @@ pub fn is_changeable(view: &View, path: &WorkPath) -> bool {
     view.gate.find(path.mount()).is_some_and(|mount| mount.may_differ())
 }
 
+/// Whether the path's mount holds it, but is read-only.
+pub fn is_read_only(view: &View, path: &WorkPath) -> bool {
+    view.gate.holds(path) && view.gate.find(path.mount()).is_some_and(|mount| !mount.is_writable())
+}
+
 /// Whether going from `holder` to `target` would delete a file that may have existed at `target`
 /// too, before history knew of it.
 pub fn is_unseen(delta: &Delta, holder: Tree, target: Tree) -> Result<bool> {

@@ -42,9 +42,12 @@ impl TrashTurn {
         TrashTurn { parts, is_undo }
     }
 
+    pub fn paths(&self) -> impl Iterator<Item = &WorkPath> {
+        self.parts.iter().flat_map(|part| &part.from).flat_map(Bin::items).map(|(path, _)| path)
+    }
+
     pub fn has_files_beneath(&self, dir: &WorkPath) -> bool {
-        let mut items = self.parts.iter().flat_map(|part| &part.from).flat_map(Bin::items);
-        items.any(|(path, _)| path.within(dir).is_some_and(|rest| !rest.is_empty()))
+        self.paths().any(|path| path.within(dir).is_some_and(|rest| !rest.is_empty()))
     }
 
     /// Returns the changes to make beside history's. What it has to leave becomes the transaction's `incomplete`.

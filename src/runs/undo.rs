@@ -10,9 +10,10 @@ use ts_rs::TS;
 use super::file_work::{Bench, Change as RunChange, Choice, FileWork, combined, is_empty};
 use super::trash_turn::TrashTurn;
 use super::work::{Work, find_runs, unmask};
+use crate::boundary::Incomplete;
 use crate::checkout::{Aftermath, Change, Context, How, Merged, Settlement, Step, Txn};
 use crate::error::{Code, Result, printable};
-use crate::history::{Only, is_changeable};
+use crate::history::{Only, is_changeable, is_read_only};
 use crate::options::MergeOptions;
 use crate::path::WorkPath;
 use crate::store::{Id, Label, Selection, Source, Toggle};
@@ -88,7 +89,11 @@ impl Turning<'_> {
 
         let mut chosen = work.choose(&only, options.hunks.as_deref(), bench)?;
         chosen.iter_mut().for_each(|(file, choice)| *choice = combined(choice, &self.open(file), Selection::and));
-        chosen.retain(|(file, choice)| !is_empty(choice) && is_changeable(&txn.view, &file.path));
+        chosen.retain(|(_, choice)| !is_empty(choice));
+        let paths = chosen.iter().map(|(file, _)| &file.path).chain(trash.paths().filter(|path| only.admits(path)));
+        let read_only: BTreeSet<_> = paths.filter(|path| is_read_only(&txn.view, path)).cloned().collect();
+        txn.incomplete.extend(read_only.into_iter().map(|path| Incomplete { path, code: Code::ReadOnly }));
+        chosen.retain(|(file, _)| is_changeable(&txn.view, &file.path));
         let mut steps = BTreeMap::new();
         for (file, choice) in &chosen {
             let own = match self.is_undo {
@@ -208,11 +213,12 @@ fn cancelling_out(steps: &BTreeMap<WorkPath, Vec<Step>>, bench: Bench) -> Result
     Ok(paths)
 }
 
-/// Those with changes that an undo of `chosen` leaves, although one could take them.
+/// Those with changes that an undo of `chosen` leaves, although a later one could take them.
 fn unfinished_runs(txn: &Txn, work: &Work, chosen: &[(&FileWork, Choice)], takes_commands: bool) -> BTreeSet<u64> {
     let chosen: BTreeMap<_, _> = chosen.iter().map(|(file, choice)| (&file.path, choice)).collect();
     let mut runs = BTreeSet::new();
-    for file in work.files.values().filter(|file| is_changeable(&txn.view, &file.path)) {
+    let counts = |path: &WorkPath| is_changeable(&txn.view, path) || is_read_only(&txn.view, path);
+    for file in work.files.values().filter(|file| counts(&file.path)) {
         let applied = file.applied();
         let left =
             chosen.get(&file.path).map_or(applied.clone(), |choice| combined(&applied, choice, Selection::without));
