@@ -1,6 +1,6 @@
 // History on mounts that are read-only, or keep none.
 import { describe, expect, test } from 'vitest'
-import { blobId, codeOf, git } from '../support/scratch.mjs'
+import { blobId, codeOf, git, open } from '../support/scratch.mjs'
 import { stage, textAt, versionIds } from './support/stage.mjs'
 
 describe('a read-only mount', () => {
@@ -38,6 +38,19 @@ describe('a read-only mount', () => {
     const writable = await place.reopen({})
     expect((await (await writable.openRun('r')).undo()).incomplete).toBeUndefined()
     expect(place.get('work/a')).toBe('old')
+  })
+
+  test('keeps a run from counting as undone when its other mount has been taken back', async () => {
+    const { ws, config, tree } = await stage({ 'work/a': 'old', 'docs/a': 'old' }, { mounts: { work: {}, docs: {} } })
+    const run = await ws.startRun({ id: 'r' })
+    for (const path of ['work/a', 'docs/a']) await run.write(path, 'new')
+    await ws.close()
+    const [work, docs] = config.mounts
+    const reopened = await open({ ...config, mounts: [work, { ...docs, mode: 'read-only' }] })
+
+    expect((await (await reopened.openRun('r')).undo()).incomplete).toEqual([{ path: 'docs/a', code: 'read_only' }])
+    expect(tree()).toEqual({ 'work/a': 'old', 'docs/a': 'new' })
+    expect((await reopened.runs()).runs[0].undoneBy).toBeUndefined()
   })
 })
 
