@@ -610,7 +610,7 @@ export interface Edited {
   passedOver: PassedOver[]
   /**
    * From a restore, undo or merge: what could not be looked at, such as a database in use, or could not be put back
-   * from the trash. It was left as it is.
+   * from the trash or into a read-only mount. It was left as it is.
    */
   incomplete?: Array<Incomplete>
   /** From a dry run: what to show a person. */
@@ -636,7 +636,7 @@ export interface EditedFile {
   passedOver: PassedOver[]
   /**
    * From a restore, undo or merge: what could not be looked at, such as a database in use, or could not be put back
-   * from the trash. It was left as it is.
+   * from the trash or into a read-only mount. It was left as it is.
    */
   incomplete?: Array<Incomplete>
   /** From a dry run: what to show a person. */
@@ -1061,7 +1061,7 @@ export interface Merged {
   passedOver: PassedOver[]
   /**
    * From a restore, undo or merge: what could not be looked at, such as a database in use, or could not be put back
-   * from the trash. It was left as it is.
+   * from the trash or into a read-only mount. It was left as it is.
    */
   incomplete?: Array<Incomplete>
   /** From a dry run: what to show a person. */
@@ -1305,7 +1305,7 @@ export interface Receipt {
   passedOver: PassedOver[]
   /**
    * From a restore, undo or merge: what could not be looked at, such as a database in use, or could not be put back
-   * from the trash. It was left as it is.
+   * from the trash or into a read-only mount. It was left as it is.
    */
   incomplete?: Array<Incomplete>
   /** From a dry run: what to show a person. */
@@ -1653,7 +1653,7 @@ export interface Written {
   passedOver: PassedOver[]
   /**
    * From a restore, undo or merge: what could not be looked at, such as a database in use, or could not be put back
-   * from the trash. It was left as it is.
+   * from the trash or into a read-only mount. It was left as it is.
    */
   incomplete?: Array<Incomplete>
   /** From a dry run: what to show a person. */

@@ -26,7 +26,7 @@ pub struct Receipt {
     #[ts(type = "PassedOver[]")]
     pub passed_over: PassedOver,
     /// From a restore, undo or merge: what could not be looked at, such as a database in use, or could not be put back
-    /// from the trash. It was left as it is.
+    /// from the trash or into a read-only mount. It was left as it is.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[ts(as = "Option<Vec<Incomplete>>")]
     pub incomplete: Vec<Incomplete>,
