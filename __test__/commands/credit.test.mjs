@@ -142,6 +142,22 @@ describe.for(LINUX)('traced under %s', (sandbox) => {
     expect(tree(dir)).toEqual({ new: 'agent\nperson\n' })
   })
 
+  test.for(['at once', 'after a sync'])("an editor's save over a file that the command holds open is left, and named, %s", async (when) => {
+    const { ws, dir } = await openWith(sandbox, { a: 'old\n' }, { mount: { watch: 'never' } })
+    const { wait, release } = latch()
+    const run = await ws.startRun()
+    const result = run.exec(sh(`exec 3>> a; echo agent >&3; ${wait}`))
+    const notices = join(ws.store, 'mountkeep-local/commands')
+    await until(() => fs.existsSync(notices) && Object.values(tree(notices)).join().includes('Open'))
+    fs.writeFileSync(join(dir, 'a.new'), 'old\nagent\nperson\n')
+    fs.renameSync(join(dir, 'a.new'), join(dir, 'a'))
+    if (when === 'after a sync') await ws.sync()
+    release()
+    await result
+    expect(await run.undo()).toMatchObject({ changes: [], uncredited: [modified('a')] })
+    expect(tree(dir)).toEqual({ a: 'old\nagent\nperson\n' })
+  })
+
   test("a job's changes are its run's, beside another run's command", async () => {
     const { ws, dir } = await openWith(sandbox, { a: 'a', b: 'b' })
     const { wait, release } = latch()

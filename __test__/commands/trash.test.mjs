@@ -29,6 +29,7 @@ describe.for(LINUX)('under %s', (sandbox) => {
 
   const HARMS = {
     'rm -rf data': 3,
+    'rm -rf data/deep/ data/./rows.csv data//link': 3,
     'mv data gone.log': 3,
     'echo x > data/rows.csv': 1,
     'echo x > data/link': 1,

@@ -28,7 +28,7 @@ pub use self::mount::{Mode, Mount, MountConfig, Original, Overlays, SCRATCH, Wat
 pub use self::overlay::{Drafted, NoDrafts, Overlay};
 pub use self::place::{Found, Place};
 #[cfg(target_os = "linux")]
-pub use self::prober::Prober;
+pub use self::prober::{Prober, Way};
 pub use self::repositories::RepositoriesMet;
 pub use self::repository::{GitDir, outer_git_folder, work_tree};
 pub use self::root::{Anchor, RootState};

@@ -97,6 +97,20 @@ impl Place {
         self.parent().and_then(|dir| dir.read_link(self.path.name())).map_err(|error| self.io(&error))
     }
 
+    /// Its folder and its name there.
+    fn entry(&self) -> io::Result<(&Dir, &str)> {
+        if self.path.is_root() { Ok((&self.staging_dir.0, ".")) } else { Ok((self.parent()?, self.path.name())) }
+    }
+
+    /// With the setuid, setgid and sticky bits, which stat data leaves out.
+    pub fn mode(&self) -> io::Result<u32> {
+        self.entry().and_then(|(dir, name)| dir.mode_of(name))
+    }
+
+    pub fn set_mode(&self, mode: u32) -> io::Result<()> {
+        self.entry().and_then(|(dir, name)| dir.set_mode_of(name, mode))
+    }
+
     pub fn may_write(&self) -> bool {
         self.parent().is_ok_and(|dir| dir.may_write(self.path.name()))
     }

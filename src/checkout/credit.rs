@@ -99,9 +99,11 @@ pub(super) fn credit(view: &View, notices: &[Posted], path: &WorkPath) -> Credit
             Standing::Mixed if writers.is_empty() => return Credit::Unknown(vec![at]),
             Standing::Mixed => {}
             _ if changed_after_end(view, &notices[at], path) => suspects.push(at),
+            // An editor has put another file in its place.
+            Standing::Open(inode) if meta_at(view, path).is_none_or(|meta| meta.inode != inode) => suspects.push(at),
             // Whoever claimed it later took in what was there first.
             Standing::Changing if !writers.is_empty() => {}
-            Standing::Changing | Standing::Open => writers.push(at),
+            Standing::Changing | Standing::Open(_) => writers.push(at),
         }
     }
     if writers.is_empty() {

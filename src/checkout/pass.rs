@@ -42,6 +42,8 @@ pub trait Watching: Sync {
     /// Whether to leave a tracked file that has changed for a later pass.
     fn lets_rest(&self, path: &WorkPath, meta: &Meta) -> bool;
     fn sighted(&self, sighting: Sighting);
+    /// Events have proved not to be enough. Returns the scopes to go over instead.
+    fn whole_mounts(&self) -> Vec<PassScope>;
 }
 
 /// All that a walk of one scope showed.
@@ -84,6 +86,8 @@ struct Scanned {
     /// Those that are not as recorded.
     owners: Vec<(WorkPath, Owner)>,
     tracked_count: usize,
+    /// A file that may have changed has other hard links, which may lie outside the scope and get no event.
+    met_other_names: bool,
     clean_scan: Option<CleanScanCache>,
 }
 
@@ -123,9 +127,14 @@ impl Txn<'_> {
             patience: self.patience,
             progress: Default::default(),
         };
-        let scan_all = || scopes.iter().map(|scope| scanner.scan(scope)).collect::<Result<Vec<_>>>();
+        let scan_all = |scopes: &[PassScope]| {
+            pool::for_passes(|| scopes.iter().map(|scope| scanner.scan(scope)).collect::<Result<Vec<_>>>())
+        };
         // Most passes around a command have nothing to look at, and waking the pool would be all their cost.
-        let scans = if scopes.is_empty() { Vec::new() } else { pool::for_passes(scan_all)? };
+        let scans = if scopes.is_empty() { Vec::new() } else { scan_all(scopes)? };
+        let wider = watching.filter(|_| scans.iter().any(|scan| scan.met_other_names)).map(Watching::whole_mounts);
+        let scopes = wider.as_deref().unwrap_or(scopes);
+        let scans = if wider.is_some() { scan_all(scopes)? } else { scans };
 
         let mut seen = BTreeMap::new();
         let mut walked = Walked::default();
@@ -274,6 +283,7 @@ impl Scanner<'_> {
                 }
                 known => {
                     files.push((entry.path().clone(), (entry.kind, None)));
+                    scanned.met_other_names |= !scope.path.is_root() && meta.is_some_and(|meta| meta.has_other_names());
                     match known {
                         _ if work.is_none() && !has_draft && is_unfinished(entry.path()) => {
                             self.watching.inspect(|watching| watching.unread(entry.path()));

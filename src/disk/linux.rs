@@ -80,6 +80,12 @@ impl Dir {
         }
     }
 
+    /// Follows no link, and needs no right to read. `fchmodat` has a flag for that only from Linux 6.6.
+    pub fn set_mode_of(&self, name: &str, mode: u32) -> io::Result<()> {
+        let handle = fs::openat(self, name, OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC, Mode::empty())?;
+        Ok(fs::chmod(format!("/proc/self/fd/{}", handle.as_raw_fd()), Mode::from_raw_mode(mode))?)
+    }
+
     /// False only where the disk is known to tell all names apart.
     pub fn may_fold(&self) -> bool {
         match file_system(self) {

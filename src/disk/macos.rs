@@ -40,6 +40,10 @@ impl Dir {
         Ok(Identity { device: stat.st_dev as u64, inode: stat.st_ino, born_ns })
     }
 
+    pub fn set_mode_of(&self, name: &str, mode: u32) -> io::Result<()> {
+        Ok(fs::chmodat(self, name, fs::Mode::from_raw_mode(mode as _), fs::AtFlags::SYMLINK_NOFOLLOW)?)
+    }
+
     /// False only where the disk is known to tell all names apart.
     pub(super) fn may_fold(&self) -> bool {
         true

@@ -21,9 +21,15 @@ pub struct Meta {
     pub ctime_ns: i64,
     pub inode: u64,
     pub owner: (u32, u32),
+    /// How many hard links it has.
+    pub names: u16,
 }
 
 impl Meta {
+    pub fn has_other_names(&self) -> bool {
+        self.kind == Kind::File && self.names > 1
+    }
+
     /// Whether a file about to be read is old enough that any later write will change its times. Git has the same rule,
     /// for what it calls racy files.
     pub fn is_settled(&self) -> bool {

@@ -7,6 +7,7 @@ mod facts;
 mod file_work;
 mod instructions;
 mod life;
+mod mode_turn;
 mod outline;
 mod put_back;
 mod rejections;

@@ -158,6 +158,10 @@ impl PutBack {
         Ok(Ok(()))
     }
 
+    pub fn refilled(&self) -> BTreeSet<WorkPath> {
+        self.turned.iter().map(|(path, ..)| path.clone()).collect()
+    }
+
     pub fn changes_anything(&self) -> bool {
         !self.turned.is_empty()
     }

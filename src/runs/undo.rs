@@ -55,15 +55,13 @@ fn turn(cx: &Context, ids: &[String], is_undo: bool, UndoOptions { commands, mer
     let trash = RefCell::new(TrashTurn::default());
     let attempt = || {
         cx.locked(|lock| {
-            let merged = cx.transact_in(lock, &merge.preview, |txn| {
+            let mut merged = cx.transact_in(lock, &merge.preview, |txn| {
                 trash.take().abandon();
                 turning.in_transaction(txn, &trash)
             });
-            let is_made = merged.as_ref().is_ok_and(|it| it.conflicts.is_empty()) && !merge.preview.is_dry_run();
-            if is_made {
-                trash.take().finish()
-            } else {
-                trash.take().abandon()
+            match merged.as_mut().ok().filter(|it| it.conflicts.is_empty() && !merge.preview.is_dry_run()) {
+                Some(made) => made.receipt.incomplete.extend(trash.take().finish()),
+                None => trash.take().abandon(),
             }
             merged
         })

@@ -2,6 +2,7 @@
 
 use super::settings::Walk;
 use super::walked::{Reason, Walked};
+use crate::boundary::folder::Folder;
 use crate::boundary::gate::Gate;
 use crate::boundary::mount::Mount;
 use crate::boundary::overlay::{Drafted, NoDrafts};
@@ -118,26 +119,33 @@ pub struct IgnoreCache(foldhash::HashMap<WorkPath, Option<Ignores>>);
 impl IgnoreCache {
     pub fn is_ignored(&mut self, gate: &Gate, path: &WorkPath, is_dir: bool) -> bool {
         let Some(parent) = path.parent() else { return false };
-        self.inside(gate, &parent).is_none_or(|rules| rules.check(&path.rel(), is_dir).is_some())
+        self.inside(gate, &parent, None).is_none_or(|rules| rules.check(&path.rel(), is_dir).is_some())
+    }
+
+    /// The same, without looking for the place's folder again.
+    pub fn is_place_ignored(&mut self, gate: &Gate, place: &Place) -> bool {
+        let Some(parent) = place.path().parent() else { return false };
+        let rules = self.inside(gate, &parent, place.folder().ok());
+        rules.is_none_or(|rules| rules.check(&place.path().rel(), place.is_dir()).is_some())
     }
 
     pub fn is_tracked_by_git(&mut self, gate: &Gate, file: &WorkPath) -> bool {
         file.parent()
-            .is_some_and(|parent| self.inside(gate, &parent).is_some_and(|rules| rules.git_tracks(&file.rel())))
+            .is_some_and(|parent| self.inside(gate, &parent, None).is_some_and(|rules| rules.git_tracks(&file.rel())))
     }
 
     /// None for an ignored folder.
-    fn inside(&mut self, gate: &Gate, folder: &WorkPath) -> Option<&Ignores> {
+    fn inside(&mut self, gate: &Gate, folder: &WorkPath, open: Option<Folder>) -> Option<&Ignores> {
         if !self.0.contains_key(folder) {
             let mount = gate.find(folder.mount())?;
             let above = match folder.parent() {
                 None => Some(mount.rules.ignores()),
                 Some(parent) => {
-                    self.inside(gate, &parent).filter(|it| it.check(&folder.rel(), true).is_none()).cloned()
+                    self.inside(gate, &parent, None).filter(|it| it.check(&folder.rel(), true).is_none()).cloned()
                 }
             };
             let rules = above.map(|above| {
-                let dir = gate.folder(folder).ok().map(|folder| folder.0);
+                let dir = open.or_else(|| gate.folder(folder).ok()).map(|folder| folder.0);
                 let task = Task::default();
                 let walk = Walk::new(gate, &NoDrafts, &task);
                 walk.rules_inside(mount, (folder, dir.as_ref()), UNLISTED, &above, &mut Walked::default())

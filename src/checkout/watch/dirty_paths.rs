@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem::take;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, UNIX_EPOCH};
 
 use notify::RecursiveMode;
 use parking_lot::{Mutex, RwLock};
@@ -17,10 +17,11 @@ use crate::checkout::view::View;
 use crate::disk::{self, Meta};
 use crate::error::{Code, Error, Result};
 use crate::path::WorkPath;
-use crate::store::{Id, Tree};
+use crate::store::{Id, Posted, Tree};
 
 /// Past this many, looking at the whole mount is quicker.
 const MAX_SCOPES: usize = 200;
+const FILLING_LASTS: Duration = Duration::from_millis(300);
 const MIN_POLL: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -39,7 +40,7 @@ pub struct DirtyPaths<'a> {
     mounts: Vec<String>,
     started: Instant,
     thoroughness: Thoroughness,
-    /// The busy files that it left alone, and until when.
+    /// The busy files and folders that it left alone, and until when.
     resting: Mutex<Vec<(WorkPath, Instant)>>,
     entered: Mutex<BTreeSet<WorkPath>>,
     strays: Mutex<BTreeSet<WorkPath>>,
@@ -128,10 +129,27 @@ impl Watcher {
             let outermost = paths.iter().filter(|path| !path.ancestors().any(|above| paths.contains(&above)));
             let scopes: Vec<WorkPath> =
                 if is_known && paths.len() <= MAX_SCOPES { outermost.cloned().collect() } else { vec![root] };
-            dirty_paths.scopes.extend(scopes.into_iter().map(|path| PassScope { path, is_named: false }));
+            for path in scopes {
+                if thoroughness == Thoroughness::Nominated && is_being_filled(view, &path)? {
+                    dirty_paths.resting.get_mut().push((path, Instant::now() + FILLING_LASTS));
+                } else {
+                    dirty_paths.scopes.push(PassScope { path, is_named: false });
+                }
+            }
         }
         Ok(dirty_paths)
     }
+}
+
+/// Whether it is a new folder in which a traced command is busy. A pass would have to leave the command's files anyway.
+fn is_being_filled(view: &View, folder: &WorkPath) -> Result<bool> {
+    let since = (UNIX_EPOCH.elapsed().unwrap_or_default().saturating_sub(FILLING_LASTS)).as_micros() as u64;
+    let is_busy = |posted: &Posted| {
+        let mut claims = posted.claims.range(folder.beneath());
+        posted.ended_at.is_none() && !posted.is_job && claims.any(|(_, claim)| claim.made_at > since)
+    };
+    let is_new = !folder.is_root() && is_dir(&view.gate, folder) && !view.tree()?.is_dir(folder)?;
+    Ok(is_new && view.store.authors.read()?.iter().any(is_busy))
 }
 
 fn is_dir(gate: &Gate, path: &WorkPath) -> bool {
@@ -288,7 +306,7 @@ impl Watching for DirtyPaths<'_> {
         if self.thoroughness != Thoroughness::Nominated {
             return false;
         }
-        let changed_at = std::time::UNIX_EPOCH + Duration::from_nanos(meta.ctime_ns.max(0) as u64);
+        let changed_at = UNIX_EPOCH + Duration::from_nanos(meta.ctime_ns.max(0) as u64);
         let quiet_for = changed_at.elapsed().unwrap_or_default();
         let mut board = self.watcher.signals.board.lock();
         let Some(watched) = board.mounts.get_mut(path.mount()) else { return false };
@@ -300,6 +318,13 @@ impl Watching for DirtyPaths<'_> {
 
     fn sighted(&self, sighting: Sighting) {
         self.sightings.lock().push(sighting);
+    }
+
+    fn whole_mounts(&self) -> Vec<PassScope> {
+        let watched: Vec<String> = self.watcher.signals.board.lock().mounts.keys().cloned().collect();
+        let others = watched.iter().filter(|name| !self.mounts.contains(name));
+        others.for_each(|name| self.watcher.doubt(&WorkPath::root(name)));
+        self.mounts.iter().map(|name| PassScope { path: WorkPath::root(name), is_named: false }).collect()
     }
 
     fn unread(&self, path: &WorkPath) {

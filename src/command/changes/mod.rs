@@ -1,13 +1,23 @@
 //! What a command changes: telling it from everybody else's changes, and keeping what history would not.
 
+#[cfg(target_os = "linux")]
+mod claiming;
 mod effects;
+#[cfg(target_os = "linux")]
+mod looks;
+#[cfg(target_os = "linux")]
+mod other_names;
 mod planted;
 #[cfg(target_os = "linux")]
 mod recorder;
 #[cfg(target_os = "linux")]
+mod recording;
+#[cfg(target_os = "linux")]
 mod resolve;
 #[cfg(target_os = "linux")]
 mod sealed;
+#[cfg(target_os = "linux")]
+mod sealing;
 #[cfg(target_os = "linux")]
 mod sight;
 #[cfg(target_os = "linux")]

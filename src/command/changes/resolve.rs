@@ -5,17 +5,22 @@ use std::ffi::OsStr;
 use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use rustix::fs::{Mode, OFlags, ResolveFlags};
 use rustix::io::Errno;
 
 use super::sight::Sight;
-use crate::boundary::{Place, Probe};
+use crate::boundary::{Place, Probe, Way};
 use crate::command::process::trace::Target;
 use crate::path::{WorkPath, is_spellable};
 
 /// The kernel's own limit.
 const MAX_LINKS: usize = 40;
+/// So short that no one else can replace the folder and have the command work in the new one meanwhile.
+const FOLDER_LASTS: Duration = Duration::from_millis(1);
+/// The trace does not hear when a rename is over.
+const RENAME_LASTS: Duration = Duration::from_millis(100);
 
 pub enum Reached {
     Place(Box<Place>),
@@ -24,15 +29,68 @@ pub enum Reached {
     Elsewhere,
 }
 
-pub fn resolve(sight: &Sight, Target { path, follows, thread }: &Target) -> Reached {
-    // Nearly every path is plain, and the gate proves that in one step.
-    let is_plain = !path.components().any(|part| part == Component::ParentDir);
-    if let Some(Reached::Place(place)) = is_plain.then(|| judge(sight, &path.components().collect::<PathBuf>()))
-        && !(*follows && place.is_link())
+/// Keeps the last call's folder open for a moment, since busy programs go through a folder file by file.
+#[derive(Default)]
+pub struct Resolver {
+    last: Option<LastFolder>,
+    renamed_at: Option<Instant>,
+}
+
+struct LastFolder {
+    /// As the program spelled it.
+    spelling: String,
+    way: Way,
+    at: Instant,
+}
+
+impl Resolver {
+    pub fn resolve(&mut self, sight: &Sight, Target { path, follows, thread }: &Target) -> Reached {
+        match self.plain_place(sight, path).filter(|place| !(*follows && place.is_link())) {
+            Some(place) => Reached::Place(Box::new(place)),
+            None => resolve_fully(sight, path, *follows, *thread),
+        }
+    }
+
+    /// For when a folder may come in the place of another.
+    pub fn forget(&mut self) {
+        self.last = None;
+    }
+
+    pub fn before_rename(&mut self) {
+        self.forget();
+        self.renamed_at = Some(Instant::now());
+    }
+
+    fn plain_place(&mut self, sight: &Sight, path: &Path) -> Option<Place> {
+        let (spelling, name) = path.to_str()?.rsplit_once('/')?;
+        let now = Instant::now();
+        let last = self.last.take().filter(|last| last.spelling == spelling && now < last.at + FOLDER_LASTS);
+        let last = match last {
+            Some(last) => last,
+            None => {
+                let way = sight.way_to(&sight.gate.path_of(without_detours(path)?.to_str()?)?)?;
+                LastFolder { spelling: spelling.to_owned(), way, at: now }
+            }
+        };
+        let place = last.way.place(&sight.gate, name);
+        let is_steady = last.way.is_on_disk() && self.renamed_at.is_none_or(|at| at + RENAME_LASTS < now);
+        self.last = (place.is_some() && is_steady).then_some(last);
+        place
+    }
+}
+
+/// None if it has a `..`, whose meaning depends on links.
+fn without_detours(path: &Path) -> Option<PathBuf> {
+    path.components().map(|part| (part != Component::ParentDir).then_some(part)).collect()
+}
+
+fn resolve_fully(sight: &Sight, path: &Path, follows: bool, thread: u32) -> Reached {
+    if let Some(Reached::Place(place)) = without_detours(path).map(|path| judge(sight, &path))
+        && !(follows && place.is_link())
     {
         return Reached::Place(place);
     }
-    real_path(path, *follows, *thread).map_or(Reached::Elsewhere, |real| judge(sight, &real))
+    real_path(path, follows, thread).map_or(Reached::Elsewhere, |real| judge(sight, &real))
 }
 
 /// As the thread sees it. The last name need not exist.

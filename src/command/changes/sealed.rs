@@ -3,8 +3,10 @@
 //! Soon is best, since a person's save on top could not be told apart. But each time is a version, so it waits for a
 //! pause in the command's work, and for longer with a file that has cost much already.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
+
+use foldhash::HashMap;
 
 use crate::path::WorkPath;
 use crate::store::{Stamp, cost_of};
@@ -20,12 +22,13 @@ struct Seal {
     stamp: Option<Stamp>,
     size: u64,
     is_new: bool,
+    is_gone: bool,
     at: Instant,
 }
 
 #[derive(Default)]
 pub struct Sealed {
-    files: BTreeMap<WorkPath, Seal>,
+    files: HashMap<WorkPath, Seal>,
     stored_bytes: HashMap<WorkPath, u64>,
     /// No file is ripe before this.
     earliest: Option<Instant>,
@@ -35,7 +38,15 @@ pub struct Sealed {
 
 impl Sealed {
     pub fn add(&mut self, path: WorkPath, stamp: Option<Stamp>, size: u64, is_new: bool) {
-        let seal = Seal { stamp, size, is_new, at: Instant::now() };
+        self.insert(path, Seal { stamp, size, is_new, is_gone: stamp.is_none(), at: Instant::now() });
+    }
+
+    /// For a file that somebody else has changed too.
+    pub fn add_unknown(&mut self, path: WorkPath) {
+        self.insert(path, Seal { stamp: None, size: 0, is_new: false, is_gone: false, at: Instant::now() });
+    }
+
+    fn insert(&mut self, path: WorkPath, seal: Seal) {
         self.earliest = self.earliest.into_iter().chain(self.ripe_at(&path, &seal)).min();
         self.last_sealed = Some(seal.at);
         self.files.insert(path, seal);
@@ -70,9 +81,10 @@ impl Sealed {
         Some((self.last_sealed? + PAUSE).clamp(earliest, earliest + LONGEST_WITHOUT_PAUSE))
     }
 
-    pub fn ripe(&self, now: Instant) -> BTreeSet<WorkPath> {
+    /// Says of each whether it is gone.
+    pub fn ripe(&self, now: Instant) -> BTreeMap<WorkPath, bool> {
         let is_ripe = |(path, seal): &(&WorkPath, &Seal)| self.ripe_at(path, seal).is_some_and(|time| time <= now);
-        self.files.iter().filter(is_ripe).map(|(path, _)| path.clone()).collect()
+        self.files.iter().filter(is_ripe).map(|(path, seal)| (path.clone(), seal.is_gone)).collect()
     }
 
     /// History has these files as they were at `time`. Returns those that the command has left alone since.

@@ -1,9 +1,10 @@
 //! The mounts and history as they were a moment ago. A traced command makes too many calls to look afresh for each.
 
 use std::cell::RefCell;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crate::boundary::{Gate, IgnoreCache, Ignoring, NoDrafts, Place, Probe, Prober, Walk};
+use crate::boundary::{Gate, IgnoreCache, Ignoring, NoDrafts, Place, Probe, Prober, Walk, WalkEntry, Way};
 use crate::checkout::Context;
 use crate::disk::{self, Kind, Meta};
 use crate::error::Result;
@@ -42,7 +43,8 @@ impl Sight {
         let Ok(fresh) = Sight::of(&self.cx) else { return };
         let old = std::mem::replace(self, fresh);
         self.ignores = old.ignores;
-        if self.gate.fenced_places().eq(old.gate.fenced_places()) {
+        let has_same_rules = self.gate.mounts().map(Arc::as_ptr).eq(old.gate.mounts().map(Arc::as_ptr));
+        if has_same_rules && self.gate.fenced_places().eq(old.gate.fenced_places()) {
             self.prober = old.prober;
         }
     }
@@ -67,14 +69,29 @@ impl Sight {
     }
 
     pub fn walk(&self, folder: &Place, ignoring: Ignoring) -> Vec<WorkPath> {
+        self.entries(folder, ignoring, false).into_iter().map(WalkEntry::into_path).collect()
+    }
+
+    /// Of the mounts with history, ignored or not, with their stat data.
+    pub fn all_files(&self) -> Vec<WalkEntry> {
+        let mounts = self.gate.available().filter(|mount| mount.has_history());
+        let roots = mounts.filter_map(|mount| self.place(&WorkPath::root(mount.name())));
+        roots.flat_map(|root| self.entries(&root, Ignoring::Mark, true)).filter(|it| it.kind == Kind::File).collect()
+    }
+
+    fn entries(&self, folder: &Place, ignoring: Ignoring, stat: bool) -> Vec<WalkEntry> {
         let task = Task::default();
-        let walk = Walk { ignoring, ..Walk::new(&self.gate, &NoDrafts, &task) };
-        let entries = pool::for_reads(|| walk.run(folder)).map(|walked| walked.entries).unwrap_or_default();
-        entries.into_iter().map(|entry| entry.into_path()).collect()
+        let walk = Walk { ignoring, stat, ..Walk::new(&self.gate, &NoDrafts, &task) };
+        pool::for_reads(|| walk.run(folder)).map(|walked| walked.entries).unwrap_or_default()
     }
 
     pub fn probe(&self, path: &WorkPath) -> Result<Probe> {
-        self.prober.borrow_mut().probe(&self.gate, path)
+        let plain = self.way_to(path).and_then(|way| way.place(&self.gate, path.name()));
+        plain.map_or_else(|| self.gate.probe_any(path), |place| Ok(Probe::At(place)))
+    }
+
+    pub fn way_to(&self, path: &WorkPath) -> Option<Way> {
+        self.prober.borrow_mut().way_into(&self.gate, path.parent()?)
     }
 
     pub fn place(&self, path: &WorkPath) -> Option<Place> {
@@ -98,7 +115,7 @@ impl Sight {
     /// What history has already is not ignored.
     pub fn is_ignored(&mut self, place: &Place) -> bool {
         let path = place.path();
-        self.ignores.is_ignored(&self.gate, path, place.is_dir())
+        self.ignores.is_place_ignored(&self.gate, place)
             && self.in_history(path).is_none()
             && !self.cx.store().objects.tree(self.tree).is_dir(path).unwrap_or(true)
     }

@@ -11,11 +11,15 @@ pub struct Touches {
     places: Vec<(Place, Effect)>,
     /// Where a folder may arrive, with files that no call names.
     pub moved_to: Vec<WorkPath>,
+    /// Where the places are hard links to one file: the one that the call names.
+    pub named: Option<WorkPath>,
 }
 
 impl Touches {
-    pub fn of_change(place: Option<Place>, effect: Effect) -> Touches {
-        Touches { places: place.map(|place| (place, effect)).into_iter().collect(), moved_to: Vec::new() }
+    pub fn of_change(place: Place, other_names: Vec<Place>, effect: Effect) -> Touches {
+        let named = (!other_names.is_empty()).then(|| place.path().clone());
+        let places = std::iter::once(place).chain(other_names).map(|place| (place, effect));
+        Touches { places: places.collect(), moved_to: Vec::new(), named }
     }
 
     /// An end is None where it lies outside the mounts. The files beneath `from` are left out if they are of no interest.
@@ -34,7 +38,7 @@ impl Touches {
             let effect = effect(&place);
             (place, effect)
         });
-        Touches { places: places.collect(), moved_to }
+        Touches { places: places.collect(), moved_to, named: None }
     }
 
     /// Leaves out what will fail, or changes nothing that history or the trash could hold.
@@ -43,7 +47,7 @@ impl Touches {
             _ if place.leaf().is_some_and(|meta| meta.kind == Kind::Special) => false,
             Effect::Create => !place.exists(),
             Effect::Remove => place.exists(),
-            Effect::SetMode => place.leaf().is_some(),
+            Effect::SetMode(_) => place.exists(),
             Effect::Overwrite { creates } | Effect::Edit { creates, .. } => {
                 place.leaf().is_some() || (*creates && !place.exists())
             }

@@ -1,10 +1,12 @@
 //! Puts a file that history passes over into the trash, just before a traced command removes or overwrites it. It
 //! also lists the files that the command makes, since history may never have those either.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
 use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
+
+use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
 
 use super::effects::Displaced;
 use crate::boundary::{Found, Gate, NoDrafts, Place};
@@ -13,10 +15,13 @@ use crate::command::process::trace::Effect;
 use crate::disk::{self, Kind, Meta};
 use crate::error::Code;
 use crate::path::WorkPath;
-use crate::store::{Bin, Budget, Item, Line, Stamp, Was, cost_of};
+use crate::store::{Bin, Budget, Item, Line, ModeChange, Stamp, Was, cost_of};
 
 /// A file that is only opened for writing may never be written, so a larger one is not copied for that.
 const MOST_BYTES_FOR_AN_EDIT: u64 = 64 << 20;
+const MOST_UNWRITTEN: usize = 64;
+/// Setuid, setgid and sticky, which history does not hold.
+const SPECIAL_BITS: u32 = 0o7000;
 const CACHE_TAG: &str = "CACHEDIR.TAG";
 
 pub struct Trashing {
@@ -28,6 +33,7 @@ pub struct Trashing {
     bin: Option<Bin>,
     /// The size of the other bins, once it has been asked.
     others_bytes: Option<u64>,
+    saved_bytes: Option<u64>,
     made: HashSet<WorkPath>,
     unwritten: Vec<Line>,
     watched: HashMap<WorkPath, Watch>,
@@ -69,6 +75,7 @@ impl Trashing {
             since_ms,
             is_for_run,
             others_bytes: None,
+            saved_bytes: None,
             made: HashSet::new(),
             unwritten: Vec::new(),
             watched: HashMap::new(),
@@ -89,6 +96,19 @@ impl Trashing {
         self.made.contains(path) || path.ancestors().any(|above| self.made.contains(&above))
     }
 
+    /// How many of a file's names are in the bin.
+    pub fn names_of(&self, inode: u64) -> usize {
+        self.linked.get(&inode).map_or(0, Vec::len)
+    }
+
+    /// What was last kept of the place, with all that has been noted of it since.
+    fn item(&mut self, path: &WorkPath) -> Option<&Item> {
+        if self.unwritten.len() > MOST_UNWRITTEN || self.unwritten.iter().any(|line| line.path() == path) {
+            self.flush();
+        }
+        self.bin.as_ref()?.item(path)
+    }
+
     /// Returns whether the place has to be looked at again when the call is over.
     pub fn before(&mut self, gate: &Gate, place: &Place, effect: Effect, is_passed_over: bool) -> bool {
         let path = place.path();
@@ -98,7 +118,7 @@ impl Trashing {
             self.unshare(meta.inode);
         }
         if let Some(watch) = self.watched.get_mut(path) {
-            watch.only_appends &= only_appends || effect == Effect::SetMode;
+            watch.only_appends &= only_appends || effect.sets_mode();
             let may_keep_now = matches!(watch.fate, Fate::NotKept(_))
                 && leaf.is_some()
                 && matches!(effect, Effect::Remove | Effect::Overwrite { .. });
@@ -110,10 +130,13 @@ impl Trashing {
             _ = self.bin().and_then(Bin::catch_up);
         }
         let stamp = leaf.as_ref().map(Stamp::of_content);
-        let earlier = self.bin.as_ref().and_then(|bin| bin.item(path));
-        let is_kept_earlier = earlier.is_some_and(|item| item.left == stamp && !matches!(item.was, Was::Folder { .. }));
+        let earlier = self.item(path).filter(|item| item.left == stamp && !matches!(item.was, Was::Folder { .. }));
+        let was_made_earlier = earlier.map(|item| item.was == Was::Absent);
         let fate = match leaf {
-            _ if is_kept_earlier => Fate::KeptEarlier,
+            _ if was_made_earlier.is_some() => {
+                self.made.extend((was_made_earlier == Some(true) && leaf.is_none()).then(|| path.clone()));
+                Fate::KeptEarlier
+            }
             _ if leaf.is_none() || (is_passed_over && self.is_made_here(path)) => {
                 self.made.insert(path.clone());
                 if !self.is_for_run || self.is_in_cache(gate, path) {
@@ -122,31 +145,45 @@ impl Trashing {
                 Fate::Made
             }
             None => return false,
-            Some(_) if !is_passed_over || effect == Effect::SetMode => return false,
+            Some(_) if !is_passed_over || effect.sets_mode() => {
+                self.note_mode(gate, place, effect, if is_passed_over { !0 } else { SPECIAL_BITS });
+                return false;
+            }
             Some(_) if self.is_in_cache(gate, path) => return false,
             Some(meta) => self.keep(gate, place, &meta, effect).map_or_else(Fate::NotKept, |()| Fate::Kept),
         };
         // Stat it again: keeping the file by a hard link has changed its ctime.
-        let before =
-            if effect == Effect::Remove { place.folder().and_then(|it| it.stat(path.name())).ok() } else { leaf };
+        let is_linked = effect == Effect::Remove && fate == Fate::Kept;
+        let before = if is_linked { place.folder().and_then(|it| it.stat(path.name())).ok() } else { leaf };
         self.watched.insert(path.clone(), Watch { before, fate, only_appends });
         true
     }
 
-    /// History knows no folders, so an empty one, and any one's mode, would not come back.
-    pub fn before_folder_goes(&mut self, gate: &Gate, place: &Place) -> bool {
-        let Found::Dir(Some(folder)) = place.found() else { return false };
-        let is_older = self.is_older_folder(place);
+    /// Only if the call sets a mode that differs in one of `bits`.
+    fn note_mode(&mut self, gate: &Gate, place: &Place, effect: Effect, bits: u32) {
+        let Effect::SetMode(mode) = effect else { return };
+        let Some(was) = place.mode().ok().filter(|was| self.is_for_run && (was ^ mode) & bits != 0) else { return };
+        if !place.is_link() && !self.is_in_cache(gate, place.path()) {
+            self.extend_over(place.path());
+            self.unwritten.push(Line::Mode(place.path().clone(), ModeChange { was, left: Some(mode) }));
+        }
+    }
+
+    /// As [`Trashing::before`]. History knows no folders, so an empty one, and any one's mode, would not come back.
+    pub fn before_folder(&mut self, gate: &Gate, place: &Place, effect: Effect) -> bool {
         let path = place.path();
-        let Some(meta) = folder.meta().ok().filter(|_| is_older && self.is_for_run && !self.watched.contains_key(path))
-        else {
+        if effect.sets_mode() {
+            self.note_mode(gate, place, effect, !0);
             return false;
-        };
+        }
+        if !self.is_for_run || self.watched.contains_key(path) || !self.is_older_folder(place) {
+            return false;
+        }
         if self.is_made_here(path) || self.is_in_cache(gate, &path.join(CACHE_TAG)) {
             return false;
         }
-        let is_kept =
-            self.bin().and_then(|bin| bin.add(&[Line::Kept(path.clone(), Was::Folder { mode: meta.mode })])).is_ok();
+        let kept = place.mode().map(|mode| Line::Kept(path.clone(), Was::Folder { mode }));
+        let is_kept = kept.and_then(|line| self.bin()?.add(&[line])).is_ok();
         if is_kept {
             self.watched.insert(path.clone(), Watch { before: None, fate: Fate::FolderKept, only_appends: false });
         }
@@ -157,6 +194,7 @@ impl Trashing {
     pub fn before_folder_comes(&mut self, gate: &Gate, path: &WorkPath) {
         if self.is_for_run && !self.watched.contains_key(path) && !self.is_in_cache(gate, path) {
             self.note_made(path, None);
+            self.caches.insert(path.clone(), false);
         }
     }
 
@@ -271,7 +309,7 @@ impl Trashing {
         let left = Line::Left(path.clone(), now.as_ref().map(Stamp::of_content));
         match fate {
             Fate::Kept | Fate::FolderKept if is_unchanged => _ = self.bin().and_then(|bin| bin.release([path.clone()])),
-            Fate::FolderKept if now.is_none() => {}
+            Fate::FolderKept if place.is_none_or(|place| !place.exists()) => {}
             Fate::FolderKept | Fate::Made => self.note_made(path, now),
             Fate::KeptEarlier => self.unwritten.push(left),
             Fate::Kept => {
@@ -289,9 +327,13 @@ impl Trashing {
     }
 
     fn note_made(&mut self, path: &WorkPath, now: Option<Meta>) {
-        // A folder in the place of one that was kept needs no undoing.
-        if now.is_some() || self.bin.as_ref().is_none_or(|bin| bin.item(path).is_none()) {
-            self.unwritten.push(Line::Made(path.clone(), now.as_ref().map(Stamp::of_content)));
+        match self.item(path).filter(|_| now.is_none()).map(|item| &item.was) {
+            None => self.unwritten.push(Line::Made(path.clone(), now.as_ref().map(Stamp::of_content))),
+            // A folder in the place of one that was kept needs only that one's mode.
+            Some(&Was::Folder { mode }) => {
+                self.unwritten.push(Line::Mode(path.clone(), ModeChange { was: mode, left: None }))
+            }
+            Some(_) => {}
         }
     }
 
@@ -301,7 +343,8 @@ impl Trashing {
             return;
         }
         let stamp = meta.as_ref().map(Stamp::of_content);
-        match self.bin.as_ref().and_then(|bin| bin.item(path)).map(|item| item.left) {
+        let is_no_folder = |item: &&Item| meta.is_some() || !matches!(item.was, Was::Folder { .. });
+        match self.item(path).filter(is_no_folder).map(|item| item.left) {
             Some(left) if left == stamp => {}
             Some(None) => self.unwritten.push(Line::Left(path.clone(), stamp)),
             _ => self.note_made(path, meta),
@@ -309,10 +352,9 @@ impl Trashing {
     }
 
     pub fn made_oversize(&mut self, path: &WorkPath, meta: &Meta) {
-        self.flush();
         let stamp = Some(Stamp::of_content(meta));
         let is_kept = |item: &Item| item.left == stamp && item.was != Was::Absent;
-        if self.is_for_run && !self.bin.as_ref().and_then(|bin| bin.item(path)).is_some_and(is_kept) {
+        if self.is_for_run && !self.item(path).is_some_and(is_kept) {
             self.extend_over(path);
             self.unwritten.extend([Line::Kept(path.clone(), Was::InHistory), Line::Left(path.clone(), stamp)]);
         }
@@ -348,12 +390,15 @@ impl Trashing {
 
     pub fn flush(&mut self) {
         let lines = std::mem::take(&mut self.unwritten);
-        let may_have_grown = lines.iter().any(|line| matches!(line, Line::Left(..)));
+        let saved_bytes = self.saved_bytes;
         if !lines.is_empty()
             && let Ok(bin) = self.bin()
         {
             _ = bin.add(&lines);
-            may_have_grown.then(|| bin.save_size());
+            if saved_bytes != Some(bin.bytes()) {
+                bin.save_size();
+                self.saved_bytes = self.bin.as_ref().map(Bin::bytes);
+            }
         }
     }
 

@@ -97,6 +97,11 @@ impl Dir {
         Ok(fs::fchmod(self.reopen()?, Mode::from_raw_mode(mode as _))?)
     }
 
+    #[allow(clippy::unnecessary_cast, reason = "the field's type differs between systems")]
+    pub fn mode_of(&self, name: &str) -> io::Result<u32> {
+        Ok(fs::statat(self, name, AtFlags::SYMLINK_NOFOLLOW)?.st_mode as u32 & 0o7777)
+    }
+
     /// Opens a subfolder, and gives its owner all rights to it, whatever it had.
     pub fn open_up(&self, name: &str) -> io::Result<Dir> {
         let open_up = || self.open_child(name).and_then(|dir| dir.set_mode(0o700).map(|()| dir));

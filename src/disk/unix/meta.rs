@@ -30,6 +30,7 @@ pub(super) fn meta(stat: &Stat) -> Meta {
         ctime_ns: nanoseconds(stat.st_ctime as i64, stat.st_ctime_nsec as i64),
         inode: stat.st_ino as u64,
         owner: (stat.st_uid, stat.st_gid),
+        names: (stat.st_nlink as u64).try_into().unwrap_or(u16::MAX),
     }
 }
 

@@ -115,6 +115,14 @@ impl Dir {
         Ok(())
     }
 
+    pub fn mode_of(&self, name: &str) -> io::Result<u32> {
+        self.stat(name).map(|meta| meta.mode)
+    }
+
+    pub fn set_mode_of(&self, _name: &str, _mode: u32) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
     pub fn open_up(&self, name: &str) -> io::Result<Dir> {
         self.open_beneath(name)
     }

@@ -107,6 +107,7 @@ pub fn meta_of(file: &File) -> io::Result<Meta> {
         ctime_ns: nanoseconds(if basic.ChangeTime == 0 { basic.LastWriteTime } else { basic.ChangeTime }),
         inode: numbers(file)?.1,
         owner: (0, 0),
+        names: standard.NumberOfLinks.try_into().unwrap_or(u16::MAX),
     })
 }
 

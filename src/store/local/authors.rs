@@ -52,8 +52,8 @@ pub enum Word {
 pub enum Standing {
     /// The call may not be over yet.
     Changing,
-    /// It was seen to hold the file open for writing.
-    Open,
+    /// It was seen to hold the file open for writing, which had this inode.
+    Open(u64),
     /// It has left the file so, or absent. Any other state is somebody else's doing.
     Sealed(Option<Stamp>),
     /// Somebody's earlier change could not be taken in first.

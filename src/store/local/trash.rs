@@ -55,6 +55,17 @@ pub enum Line {
     Back(WorkPath),
     /// Kept for a person to fetch. No undo puts it back.
     SetAside(WorkPath, Was),
+    Mode(WorkPath, ModeChange),
+    /// The place has its mode again, or is gone.
+    ModeBack(WorkPath),
+}
+
+/// It stands beside what is kept of the place, since a file may be removed after its mode was changed.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct ModeChange {
+    pub was: u32,
+    /// None for a folder that the run replaced by another.
+    pub left: Option<u32>,
 }
 
 #[derive(Clone, Debug)]
@@ -74,12 +85,23 @@ pub struct Bin {
     ledger: Ledger<Line>,
     /// Oldest first. A place has more than one if somebody else changed it between two commands.
     items: BTreeMap<WorkPath, Vec<Item>>,
+    modes: BTreeMap<WorkPath, ModeChange>,
     bytes: u64,
 }
 
 impl Was {
     pub fn bytes(&self) -> u64 {
         if let Was::File { size, .. } = self { cost_of(*size) } else { 0 }
+    }
+}
+
+impl Line {
+    pub fn path(&self) -> &WorkPath {
+        match self {
+            Line::Made(path, _) | Line::Left(path, _) | Line::Back(path) => path,
+            Line::Kept(path, _) | Line::SetAside(path, _) => path,
+            Line::Mode(path, _) | Line::ModeBack(path) => path,
+        }
     }
 }
 
@@ -101,7 +123,7 @@ impl Trash {
         let ledger = Ledger::open(&path.join(LEDGER), creates)?;
         let roots = BTreeMap::from([("bin".to_owned(), disk::real_path(&path.to_string_lossy())?)]);
         let folder = Gate::on_roots(&roots).folder(&WorkPath::root("bin"))?;
-        let mut bin = Bin { path, folder, ledger, items: BTreeMap::new(), bytes: 0 };
+        let mut bin = Bin { path, folder, ledger, items: BTreeMap::new(), modes: BTreeMap::new(), bytes: 0 };
         bin.catch_up().map(|()| bin)
     }
 
@@ -125,7 +147,7 @@ impl Trash {
     }
 
     pub fn remove_if_empty(&self, name: &str) {
-        if self.open(name, false).is_ok_and(|bin| bin.items.is_empty() && bin.bytes == 0) {
+        if self.open(name, false).is_ok_and(|bin| bin.items.is_empty() && bin.modes.is_empty() && bin.bytes == 0) {
             _ = disk::remove_tree(&self.root.join(name));
         }
     }
@@ -164,6 +186,12 @@ impl Bin {
                     }
                 }
                 Line::SetAside(_, was) => self.bytes += was.bytes().max(1),
+                Line::Mode(path, change) => {
+                    // Where somebody else set a mode in between, an undo goes back to theirs.
+                    let earlier = self.modes.get(&path).filter(|it| it.left.is_none_or(|left| left == change.was));
+                    self.modes.insert(path, ModeChange { was: earlier.unwrap_or(&change).was, ..change });
+                }
+                Line::ModeBack(path) => _ = self.modes.remove(&path),
             }
         }
         Ok(())
@@ -209,6 +237,10 @@ impl Bin {
     /// What was last kept of each place.
     pub fn items(&self) -> impl Iterator<Item = (&WorkPath, &Item)> {
         self.items.iter().filter_map(|(path, items)| Some((path, items.last()?)))
+    }
+
+    pub fn modes(&self) -> impl Iterator<Item = (&WorkPath, &ModeChange)> + Clone {
+        self.modes.iter()
     }
 
     /// Keeps a file by a second name for it. That is safe only if the first is about to go.

@@ -37,8 +37,19 @@ pub enum Effect {
         creates: bool,
         appends: bool,
     },
-    SetMode,
+    SetMode(u32),
     Remove,
+}
+
+impl Effect {
+    pub fn sets_mode(self) -> bool {
+        matches!(self, Effect::SetMode(_))
+    }
+
+    /// Whether it changes the file itself, and so shows under all of the file's names.
+    pub fn is_in_place(self) -> bool {
+        !matches!(self, Effect::Create | Effect::Remove)
+    }
 }
 
 pub struct Target {
@@ -62,6 +73,7 @@ pub fn decode(notice: &libc::seccomp_notif) -> io::Result<Call> {
     }
     let call = Stopped { thread: notice.pid, arguments: &notice.data.args };
     let flags = |index: usize| notice.data.args[index] as c_int;
+    let set_mode = |index: usize| Effect::SetMode(notice.data.args[index] as u32 & 0o7777);
     let changes = |target: io::Result<Target>, effect| Ok(Call::Changes(target?, effect));
     match c_long::from(notice.data.nr) {
         libc::SYS_openat => call.open(Some(0), 1, flags(2)),
@@ -75,9 +87,9 @@ pub fn decode(notice: &libc::seccomp_notif) -> io::Result<Call> {
         libc::SYS_mkdirat => call.target(Some(0), 1, false).map(Call::MakesFolder),
         libc::SYS_truncate => changes(call.target(None, 0, true), Effect::Overwrite { creates: false }),
         libc::SYS_ftruncate => changes(call.open_file(flags(0)), Effect::Overwrite { creates: false }),
-        libc::SYS_fchmod => changes(call.open_file(flags(0)), Effect::SetMode),
-        libc::SYS_fchmodat => changes(call.target(Some(0), 1, true), Effect::SetMode),
-        FCHMODAT2 => changes(call.target(Some(0), 1, flags(3) & libc::AT_SYMLINK_NOFOLLOW == 0), Effect::SetMode),
+        libc::SYS_fchmod => changes(call.open_file(flags(0)), set_mode(1)),
+        libc::SYS_fchmodat => changes(call.target(Some(0), 1, true), set_mode(2)),
+        FCHMODAT2 => changes(call.target(Some(0), 1, flags(3) & libc::AT_SYMLINK_NOFOLLOW == 0), set_mode(2)),
         libc::SYS_io_uring_setup => call.ring(),
         libc::SYS_seccomp => Ok(Call::Listens),
         #[cfg(target_arch = "x86_64")]
@@ -89,7 +101,7 @@ pub fn decode(notice: &libc::seccomp_notif) -> io::Result<Call> {
             libc::SYS_link | libc::SYS_symlink => changes(call.target(None, 1, false), Effect::Create),
             libc::SYS_mknod => changes(call.target(None, 0, false), Effect::Create),
             libc::SYS_mkdir => call.target(None, 0, false).map(Call::MakesFolder),
-            libc::SYS_chmod => changes(call.target(None, 0, true), Effect::SetMode),
+            libc::SYS_chmod => changes(call.target(None, 0, true), set_mode(1)),
             _ => Ok(Call::Harmless),
         },
         #[cfg(not(target_arch = "x86_64"))]

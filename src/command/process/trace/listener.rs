@@ -12,13 +12,10 @@ use rustix::event::{PollFd, PollFlags, poll};
 use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, recvmsg};
 
 use super::call::{Call, decode};
+use super::pace::Pace;
 use super::processes::{Processes, Thread};
 use super::watchdog::{Pulse, answer};
 use crate::pool::catching_panics;
-
-/// From Linux 6.6: runs the listener on the stopped program's core, which spares two wake-ups.
-const SET_FLAGS: u32 = 0x4008_2104;
-const SYNC_WAKE_UP: u64 = 1;
 
 pub enum Answer {
     GoOn,
@@ -37,6 +34,7 @@ pub trait Witness: Send + Sync {
         None
     }
 
+    /// It should do little at a time, since the next call waits for it.
     fn look_round(&self, _: &Processes) {}
 }
 
@@ -65,23 +63,26 @@ pub fn listen(
     pulse: Arc<Pulse>,
     witness: Arc<dyn Witness>,
 ) -> io::Result<()> {
-    // SAFETY: this request takes a number, and no memory.
-    unsafe { libc::ioctl(listener.as_raw_fd(), SET_FLAGS as _, SYNC_WAKE_UP) };
     let serve = move || {
         let processes = Processes(pulse.supervisor.load(SeqCst));
+        let mut pace = Pace::new();
         loop {
-            let patience = witness.due().map(|due| due.saturating_duration_since(Instant::now()));
+            let due = witness.due();
+            let until = pace.expects_call().then(Instant::now).or(due);
+            let patience = until.map(|until| until.saturating_duration_since(Instant::now()));
             let mut polled = [PollFd::new(&listener, PollFlags::IN), PollFd::new(&line, PollFlags::IN)];
             _ = poll(&mut polled, patience.and_then(|patience| patience.try_into().ok()).as_ref());
             let [calls, end] = polled.map(|polled| polled.revents());
             if !end.is_empty() || calls.contains(PollFlags::HUP) {
                 return;
             }
-            if patience.is_some_and(|patience| patience.is_zero() || calls.is_empty()) {
-                surviving(&*witness, || witness.look_round(&processes));
-            }
             if calls.contains(PollFlags::IN) {
-                serve_one(&listener, &pulse, &*witness);
+                pace.serve(|| serve_one(&listener, &pulse, &*witness));
+            }
+            // After the answer, so that it runs beside the program. The kernel's flag for a synchronous wake-up would
+            // put the two on one core.
+            if due.is_some_and(|due| due <= Instant::now()) {
+                surviving(&*witness, || witness.look_round(&processes));
             }
             if pulse.has_missed() {
                 witness.miss();

@@ -5,6 +5,7 @@
 mod call;
 mod filter;
 mod listener;
+mod pace;
 mod processes;
 mod watchdog;
 

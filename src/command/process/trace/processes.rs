@@ -28,12 +28,13 @@ impl Thread {
 }
 
 impl Processes {
-    /// Those of the wanted files that are open for writing. `known` are for a kernel that does not list children.
+    /// Those of the wanted files that are open for writing, with their inodes. `known` are for a kernel that does not
+    /// list children.
     pub fn open_for_writing(
         &self,
         known: impl Iterator<Item = u32>,
         is_wanted: impl Fn(&Path) -> bool,
-    ) -> Vec<PathBuf> {
+    ) -> Vec<(PathBuf, u64)> {
         let mut waiting: Vec<u32> = known.chain([self.0]).collect();
         let mut visited = BTreeSet::new();
         let mut open = Vec::new();
@@ -45,7 +46,8 @@ impl Processes {
             for descriptor in entries(format!("/proc/{process}/fd")) {
                 let is_writable =
                     || fs::symlink_metadata(&descriptor).is_ok_and(|link| link.mode() & libc::S_IWUSR != 0);
-                open.extend(fs::read_link(&descriptor).ok().filter(|file| is_wanted(file) && is_writable()));
+                let file = fs::read_link(&descriptor).ok().filter(|file| is_wanted(file) && is_writable());
+                open.extend(file.and_then(|file| Some((file, fs::metadata(&descriptor).ok()?.ino()))));
             }
             for thread in entries(format!("/proc/{process}/task")) {
                 visited.extend(thread.file_name().and_then(|name| name.to_str()?.parse::<u32>().ok()));

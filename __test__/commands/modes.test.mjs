@@ -1,0 +1,153 @@
+// Modes that history does not hold, which a traced command changes.
+
+import * as fs from 'node:fs'
+import { join } from 'node:path'
+import { setTimeout } from 'node:timers/promises'
+import { describe, expect } from 'vitest'
+import { giveAway, inChild, scratch, tree } from '../support/scratch.mjs'
+import { confined, LINUX, openWith, policyFor, sh, testUnder } from './support.mjs'
+
+const PROJECT = {
+  '.gitignore': 'data/\n*.log\n',
+  'src/a.txt': 'a',
+  'data/key': { content: 'precious', mode: 0o600 },
+  'data/deep/tool': { content: 'run', mode: 0o750 },
+  'data/link': { link: 'key' },
+}
+const modeOf = (dir, name) => (fs.lstatSync(join(dir, name)).mode & 0o7777).toString(8)
+const modes = (dir) => Object.fromEntries(['.', ...fs.readdirSync(dir, { recursive: true })].map((name) => [name, modeOf(dir, name)]))
+const state = (dir) => [tree(dir), modes(dir)]
+
+async function setUp(sandbox = 'bubblewrap', files = PROJECT) {
+  const { ws, dir } = await openWith(sandbox, files)
+  fs.chmodSync(join(dir, 'data/deep'), 0o2750)
+  // So that the folders are plainly older than the run.
+  await setTimeout(30)
+  return { ws, dir, run: await ws.startRun() }
+}
+
+describe.for(LINUX)('under %s', (sandbox) => {
+  testUnder(sandbox).for([
+    'chmod 666 data/key',
+    'chmod 666 data/link',
+    'chmod 640 data/key; chmod 666 data/key',
+    'chmod -R 777 .',
+    'chmod 700 src',
+    'chmod u+s data/deep/tool src/a.txt',
+    'chmod 666 data/key; rm data/key',
+    'chmod 666 data/key; echo x > data/key',
+    'chmod 666 data/key; mv data/key gone.log',
+    'echo x > data/key; chmod 666 data/key',
+    'rm data/key; echo x > data/key; sleep 0.1; chmod 600 data/key; chmod 666 data/key',
+    'chmod 777 data/deep; rm -r data/deep',
+    'rm -r data/deep',
+    'rm -r data/deep; mkdir data/deep',
+    'rm -r data/deep; sleep 0.1; mkdir data/deep; chmod 777 data/deep',
+    'mkdir -p data/new/deep; mv data old.log; mv old.log/new data; rm -r old.log',
+  ])('`%s` is undone', async (script) => {
+    const { dir, run } = await setUp(sandbox)
+    const before = state(dir)
+    expect(await run.exec(sh(script))).toMatchObject({ exitCode: 0, stderr: '' })
+    expect(state(dir)).not.toEqual(before)
+    expect((await run.undo()).incomplete).toBeUndefined()
+    expect(state(dir)).toEqual(before)
+  })
+})
+
+confined('a redo sets the modes again, and another undo takes them back', async () => {
+  const { dir, run } = await setUp()
+  const before = state(dir)
+  await run.exec(sh('chmod 666 data/key; chmod 700 src; chmod 777 data/deep/tool; echo x > data/deep/tool'))
+  const after = state(dir)
+  for (const [turn, expected] of [['undo', before], ['redo', after], ['undo', before]]) {
+    expect((await run[turn]()).incomplete).toBeUndefined()
+    expect(state(dir)).toEqual(expected)
+  }
+})
+
+confined('a mode that a person has set since is left, and named', async () => {
+  const { dir, run } = await setUp()
+  await run.exec('chmod 666 data/key')
+  fs.chmodSync(join(dir, 'data/key'), 0o400)
+  const incomplete = [{ path: 'work/data/key', code: 'changed' }]
+  expect([await run.undo({ dryRun: true }), await run.undo()]).toMatchObject([{ incomplete }, { incomplete }])
+  expect(modeOf(dir, 'data/key')).toBe('400')
+})
+
+confined("a mode that a person set between two of the run's is the one that comes back", async () => {
+  const { dir, run } = await setUp()
+  await run.exec('chmod 666 data/key')
+  fs.chmodSync(join(dir, 'data/key'), 0o400)
+  await run.exec('chmod 644 data/key')
+  await run.undo()
+  expect(modeOf(dir, 'data/key')).toBe('400')
+})
+
+confined('the mode of a file that a link has replaced is not set through the link', async () => {
+  const { dir, run } = await setUp()
+  const outside = scratch({ file: { content: 'x', mode: 0o666 } })
+  await run.exec('chmod 666 data/key')
+  fs.rmSync(join(dir, 'data/key'))
+  fs.symlinkSync(join(outside, 'file'), join(dir, 'data/key'))
+  expect((await run.undo()).incomplete).toBeUndefined()
+  expect(modeOf(outside, 'file')).toBe('666')
+})
+
+confined('a dry run, `only`, `commands: false` and a conflict leave the modes', async () => {
+  const { dir, run } = await setUp()
+  await run.exec(sh('chmod 666 data/key; chmod 555 data/deep; echo agent > src/a.txt'))
+  const after = modes(dir)
+  fs.writeFileSync(join(dir, 'src/a.txt'), 'person')
+  await run.undo({ dryRun: true, prefer: 'current' })
+  await run.undo({ commands: false })
+  expect((await run.undo()).conflicts).toHaveLength(1)
+  expect(modes(dir)).toEqual(after)
+  await run.undo({ only: ['work/data/key'] })
+  expect(modes(dir)).toEqual({ ...after, 'data/key': '600' })
+})
+
+confined.for([
+  ['chmod 640 data/key', 'chmod 666 data/key'],
+  ['chmod 640 data/key', 'rm data/key'],
+  ['rm data/key; echo x > data/key', 'chmod 666 data/key'],
+])('`%s` and then `%s` are rewound together', async (scripts) => {
+  const { ws, dir } = await setUp()
+  const before = state(dir)
+  const ids = []
+  for (const script of scripts) {
+    const run = await ws.startRun()
+    await run.exec(sh(script))
+    ids.push(run.id)
+  }
+  expect((await (await ws.openRuns(ids)).undo()).incomplete).toBeUndefined()
+  expect(state(dir)).toEqual(before)
+})
+
+confined('a run that only set a mode can be undone after its end', async () => {
+  const { ws, dir, run } = await setUp()
+  await run.exec('chmod 666 data/key')
+  await run.end()
+  await (await ws.openRun(run.id)).undo()
+  expect(modeOf(dir, 'data/key')).toBe('600')
+})
+
+confined.for([
+  'rm data/key; chmod -R a-w .',
+  'chmod 0 data/key data/deep/tool data/deep data',
+  'mkdir -p data/module/x; : > data/module/x/f; chmod -R a-w data/module',
+])('an ordinary user can undo `%s`', async (script) => {
+  const [dir, home] = [scratch(PROJECT), scratch()]
+  giveAway(dir, home)
+  const before = state(dir)
+  const config = { mounts: [{ name: 'work', path: dir }], store: `${home}/store`, commands: policyFor('bubblewrap') }
+  const work = async ({ Workspace, input }) => {
+    const ws = await Workspace.open(input.config)
+    const run = await ws.startRun()
+    const { exitCode } = await run.exec(input.command)
+    const { incomplete = [] } = await run.undo()
+    await ws.close()
+    return [exitCode, incomplete]
+  }
+  expect(await inChild(work, { input: { config, command: sh(script) }, unprivileged: true })).toEqual([0, []])
+  expect(state(dir)).toEqual(before)
+})
