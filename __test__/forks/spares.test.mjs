@@ -2,31 +2,16 @@
 import { execFileSync, spawn } from 'node:child_process'
 import * as fs from 'node:fs'
 import { dirname, join } from 'node:path'
-import { setTimeout as sleep } from 'node:timers/promises'
 import { expect, onTestFinished, test } from 'vitest'
 import { seeded } from '../history/support/random.mjs'
 import { needs } from '../support/disks.mjs'
 import { KILLED, linux } from '../support/platform.mjs'
-import { blobId, open, scratch, startChild, tree, until } from '../support/scratch.mjs'
-import { forkable, hands, manyFiles } from './support.mjs'
+import { open, scratch, startChild, tree, until } from '../support/scratch.mjs'
+import { entries, forkable, hands, manyFiles, settle } from './support.mjs'
 
-/** A file that is younger than a tick of the disk's clock is never trusted to be unchanged. */
-const settle = () => sleep(40)
 const inodeOf = (copy, path) => {
   const { ino, birthtimeNs } = fs.statSync(copy.at(path), { bigint: true })
   return `${ino} ${birthtimeNs}`
-}
-
-function entries(dir) {
-  const describe = (name) => {
-    const path = join(dir, name)
-    const stat = fs.lstatSync(path, { bigint: true })
-    const content = stat.isFile() ? blobId(fs.readFileSync(path)) : stat.isSymbolicLink() ? fs.readlinkSync(path) : ''
-    const own = [name, `${stat.mode.toString(8)} ${stat.uid} ${stat.mtimeNs} ${stat.isFile() && stat.nlink} ${content}`]
-    return [own, ...(stat.isDirectory() ? fs.readdirSync(path).flatMap((child) => describe(join(name, child))) : [])]
-  }
-  const attributes = execFileSync('getfattr', ['-RPhd', '-m', '-', '.'], { cwd: dir, encoding: 'utf8' })
-  return { ...Object.fromEntries(describe('.')), attributes: attributes.split('\n\n').toSorted() }
 }
 
 /** One change of a kind that a program can make. One that does not apply is no change. */
@@ -41,6 +26,7 @@ function disturb(random, root, outside) {
     () => fs.rmSync(path, { recursive: true }),
     () => fs.renameSync(path, somewhere()),
     () => fs.symlinkSync('nowhere', path),
+    () => fs.writeFileSync(join(dirname(path), '.gitignore'), random.pick(['*.log\n', 'b\n', 'a-b/\n!c.log\n'])),
     () => fs.chmodSync(any, random.pick([0o755, 0o700, 0o555, 0o2775])),
     () => fs.lutimesSync(any, 1e9, 1e9 + random.int(1000)),
     () => execFileSync('setfattr', ['-n', 'user.left', '-v', 'over', any], { stdio: 'ignore' }),

@@ -1,8 +1,10 @@
 // A workspace with forks, and hands on each fork's folders by workspace paths.
+import { execFileSync } from 'node:child_process'
 import * as fs from 'node:fs'
 import { join } from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
 import { stage } from '../history/support/stage.mjs'
-import { populate, scratch, tree } from '../support/scratch.mjs'
+import { blobId, populate, scratch, tree } from '../support/scratch.mjs'
 
 export { DRAFTS, fsck, lines, versionIds } from '../history/support/stage.mjs'
 
@@ -32,6 +34,22 @@ export function hands({ directories }) {
     remove: (path) => fs.rmSync(at(path), { recursive: true }),
     names: (mount = 'work') => Object.keys(tree(directories[mount])).sort(),
   }
+}
+
+/** A file that is younger than a tick of the disk's clock is never trusted to be unchanged. */
+export const settle = () => sleep(40)
+
+/** All that a program can tell of each file and folder. It needs `getfattr`. */
+export function entries(dir) {
+  const describe = (name) => {
+    const path = join(dir, name)
+    const stat = fs.lstatSync(path, { bigint: true })
+    const content = stat.isFile() ? blobId(fs.readFileSync(path)) : stat.isSymbolicLink() ? fs.readlinkSync(path) : ''
+    const own = [name, `${stat.mode.toString(8)} ${stat.uid} ${stat.mtimeNs} ${stat.isFile() && stat.nlink} ${content}`]
+    return [own, ...(stat.isDirectory() ? fs.readdirSync(path).flatMap((child) => describe(join(name, child))) : [])]
+  }
+  const attributes = execFileSync('getfattr', ['-RPhd', '-m', '-', '.'], { cwd: dir, encoding: 'utf8' })
+  return { ...Object.fromEntries(describe('.')), attributes: attributes.split('\n\n').toSorted() }
 }
 
 export const manyFiles = (count, content = (i) => `file ${i}\n`) =>

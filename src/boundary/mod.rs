@@ -34,6 +34,6 @@ pub use self::repository::{GitDir, outer_git_folder, work_tree};
 pub use self::root::{Anchor, RootState};
 pub use self::rules::{IncludeEntry, LeftOut, Patterns, SyntaxError};
 pub use self::walk::{
-    Footprint, Guard, Guarded, GuardedCache, Hindsight, IgnoreCache, Ignoring, Incomplete, Opener, PassedOver, Reason,
-    Survey, Walk, WalkEntry, Walked,
+    Footprint, Guard, Guarded, GuardedCache, Hindsight, IgnoreCache, Ignoring, Incomplete, Listing, Opener, PassedOver,
+    Reason, Survey, Walk, WalkEntry, Walked,
 };

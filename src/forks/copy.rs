@@ -54,11 +54,6 @@ impl Copied {
     }
 }
 
-/// Empty for a mount, which lies at the top.
-pub(super) fn parent_of(path: &WorkPath) -> &str {
-    path.as_str().rsplit_once('/').map_or("", |(parent, _)| parent)
-}
-
 fn failure(path: &WorkPath, error: &io::Error) -> Error {
     match Code::of_io(error) {
         Code::NoSpace => Error::io(error, "the forks"),
@@ -78,7 +73,7 @@ impl Copying<'_> {
         let (mut copies, stale) = match_up(entries, spare);
         let missing: Vec<usize> = (0..entries.len()).filter(|at| copies[*at].is_none()).collect();
         let changed = stale.iter().map(|(path, _)| path).chain(missing.iter().map(|at| entries[*at].entry.path()));
-        let touched: foldhash::HashSet<&str> = changed.map(parent_of).chain(extended.iter().copied()).collect();
+        let touched: foldhash::HashSet<&str> = changed.map(WorkPath::folder).chain(extended.iter().copied()).collect();
         // A folder's mode may forbid changes. One that is not there yet needs nothing.
         touched.iter().for_each(|folder| _ = self.top.open_beneath(folder).and_then(|dir| dir.set_mode(0o700)));
         for (path, Copied { kind, .. }) in stale.iter().rev() {
@@ -112,7 +107,7 @@ impl Copying<'_> {
     }
 
     fn parent(&self, path: &WorkPath) -> io::Result<Dir> {
-        self.top.open_beneath(parent_of(path))
+        self.top.open_beneath(path.folder())
     }
 
     fn by_depth(&self, folders: impl Iterator<Item = usize>) -> Vec<Vec<usize>> {
@@ -124,7 +119,7 @@ impl Copying<'_> {
     fn copy_files(&self, files: &[usize]) -> Result<Vec<(usize, Option<Copied>)>> {
         let path_at = |at: usize| self.manifest.entries[at].entry.path();
         let mut by_folder: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
-        files.iter().for_each(|at| by_folder.entry(parent_of(path_at(*at))).or_default().push(*at));
+        files.iter().for_each(|at| by_folder.entry(path_at(*at).folder()).or_default().push(*at));
         let turns: Vec<&[usize]> = by_folder.values().flat_map(|files| files.chunks(FILES_PER_TURN)).collect();
         let done = AtomicUsize::new(0);
         let copy_turn = |turn: &&[usize]| {

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::copy::{Copied, Copying, Inventory, parent_of};
+use super::copy::{Copied, Copying, Inventory};
 use super::life::{Removal, remove};
 use super::links::{add_repository, link_to_original};
 use super::manifest::{Manifest, Need, Planned};
@@ -63,7 +63,7 @@ pub fn create(
         cx.transact_in(lock, &Preview::default(), |txn| cx.task.quietly(|| present(cx, txn)))?;
         let view = cx.view().map(|view| listed_view.get_or_init(|| view))?;
         let stats = &cx.checkout.caches.lock().stats;
-        let manifest = pool::for_passes(|| Manifest::of_view(view, &shared, stats, &cx.task))?;
+        let manifest = pool::for_passes(|| Manifest::of_view(view, &shared, (stats, home.findings()), &cx.task))?;
         Ok((manifest, home.new_site(cx.store())?))
     })?;
     cx.task.give_way();
@@ -162,7 +162,7 @@ impl Making<'_> {
         let repositories: Vec<_> = with_dot_git.filter_map(|folder| Some((folder, gate.git_dir(folder)?))).collect();
         fork.with_git = repositories.iter().map(|(folder, _)| (*folder).clone()).collect();
         let extended: Vec<&str> =
-            fork.with_git.iter().map(WorkPath::as_str).chain(fork.shared.iter().map(parent_of)).collect();
+            fork.with_git.iter().map(WorkPath::as_str).chain(fork.shared.iter().map(WorkPath::folder)).collect();
         let add_extras = || {
             for (folder, git_dir) in &repositories {
                 add_repository((gate, git_dir), folder, fork, &cx.task)?;

@@ -3,7 +3,6 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use super::copy::parent_of;
 use super::record::io_failure;
 use super::spares::ForkDirectory;
 use crate::boundary::{Anchor, Gate, GitDir};
@@ -40,7 +39,7 @@ pub(super) fn link_to_original(gate: &Gate, fork: &ForkRecord) -> Result<()> {
     for path in &fork.shared {
         let target = gate.real_path(path)?;
         let link = |dir: Dir| dir.clear(path.name()).and_then(|()| dir.create_link(path.name(), target.as_bytes()));
-        top.open_beneath(parent_of(path)).and_then(link).map_err(io_failure)?;
+        top.open_beneath(path.folder()).and_then(link).map_err(io_failure)?;
     }
     for (index, folder) in fork.with_git.iter().enumerate() {
         let Some(git_dir) = gate.git_dir(folder) else { continue };

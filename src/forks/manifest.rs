@@ -7,7 +7,8 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::dependencies::as_layer;
-use crate::boundary::{Ignoring, Incomplete, Mount, Reason, Survey, Walk, WalkEntry, Walked};
+use super::findings::Findings;
+use crate::boundary::{Ignoring, Incomplete, Listing, Mount, NoDrafts, Reason, Survey, Walk, WalkEntry, Walked};
 use crate::checkout::View;
 use crate::disk::Kind;
 use crate::error::{Code, Result};
@@ -60,7 +61,12 @@ impl Planned {
 
 impl<'a> Manifest<'a> {
     /// Only under the store's lock, just after a pass.
-    pub fn of_view(view: &'a View, shared: &'a [WorkPath], stats: &StatCache, task: &'a Task) -> Result<Manifest<'a>> {
+    pub fn of_view(
+        view: &'a View,
+        shared: &'a [WorkPath],
+        (stats, findings): (&StatCache, Option<&Findings>),
+        task: &'a Task,
+    ) -> Result<Manifest<'a>> {
         let mut manifest = Manifest {
             view,
             shared,
@@ -75,7 +81,7 @@ impl<'a> Manifest<'a> {
             incomplete: Vec::new(),
         };
         for mount in view.gate.available().filter(|mount| !shared.contains(&WorkPath::root(mount.name()))) {
-            manifest.add_mount(mount)?;
+            manifest.add_mount(mount, findings)?;
         }
         let look_up = |Planned { entry, known, .. }: &mut Planned| {
             *known = entry.meta.and_then(|meta| stats.get(entry.path(), &meta));
@@ -84,21 +90,25 @@ impl<'a> Manifest<'a> {
         Ok(manifest)
     }
 
-    fn add_mount(&mut self, mount: &Mount) -> Result<()> {
+    fn add_mount(&mut self, mount: &Arc<Mount>, findings: Option<&Findings>) -> Result<()> {
         let root = WorkPath::root(mount.name());
+        let mut finding = findings.and_then(|findings| findings.lock().remove(&root)).unwrap_or_default();
+        let earlier = findings.map(|_| &mut finding.on_disk);
         let (walked, held) =
-            rayon::join(|| self.walk(&root, Ignoring::MarkOutermost), || self.view.tree()?.files(&root));
-        let walked = walked?;
+            rayon::join(|| self.walk_mount(mount, earlier), || finding.in_history.catch_up(self.view, &root));
+        let walked = held.and(walked)?;
         let is_oversize = |entry: &&WalkEntry| entry.meta.is_some_and(|meta| meta.size > mount.max_file_size());
         let oversize: Vec<WorkPath> = walked.entries.iter().filter(is_oversize).map(|it| it.path().clone()).collect();
         self.surveys.insert(mount.name().to_owned(), Arc::new(Survey::new(&self.view.gate, mount, &walked, &oversize)));
-        self.add_folder(root);
+        self.add_folder(root.clone());
 
-        let mut held = held?.into_iter().peekable();
+        let mut held = finding.in_history.files.iter().peekable();
+        self.entries.reserve(walked.entries.len());
         let mut strays = Vec::new();
         for entry in self.entries_of(walked, Need::Versioned)? {
-            strays.extend(std::iter::from_fn(|| held.next_if(|(path, _)| path < entry.path())));
-            let held = held.next_if(|(path, _)| path == entry.path() && entry.kind != Kind::Dir).map(|(_, blob)| blob);
+            strays.extend(std::iter::from_fn(|| held.next_if(|(path, _)| *path < entry.path())));
+            let held =
+                held.next_if(|(path, _)| *path == entry.path() && entry.kind != Kind::Dir).map(|(_, blob)| *blob);
             match entry.ignored {
                 None => self.entries.push(Planned { held, ..Planned::new(entry, Need::Versioned) }),
                 // A cache's own `.gitignore` ignores itself too. Without it, the fork would merge that cache.
@@ -112,15 +122,18 @@ impl<'a> Manifest<'a> {
         }
         let mut above_strays = BTreeSet::new();
         for (path, blob) in strays.into_iter().chain(held).filter(|(path, _)| self.view.gate.tracks(path)) {
-            let walked = self.walk(&path, Ignoring::BeneathStart)?;
-            if let Some(entry) = walked.entries.into_iter().find(|entry| *entry.path() == path) {
-                self.entries.push(Planned { held: Some(blob), ..Planned::new(entry, Need::Named) });
+            let walked = self.walk(path, Ignoring::BeneathStart)?;
+            if let Some(entry) = walked.entries.into_iter().find(|entry| entry.path() == path) {
+                self.entries.push(Planned { held: Some(*blob), ..Planned::new(entry, Need::Named) });
                 above_strays.extend(path.ancestors());
             } else {
-                self.unlisted.push(path);
+                self.unlisted.push(path.clone());
             }
         }
         self.add_folders(above_strays);
+        if let Some(findings) = findings {
+            findings.lock().insert(root, finding);
+        }
         Ok(())
     }
 
@@ -211,6 +224,21 @@ impl<'a> Manifest<'a> {
 
     fn is_shared(&self, path: &WorkPath) -> bool {
         self.shared.iter().any(|shared| path.is_within(shared))
+    }
+
+    /// `kept` is where to find the last listing and to leave this one, if listings are kept.
+    fn walk_mount(&self, mount: &Arc<Mount>, kept: Option<&mut Option<(Vec<WorkPath>, Listing)>>) -> Result<Walked> {
+        let root = WorkPath::root(mount.name());
+        let Some(kept) = kept.filter(|_| self.view.drafts_within(&root).is_empty()) else {
+            return self.walk(&root, Ignoring::MarkOutermost);
+        };
+        let wanted = |dir: &WorkPath| !self.is_shared(dir);
+        let walk = Walk::new(&self.view.gate, &NoDrafts, self.task);
+        let walk = Walk { ignoring: Ignoring::MarkOutermost, stat: true, wanted: &wanted, ..walk };
+        let earlier = kept.take().filter(|(shared, _)| shared == self.shared).map(|(_, listing)| listing);
+        let place = self.view.locate_scope(root.as_str(), false)?;
+        let listing = Listing::of(walk, mount, &place, earlier, self.listed_at_ms)?;
+        Ok(kept.insert((self.shared.to_vec(), listing)).1.walked.clone())
     }
 
     fn walk(&self, path: &WorkPath, ignoring: Ignoring) -> Result<Walked> {

@@ -7,6 +7,7 @@ mod arrivals;
 mod copy;
 mod create;
 mod dependencies;
+mod findings;
 mod life;
 mod links;
 mod manifest;

@@ -5,7 +5,6 @@ use std::io::{self, Write};
 
 use memchr::memmem;
 
-use super::copy::parent_of;
 use super::manifest::Planned;
 use crate::boundary::Gate;
 use crate::disk::{self, Dir, Kind};
@@ -26,7 +25,7 @@ pub(super) fn relocate_environments(gate: &Gate, fork: &ForkRecord, top: &Dir, e
         environments.iter().filter_map(|environment| path.within(environment)).any(|rest| {
             rest.starts_with("bin/")
                 || rest.starts_with("Scripts/")
-                || (is_record && parent_of(path).ends_with("site-packages"))
+                || (is_record && path.folder().ends_with("site-packages"))
         })
     };
     let mut moves = Vec::new();
@@ -38,7 +37,7 @@ pub(super) fn relocate_environments(gate: &Gate, fork: &ForkRecord, top: &Dir, e
     }
     // So that a nested mount comes before the one around it.
     moves.sort_by_key(|(from, _)| std::cmp::Reverse(from.len()));
-    paths().filter(names_paths).try_for_each(|path| relocate(&top.open_beneath(parent_of(path))?, path.name(), &moves))
+    paths().filter(names_paths).try_for_each(|path| relocate(&top.open_beneath(path.folder())?, path.name(), &moves))
 }
 
 fn relocate(dir: &Dir, name: &str, moves: &[(String, String)]) -> io::Result<()> {

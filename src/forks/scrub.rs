@@ -7,7 +7,7 @@ use std::io;
 
 use rayon::prelude::*;
 
-use super::copy::{Copied, Inventory, parent_of};
+use super::copy::{Copied, Inventory};
 use crate::disk::{Dir, Kind};
 use crate::path::WorkPath;
 
@@ -40,9 +40,9 @@ pub(super) fn scrub(top: &Dir, bin: &Dir, inventory: Inventory) -> io::Result<In
 }
 
 fn are_intact<'a>(top: &'a Dir, entries: &'a [(WorkPath, Copied)]) -> impl Iterator<Item = bool> + 'a {
-    let siblings = entries.chunk_by(|(a, _), (b, _)| parent_of(a) == parent_of(b));
+    let siblings = entries.chunk_by(|(a, _), (b, _)| a.folder() == b.folder());
     siblings.flat_map(|siblings| {
-        let dir = top.open_beneath(parent_of(&siblings[0].0)).ok();
+        let dir = top.open_beneath(siblings[0].0.folder()).ok();
         siblings.iter().map(move |(path, Copied { copy, .. })| {
             copy.is_some() && dir.as_ref().and_then(|dir| dir.stat(path.name()).ok()) == *copy
         })
@@ -51,7 +51,7 @@ fn are_intact<'a>(top: &'a Dir, entries: &'a [(WorkPath, Copied)]) -> impl Itera
 
 impl Scrubber<'_> {
     fn sort(&mut self, path: WorkPath, copied: Copied, is_intact: bool) -> io::Result<()> {
-        let parent = parent_of(&path);
+        let parent = path.folder();
         if !path.is_root() && !self.folders.contains_key(parent) {
             return Ok(());
         }
@@ -69,7 +69,7 @@ impl Scrubber<'_> {
     /// None if it is not kept.
     fn mend(&mut self, path: &WorkPath, copied: Copied, is_intact: bool) -> io::Result<Option<Copied>> {
         let name = path.name();
-        let parent = parent_of(path);
+        let parent = path.folder();
         let to = self.top.open_beneath(parent)?;
         let old_parent = self.replaced.get(parent).map(|name| self.bin.open_beneath(name)).transpose()?;
         if old_parent.is_none()

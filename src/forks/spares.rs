@@ -8,6 +8,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::copy::Inventory;
+use super::findings::Findings;
 use super::record::io_failure;
 use super::scrub::scrub;
 use crate::disk::{self, Dir};
@@ -20,6 +21,7 @@ pub struct ForkDirectory {
     most_spares: usize,
     /// Of the forks that this workspace has made, by their folders.
     inventories: Mutex<BTreeMap<String, Inventory>>,
+    findings: Findings,
     /// Oldest first, which is the likeliest to be scrubbed already.
     spares: Mutex<VecDeque<Arc<Spare>>>,
 }
@@ -49,7 +51,13 @@ impl Site {
 
 impl ForkDirectory {
     pub fn new(path: String, most_spares: usize) -> ForkDirectory {
-        ForkDirectory { path, most_spares, inventories: Mutex::default(), spares: Mutex::default() }
+        ForkDirectory {
+            path,
+            most_spares,
+            inventories: Mutex::default(),
+            findings: Mutex::default(),
+            spares: Mutex::default(),
+        }
     }
 
     /// Only under the store's lock.
@@ -58,6 +66,11 @@ impl ForkDirectory {
             disk::create_private_dir(Path::new(&self.path)).map_err(io_failure)?;
         }
         Site::new(store, &disk::real_path(&self.path).map_err(io_failure)?)
+    }
+
+    /// None without spares: beside copying every file, listing them costs little.
+    pub(super) fn findings(&self) -> Option<&Findings> {
+        (self.most_spares > 0).then_some(&self.findings)
     }
 
     pub(super) fn remember(&self, directory: &str, inventory: impl FnOnce() -> Inventory) {
@@ -87,6 +100,7 @@ impl ForkDirectory {
     /// Removes the spares.
     pub fn clear(&self, store: &Store) {
         self.inventories.lock().clear();
+        self.findings.lock().clear();
         let spares = std::mem::take(&mut *self.spares.lock());
         spares.iter().filter_map(|spare| spare.0.lock().take()).for_each(|tree| tree.site.note.carry_out(store));
     }

@@ -97,6 +97,11 @@ impl WorkPath {
         self.0.rsplit_once('/').map(|(parent, _)| WorkPath(parent.to_owned()))
     }
 
+    /// The parent's text. Empty for a mount.
+    pub fn folder(&self) -> &str {
+        self.0.rsplit_once('/').map_or("", |(parent, _)| parent)
+    }
+
     /// From the mount's root down to the parent.
     pub fn ancestors(&self) -> impl DoubleEndedIterator<Item = WorkPath> + '_ {
         self.0.match_indices('/').map(|(end, _)| WorkPath(self.0[..end].to_owned()))

@@ -4,23 +4,19 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use super::surroundings::Surroundings;
 use super::walked::Walked;
 use crate::boundary::gate::Gate;
 use crate::boundary::mount::Mount;
 use crate::boundary::overlay::NoDrafts;
-use crate::boundary::repositories::RepositoriesMet;
 use crate::boundary::rules::{GITIGNORE, MAX_GITIGNORE_BYTES};
 use crate::disk::{Dir, Kind, Meta};
 use crate::path::WorkPath;
 use crate::pool;
 
 pub struct Footprint {
-    mount: Arc<Mount>,
-    fences: Vec<WorkPath>,
-    repositories: RepositoriesMet,
+    surroundings: Surroundings,
     folders: Vec<FolderStats>,
-    /// Whether a link is passed over depends on other files than itself.
-    hidden_links: Vec<WorkPath>,
 }
 
 struct FolderStats {
@@ -63,13 +59,7 @@ impl Footprint {
                 folders[at].unlisted_gitignore = Some(text.clone());
             }
         }
-        walked.incomplete.is_empty().then(|| Footprint {
-            mount: mount.clone(),
-            fences: gate.fenced_in(mount.name()).cloned().collect(),
-            repositories: walked.repositories.clone(),
-            folders,
-            hidden_links: walked.hidden_links.clone(),
-        })
+        walked.incomplete.is_empty().then(|| Footprint { surroundings: Surroundings::of(gate, mount, walked), folders })
     }
 
     pub fn file_count(&self) -> usize {
@@ -78,13 +68,9 @@ impl Footprint {
 
     /// It lists no folder, but looks at every file.
     pub fn still_holds(&self, gate: &Gate) -> bool {
-        let name = self.mount.name();
-        let Ok(root) = gate.root(name) else { return false };
-        let is_same_setting = gate.find(name).is_some_and(|mount| Arc::ptr_eq(mount, &self.mount))
-            && gate.fenced_in(name).eq(&self.fences)
-            && self.repositories.still_hold(gate)
-            && self.hidden_links.iter().all(|link| gate.link_is_hidden(link, &NoDrafts));
-        is_same_setting && pool::for_passes(|| self.folders.par_iter().all(|folder| folder.still_holds(gate, root)))
+        let Ok(root) = gate.root(self.surroundings.mount.name()) else { return false };
+        self.surroundings.still_hold(gate)
+            && pool::for_passes(|| self.folders.par_iter().all(|folder| folder.still_holds(gate, root)))
     }
 }
 

@@ -3,8 +3,10 @@
 mod footprint;
 mod guarded;
 mod ignoring;
+mod listing;
 mod opener;
 mod settings;
+mod surroundings;
 mod survey;
 mod walked;
 mod walker;
@@ -12,6 +14,7 @@ mod walker;
 pub use self::footprint::Footprint;
 pub use self::guarded::{Guard, Guarded, GuardedCache};
 pub use self::ignoring::IgnoreCache;
+pub use self::listing::Listing;
 pub use self::opener::Opener;
 pub use self::settings::{Ignoring, Walk};
 pub use self::survey::{Hindsight, Survey};

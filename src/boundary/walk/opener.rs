@@ -5,30 +5,33 @@ use std::io;
 use super::walked::WalkEntry;
 use crate::boundary::gate::Gate;
 use crate::disk::{Dir, Kind, Meta, Reader};
-use crate::path::WorkPath;
+use crate::path::{WorkPath, within};
+
+const MOST_OPEN: usize = 4;
 
 /// Opens what a walk found, from the mount's root and through no link. One for each thread.
 pub struct Opener<'a> {
     gate: &'a Gate,
-    /// Neighbours in a sorted list mostly share their directory.
-    last: Option<(WorkPath, Dir)>,
+    /// The last entry's folder, and some of those above it. Neighbours in a sorted list mostly share them.
+    open: Vec<(WorkPath, Dir)>,
 }
 
 impl<'a> Opener<'a> {
     pub fn new(gate: &'a Gate) -> Opener<'a> {
-        Opener { gate, last: None }
+        Opener { gate, open: Vec::new() }
     }
 
     fn parent(&mut self, path: &WorkPath) -> io::Result<&Dir> {
-        let is_here = |(dir, _): &(WorkPath, Dir)| path.within(dir) == Some(path.name());
-        let last = match self.last.take().filter(is_here) {
-            Some(last) => last,
-            None => {
-                let root = self.gate.root(path.mount()).map_err(io::Error::other)?;
-                (path.parent().ok_or(io::ErrorKind::InvalidInput)?, root.open_beneath(&path.rel().split().0)?)
-            }
-        };
-        Ok(&self.last.insert(last).1)
+        let wanted = path.folder();
+        let is_above = |folder: &WorkPath| within(wanted, folder.as_str()).is_some();
+        while self.open.pop_if(|(folder, _)| !is_above(folder)).is_some() {}
+        if self.open.last().is_none_or(|(folder, _)| folder.as_str().len() != wanted.len()) {
+            let folder = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
+            let dir = self.gate.root(path.mount()).map_err(io::Error::other)?.open_beneath(&folder.rel())?;
+            self.open.drain(..self.open.len().saturating_sub(MOST_OPEN));
+            self.open.push((folder, dir));
+        }
+        Ok(&self.open[self.open.len() - 1].1)
     }
 
     /// A file that has become anything else since the walk counts as gone.

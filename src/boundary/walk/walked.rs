@@ -47,7 +47,7 @@ pub struct Incomplete {
 #[derive(Clone, Debug, Default)]
 pub struct PassedOver(BTreeMap<(String, Reason), usize>);
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Walked {
     /// In order of path.
     pub entries: Vec<WalkEntry>,
