@@ -11,6 +11,7 @@ import { posix } from '../support/platform.mjs'
 import { gitIn } from '../support/repository.mjs'
 import { codeOf, giveAway, inChild, isRoot, open, PACKAGE, populate, scratch, tree, until } from '../support/scratch.mjs'
 import { isOverlay, openProject, project } from './project.mjs'
+import { settle } from './support.mjs'
 
 const DEP = 'app/node_modules/dep/index.js'
 
@@ -40,6 +41,20 @@ describe.each([
     expect(tree(dir)).toEqual(before)
     await fork[Symbol.asyncDispose]()
     expect(await ws.forks()).toMatchObject([{ id: other.id }])
+  })
+
+  test('its tree is a spare for the next, which has nothing of its life', async () => {
+    const { ws, dir } = await openProject(sandbox, { isLarge, settings: { spareForks: 1 } })
+    await settle()
+    const identity = ({ directories }) => fs.statSync(join(directories.app, '.gitignore'), { bigint: true }).birthtimeNs
+    const first = await ws.fork({ complete: true })
+    const born = identity(first)
+    await first.exec(sh('echo changed > node_modules/dep/index.js; : > node_modules/new'))
+    await first.discard()
+    const next = await ws.fork({ complete: true })
+    expect([identity(next), isOverlay(next, 'node_modules')]).toEqual([born, isLarge])
+    const { stdout } = await next.exec('cat node_modules/dep/index.js node_modules/new')
+    expect(stdout).toBe(fs.readFileSync(join(dir, 'node_modules/dep/index.js'), 'utf8'))
   })
 
   test('commands that run at once, and the file tools, all see the same', async () => {

@@ -4,7 +4,7 @@ import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { disk } from '../support/disks.mjs'
 import { KILLED, posix } from '../support/platform.mjs'
-import { codeOf, giveAway, inChild, scratch, startChild, tree } from '../support/scratch.mjs'
+import { codeOf, giveAway, inChild, scratch, startChild, tree, until } from '../support/scratch.mjs'
 import { forkIds, forkable, fsck, manyFiles } from './support.mjs'
 
 async function expectNothingLeft(place) {
@@ -139,4 +139,20 @@ test("an open leaves alone another store's forks and a person's files in the sam
   await second.reopen()
   expect(copy.get('work/a')).toBe('first\n')
   expect(fs.readFileSync(join(forkDirectory, 'notes/mine.txt'), 'utf8')).toBe('mine\n')
+})
+
+test('a folder that comes and goes all the time refuses no fork', async () => {
+  const place = await forkable({ 'work/a.txt': 'a' })
+  const churn = ({ fs, input, say }) => {
+    for (say('started'); ; fs.rmSync(input, { recursive: true })) fs.mkdirSync(`${input}/a/b`, { recursive: true })
+  }
+  const child = startChild(churn, { input: place.at('work/busy') })
+  await until(() => child.said.length > 0)
+  for (let round = 0; round < 100; round++) {
+    const [fork, copy] = await place.fork()
+    expect(copy.get('work/a.txt')).toBe('a')
+    await fork.discard()
+  }
+  child.process.kill()
+  await child.exited
 })

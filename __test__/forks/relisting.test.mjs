@@ -14,6 +14,9 @@ const FILES = {
   'work/.env': 'secret',
   'work/a/b/c/deep.txt': 'deep',
   'work/a/b/c/deep.log': 'log',
+  // Only the listing can bring an empty folder. A file that it missed would come from history.
+  'work/a/b/c/empty.log/': '',
+  'work/a/b/c/empty.tmp/': '',
   'work/a/b/note.txt': 'note',
   'work/a/file.txt': 'file',
   'work/venv/.gitignore': '*\n',
@@ -72,7 +75,6 @@ linux('it sees the rules of a repository that starts or changes in a folder', as
   const { at, put, expectAsFresh } = await setUp()
   await expectAsFresh()
   gitIn(at('work/a'), 'init', '-q')
-  put('work/a/b/c/new.tmp', 'new')
   put('work/a/.git/info/exclude', '*.tmp\n')
   await settle()
   await expectAsFresh()
@@ -85,6 +87,16 @@ linux('it sees a change to a `.gitignore` that the mount does not hold', async (
   const { shell, expectAsFresh } = await setUp({ include: ['*.txt', '*.log'], gitignore: true })
   await expectAsFresh()
   shell('echo "*.tmp" > .gitignore')
+  await expectAsFresh()
+})
+
+linux('it sees a `.gitignore` that was too large to read, and no longer is', async (ctx) => {
+  needs(ctx, 'getfattr')
+  const { shell, expectAsFresh } = await setUp()
+  shell('truncate -s 5M a/.gitignore')
+  await settle()
+  await expectAsFresh()
+  shell('echo "*.tmp" > a/.gitignore')
   await expectAsFresh()
 })
 
@@ -108,11 +120,11 @@ linux('a draft that came after the last fork is in the next', async () => {
   const place = await forkable(FILES, { spareForks: 1, mounts: { work: DRAFTS } })
   await settle()
   await (await place.ws.fork()).discard()
-  await place.ws.write('work/a/draft.txt', 'draft')
-  expect((await place.fork())[1].get('work/a/draft.txt')).toBe('draft')
+  await place.ws.write('work/a/file.txt', 'draft')
+  expect((await place.fork())[1].get('work/a/file.txt')).toBe('draft')
 })
 
-linux('a folder that has become too deep is reported by each fork', async () => {
+linux('a folder that has become too deep is reported by each fork until it goes', async () => {
   const place = await forkable(FILES, { spareForks: 1 })
   await settle()
   await (await place.ws.fork()).discard()
@@ -123,4 +135,6 @@ linux('a folder that has become too deep is reported by each fork', async () => 
     expect([round, fork.incomplete]).toMatchObject([round, [{ code: 'too_large' }]])
     await fork.discard()
   }
+  place.remove('work/a/d')
+  expect((await place.ws.fork()).incomplete ?? []).toEqual([])
 })

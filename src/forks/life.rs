@@ -98,7 +98,7 @@ pub fn remove(cx: &Context, home: &ForkDirectory, removal: Removal) -> Result<bo
 fn clear_away(cx: &Context, home: &ForkDirectory, Remains { run, site, bin, spare }: Remains, removal: Removal) {
     let store = cx.store();
     store.forget_glimpses(run.number);
-    let layers = cx.checkout.release();
+    let mut layers = cx.checkout.release();
     let is_large = || layers.is_some() || Dir::open_real(&site.directory).is_ok_and(|dir| dir.is_large());
     let goes_later = spare.is_some() || (removal != Removal::Abandon && is_large());
     let destination = spare.as_ref().map_or(&bin, |(site, _)| site);
@@ -106,7 +106,8 @@ fn clear_away(cx: &Context, home: &ForkDirectory, Remains { run, site, bin, spar
     let has_moved = goes_later && std::fs::rename(&site.directory, &destination.directory).is_ok();
     site.note.carry_out(store);
     cx.checkout.scratch.remove(&run);
-    let spare = spare.map(|(site, inventory)| home.keep(site, if has_moved { inventory } else { Vec::new() }, &bin));
+    let spare = spare
+        .map(|(site, inventory)| home.keep(site, if has_moved { inventory } else { Vec::new() }, &bin, layers.take()));
     let finish = move |cx: &Context| {
         spare.inspect(|spare| spare.scrub());
         drop(layers);

@@ -252,6 +252,8 @@ impl<'a> Manifest<'a> {
     }
 
     fn entries_of(&mut self, mut walked: Walked, need: Need) -> Result<Vec<WalkEntry>> {
+        // A folder that went while it was listed has nothing to copy.
+        walked.incomplete.retain(|place| !matches!(place.code, Code::NotFound | Code::Changed));
         let is_beyond_limits = |place: &&Incomplete| matches!(place.code, Code::TooLarge | Code::InvalidPath);
         if let Some(place) = walked.incomplete.iter().find(|place| need != Need::Optional && !is_beyond_limits(place)) {
             let why = "could not be read, so no fork was made. Ignore it, or check its permissions.";

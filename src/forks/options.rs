@@ -134,8 +134,8 @@ fn places(
         matches.extend(entries.filter(|entry| is_match(entry.path(), entry.kind)).map(|entry| entry.into_path()));
     }
     if matches.is_empty() {
-        let why =
-            format!("{} matches nothing that `{option}` takes. A glob starts with a mount's name.", quoted(given));
+        let way_on = "Start it with a mount's name, and leave it out while there is nothing for it to match.";
+        let why = format!("{} matches nothing that `{option}` takes. {way_on}", quoted(given));
         return Err(Code::NotFound.error(why).at(given));
     }
     Ok(matches)

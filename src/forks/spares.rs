@@ -11,6 +11,7 @@ use super::copy::Inventory;
 use super::findings::Findings;
 use super::record::io_failure;
 use super::scrub::scrub;
+use crate::checkout::Layers;
 use crate::disk::{self, Dir};
 use crate::error::Result;
 use crate::pool;
@@ -39,6 +40,8 @@ struct SpareTree {
     inventory: Inventory,
     /// Until it is scrubbed: the folder that takes what has to go.
     bin: Option<String>,
+    /// Until then too. While this process holds them, the tree counts as one in which a process works.
+    layers: Option<Arc<Layers>>,
 }
 
 impl Site {
@@ -87,8 +90,9 @@ impl ForkDirectory {
         inventories.remove(directory).filter(|_| self.spares.lock().len() < self.most_spares)
     }
 
-    pub(super) fn keep(&self, site: Site, inventory: Inventory, bin: &Site) -> Arc<Spare> {
-        let spare = Arc::new(Spare(Mutex::new(Some(SpareTree { site, inventory, bin: Some(bin.directory.clone()) }))));
+    pub(super) fn keep(&self, site: Site, inventory: Inventory, bin: &Site, layers: Option<Arc<Layers>>) -> Arc<Spare> {
+        let spare =
+            Arc::new(Spare(Mutex::new(Some(SpareTree { site, inventory, bin: Some(bin.directory.clone()), layers }))));
         self.spares.lock().push_back(spare.clone());
         spare
     }
@@ -123,6 +127,7 @@ impl SpareTree {
     /// A tree that cannot be trusted goes to the bin whole, and leaves an empty spare.
     fn scrub(&mut self) {
         let Some(bin) = self.bin.take() else { return };
+        self.layers = None;
         let directory = &self.site.directory;
         let inventory = std::mem::take(&mut self.inventory);
         let attempt = || {
