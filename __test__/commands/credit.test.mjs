@@ -4,6 +4,7 @@ import { spawn } from 'node:child_process'
 import { once } from 'node:events'
 import * as fs from 'node:fs'
 import { join } from 'node:path'
+import { setTimeout } from 'node:timers/promises'
 import { describe, expect, onTestFinished } from 'vitest'
 import { gitIn, repository } from '../support/repository.mjs'
 import { git, open, scratch, startChild, tree, until } from '../support/scratch.mjs'
@@ -128,6 +129,28 @@ describe.for(LINUX)('traced under %s', (sandbox) => {
     expect(tree(dir)).toEqual({ a: 'person\n2\n3\n4\n5\n' })
   })
 
+  test("a file that the command removed is taken in while it still runs, so a person's new one is theirs", async () => {
+    const { ws, dir } = await openWith(sandbox, { a: 'old' }, { mount: { watch: 'never' } })
+    const { wait, release } = latch()
+    const run = await ws.startRun()
+    const result = run.exec(sh(`rm a; ${wait}`))
+    await until(async () => (await ws.log({ limit: 1 })).versions[0]?.source === 'command')
+    fs.writeFileSync(join(dir, 'a'), 'person')
+    release()
+    expect((await result).changes).toEqual([deleted('a')])
+  })
+
+  test("a person's save stays theirs while the command computes and calls nothing", async () => {
+    const { ws, dir } = await openWith(sandbox, { a: '1\n2\n3\n4\n5\n' }, { mount: { watch: 'never' } })
+    const run = await ws.startRun()
+    const job = await run.exec(sh('echo agent >> a; while :; do :; done'), { background: true })
+    await until(async () => (await ws.log({ limit: 1 })).versions[0]?.source === 'command')
+    fs.writeFileSync(join(dir, 'a'), 'person\n2\n3\n4\n5\nagent\n')
+    await run.(job.id)
+    await run.undo()
+    expect(tree(dir)).toEqual({ a: 'person\n2\n3\n4\n5\n' })
+  })
+
   test('a save too soon after its own to tell them apart is left, and named', async () => {
     const { ws, dir } = await openWith(sandbox, {}, { mount: { watch: 'never' } })
     const { wait, release } = latch()
@@ -156,6 +179,24 @@ describe.for(LINUX)('traced under %s', (sandbox) => {
     await result
     expect(await run.undo()).toMatchObject({ changes: [], uncredited: [modified('a')] })
     expect(tree(dir)).toEqual({ a: 'old\nagent\nperson\n' })
+  })
+
+  test("an editor's save over an open file stays the person's when the command then edits the new file", async () => {
+    const { ws, dir } = await openWith(sandbox, { a: '1\n2\n3\n4\n5\n' }, { mount: { watch: 'never' } })
+    const { wait, release } = latch()
+    const run = await ws.startRun()
+    const result = run.exec(sh(`exec 3>> a; until [ -e go ]; do sleep 0.001; done; echo agent >> a; ${wait}`))
+    const notices = join(ws.store, 'mountkeep-local/commands')
+    await until(() => fs.existsSync(notices) && Object.values(tree(notices)).join().includes('Open'))
+    // The looks at an open file grow rare, so the command is the first to meet the save.
+    await setTimeout(500)
+    fs.writeFileSync(join(dir, 'a.new'), 'person\n2\n3\n4\n5\n')
+    fs.renameSync(join(dir, 'a.new'), join(dir, 'a'))
+    fs.writeFileSync(join(dir, 'go'), '')
+    release()
+    await result
+    await run.undo()
+    expect(read(dir, 'a')).toBe('person\n2\n3\n4\n5\n')
   })
 
   test("a job's changes are its run's, beside another run's command", async () => {

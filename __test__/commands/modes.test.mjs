@@ -33,6 +33,7 @@ describe.for(LINUX)('under %s', (sandbox) => {
     'chmod 640 data/key; chmod 666 data/key',
     'chmod -R 777 .',
     'chmod 700 src',
+    'chmod g+s data/key; mv -T data src 2> /dev/null; true',
     'chmod u+s data/deep/tool src/a.txt',
     'chmod 666 data/key; rm data/key',
     'chmod 666 data/key; echo x > data/key',
@@ -41,6 +42,7 @@ describe.for(LINUX)('under %s', (sandbox) => {
     'rm data/key; echo x > data/key; sleep 0.1; chmod 600 data/key; chmod 666 data/key',
     'chmod 777 data/deep; rm -r data/deep',
     'rm -r data/deep',
+    'rm -r data/deep/',
     'rm -r data/deep; mkdir data/deep',
     'rm -r data/deep; sleep 0.1; mkdir data/deep; chmod 777 data/deep',
     'mkdir -p data/new/deep; mv data old.log; mv old.log/new data; rm -r old.log',
@@ -57,12 +59,48 @@ describe.for(LINUX)('under %s', (sandbox) => {
 confined('a redo sets the modes again, and another undo takes them back', async () => {
   const { dir, run } = await setUp()
   const before = state(dir)
-  await run.exec(sh('chmod 666 data/key; chmod 700 src; chmod 777 data/deep/tool; echo x > data/deep/tool'))
+  await run.exec(sh('chmod 666 data/key; chmod 700 src; chmod 777 data/deep/tool; echo x > data/deep/tool; mkdir -m 700 empty; : > new; chmod u+s new'))
   const after = state(dir)
   for (const [turn, expected] of [['undo', before], ['redo', after], ['undo', before]]) {
     expect((await run[turn]()).incomplete).toBeUndefined()
     expect(state(dir)).toEqual(expected)
   }
+})
+
+confined.for(['rm src/a.txt data/key', 'sed -i s/./x/ src/a.txt data/key', 'echo x | tee src/a.txt data/key'])(
+  'a setuid file has its bit again after `%s`',
+  async (script) => {
+    const { dir, run } = await setUp()
+    for (const name of ['src/a.txt', 'data/key']) fs.chmodSync(join(dir, name), 0o4755)
+    const before = state(dir)
+    await run.exec(sh(script))
+    expect((await run.undo()).incomplete).toBeUndefined()
+    expect(state(dir)).toEqual(before)
+  },
+)
+
+confined("a folder's mode that a person has set since is left, and named", async () => {
+  const { dir, run } = await setUp()
+  await run.exec('chmod 777 src')
+  fs.chmodSync(join(dir, 'src'), 0o700)
+  expect([(await run.undo()).incomplete, modeOf(dir, 'src')]).toEqual([[{ path: 'work/src', code: 'changed' }], '700'])
+})
+
+confined('a folder above what `only` names comes back with its mode', async () => {
+  const { dir, run } = await setUp()
+  await run.exec('rm -r data')
+  await run.undo({ only: ['work/data/deep/tool'] })
+  expect([tree(join(dir, 'data')), modeOf(dir, 'data/deep')]).toEqual([{ 'deep/tool': 'run' }, '2750'])
+})
+
+confined.for(['rm -r made', 'echo x > made/more.log'])('a folder that a file tool made is gone again after `%s`', async (script) => {
+  const { dir, run } = await setUp()
+  const before = state(dir)
+  await setTimeout(30)
+  await run.write('work/made/file', 'by a tool')
+  await run.exec(sh(script))
+  await run.undo()
+  expect(state(dir)).toEqual(before)
 })
 
 confined('a mode that a person has set since is left, and named', async () => {
@@ -133,6 +171,7 @@ confined('a run that only set a mode can be undone after its end', async () => {
 
 confined.for([
   'rm data/key; chmod -R a-w .',
+  'chmod a-w src; echo x > src/a.txt; cp -r src data/copy',
   'chmod 0 data/key data/deep/tool data/deep data',
   'mkdir -p data/module/x; : > data/module/x/f; chmod -R a-w data/module',
 ])('an ordinary user can undo `%s`', async (script) => {

@@ -7,8 +7,8 @@ import { setTimeout } from 'node:timers/promises'
 import { describe, expect } from 'vitest'
 import { disk } from '../support/disks.mjs'
 import { repository } from '../support/repository.mjs'
-import { git, open, populate, scratch, tree } from '../support/scratch.mjs'
-import { confined, LINUX, openWith, policyFor, sh, testUnder } from './support.mjs'
+import { git, open, populate, scratch, tree, until } from '../support/scratch.mjs'
+import { confined, latch, LINUX, openWith, policyFor, sh, testUnder } from './support.mjs'
 
 const PROJECT = {
   '.gitignore': 'data/\n*.log\n',
@@ -31,6 +31,7 @@ describe.for(LINUX)('under %s', (sandbox) => {
     'rm -rf data': 3,
     'rm -rf data/deep/ data/./rows.csv data//link': 3,
     'mv data gone.log': 3,
+    'mv -T data/deep data/empty; rm -r data/empty': 1,
     'echo x > data/rows.csv': 1,
     'echo x > data/link': 1,
     ': > data/rows.csv': 1,
@@ -172,18 +173,113 @@ confined("an undo that stops at a person's change between two of the run's says 
   expect(tree(dir)['data/rows.csv']).toBe('precious 1 person')
 })
 
-confined.for(['rm data/rows.csv; mkdir data/rows.csv; : > data/rows.csv/x', 'rm -r data/deep; echo x > data/deep'])(
-  'after `%s`, the first undo clears the place and says so, and the second fills it',
+confined.for([
+  'rm data/rows.csv; mkdir data/rows.csv; : > data/rows.csv/x',
+  'rm -r data/deep; echo x > data/deep',
+  // As when npm takes over from pnpm, and the reverse.
+  'rm data/link; mkdir data/link; : > data/link/x',
+  'rm -r data/deep; ln -s empty data/deep',
+])('`%s`, which swaps a file and a folder, is undone and redone', async (script) => {
+  const { ws, dir } = await openWith('bubblewrap', PROJECT)
+  const before = tree(dir)
+  const run = await ws.startRun()
+  await run.exec(sh(script))
+  const after = tree(dir)
+  expect([(await run.undo()).incomplete, tree(dir)]).toEqual([undefined, before])
+  expect([(await run.redo()).incomplete, tree(dir)]).toEqual([undefined, after])
+})
+
+confined('a rename that fails does not make the folder at its target count as new', async () => {
+  const { ws, dir } = await openWith('bubblewrap', { ...PROJECT, 'other/f': 'f' })
+  const before = tree(dir)
+  const run = await ws.startRun()
+  expect((await run.exec('mv -T other data')).exitCode).toBe(1)
+  expect([(await run.undo()).changes, tree(dir)]).toEqual([[], before])
+})
+
+confined.for([
+  [['rm .gitignore; echo new > a.log'], { 'a.log': 'new\n' }],
+  [['echo new > a.log', 'rm .gitignore'], { 'a.log': 'new\n' }],
+  [['rm .gitignore; echo new > a.log', 'rm a.log'], {}],
+])('a new file that stops being ignored is undone and redone: %j', async ([scripts, after]) => {
+  const { ws, dir } = await openWith('bubblewrap', { '.gitignore': '*.log\n' })
+  const run = await ws.startRun()
+  for (const script of scripts) await run.exec(sh(script))
+  expect([(await run.undo()).incomplete, tree(dir)]).toEqual([undefined, { '.gitignore': '*.log\n' }])
+  expect([(await run.redo()).incomplete, tree(dir)]).toEqual([undefined, after])
+})
+
+confined.for(['rm -r src; mkdir src; printf a > src/a', 'cp -r src new.log; rm -r src; mv new.log src'])(
+  'a versioned file that `%s` makes again as it was stays',
   async (script) => {
-    const { ws, dir } = await openWith('bubblewrap', PROJECT)
+    const { ws, dir } = await openWith('bubblewrap', { '.gitignore': '*.log\n', 'src/a': 'a' })
     const before = tree(dir)
     const run = await ws.startRun()
     await run.exec(sh(script))
-    expect((await run.undo()).incomplete).toMatchObject([{ code: 'changed' }])
-    expect((await run.undo()).incomplete).toBeUndefined()
-    expect(tree(dir)).toEqual(before)
+    expect([(await run.undo()).incomplete, tree(dir)]).toEqual([undefined, before])
   },
 )
+
+confined("a link that a later run's undo has brought back is still the earlier run's", async () => {
+  const { ws, dir } = await openWith('bubblewrap', PROJECT)
+  const before = tree(dir)
+  const [first, second] = [await ws.startRun(), await ws.startRun()]
+  await first.exec('ln -sfn deep data/link')
+  await second.exec('rm data/link')
+  await setTimeout(20)
+  await second.undo()
+  expect([(await first.undo()).incomplete, tree(dir)]).toEqual([undefined, before])
+})
+
+confined.for([
+  ['src/tool', 0.015],
+  ['src/tool/beneath', 0],
+])("a folder that is moved to where %s was a moment ago is the run's", async ([name, seconds]) => {
+  const { ws, dir } = await openWith('bubblewrap', { ...PROJECT, [name]: 'versioned' })
+  const before = tree(dir)
+  const run = await ws.startRun()
+  await run.exec(['python3', '-c', `import os, shutil, time; shutil.rmtree('src'); time.sleep(${seconds}); os.rename('data/deep', 'src')`])
+  expect([(await run.undo()).uncredited, tree(dir)]).toEqual([undefined, before])
+})
+
+confined("a folder in a file's place stays, and is named, if a person has put a file into it", async () => {
+  const { ws, dir } = await openWith('bubblewrap', PROJECT)
+  const run = await ws.startRun()
+  await run.exec(sh('rm data/rows.csv; mkdir data/rows.csv; echo b > a.txt'))
+  populate(dir, { 'data/rows.csv/theirs': 'a person' })
+  expect((await run.undo()).incomplete).toEqual([{ path: 'work/data/rows.csv', code: 'changed' }])
+  expect(tree(dir)).toMatchObject({ 'a.txt': 'a', 'data/rows.csv/theirs': 'a person' })
+})
+
+confined.for(['true', 'rm -r env'])('a versioned folder that is made again as an ignored one comes back, after a run of `%s`', async (later) => {
+  const { ws, dir } = await openWith('bubblewrap', { 'env/f': 'old', 'env/link': { link: 'nowhere' } })
+  const [ids, before] = [[], tree(dir)]
+  for (const scripts of [["rm -r env; mkdir env; echo '*' > env/.gitignore", 'echo new > env/f; ln -s f env/link'], [later]]) {
+    const run = await ws.startRun()
+    for (const script of scripts) await run.exec(sh(script))
+    ids.push(run.id)
+  }
+  const [after, runs] = [tree(dir), await ws.openRuns(ids)]
+  for (const [turn, expected] of [['undo', before], ['redo', after], ['undo', before]]) {
+    const { conflicts, incomplete } = await runs[turn]()
+    expect([conflicts, incomplete, tree(dir)]).toEqual([[], undefined, expected])
+  }
+})
+
+confined('a folder that a person replaces between two calls of a command is looked at anew', async () => {
+  const { ws, dir } = await openWith('bubblewrap', PROJECT)
+  const { wait, release } = latch()
+  const run = await ws.startRun()
+  const result = run.exec(sh(`rm data/link; ${wait}; rm data/theirs`))
+  await until(() => !fs.readdirSync(join(dir, 'data')).includes('link'))
+  await setTimeout(10)
+  fs.renameSync(join(dir, 'data'), join(dir, 'old.log'))
+  populate(dir, { 'data/theirs': 'a person' })
+  release()
+  await result
+  await run.undo()
+  expect(tree(dir)['data/theirs']).toBe('a person')
+})
 
 confined('a place that someone has changed since is left, and named', async () => {
   const { ws, dir } = await openWith('bubblewrap', PROJECT)

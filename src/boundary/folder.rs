@@ -30,6 +30,7 @@ impl Folder {
         fn stat(name: &str) -> io::Result<Meta>;
         fn find(name: &str) -> io::Result<Option<Meta>>;
         fn open_file(name: &str) -> io::Result<(Reader, Meta)>;
+        fn is_live_database(name: &str, file: &Reader) -> bool;
         fn read_link(name: &str) -> io::Result<Vec<u8>>;
         fn create_file(name: &str, is_private: bool) -> io::Result<File>;
         fn create_link(name: &str, target: &[u8]) -> io::Result<()>;

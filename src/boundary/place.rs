@@ -3,7 +3,7 @@
 use std::io;
 
 use super::folder::Folder;
-use crate::disk::{self, Dir, Kind, Meta, Reader};
+use crate::disk::{self, Dir, Identity, Kind, Meta, Reader};
 use crate::error::{Code, Error, Result};
 use crate::path::WorkPath;
 
@@ -91,6 +91,11 @@ impl Place {
     /// What the disk had there, unless that is a folder or nothing.
     pub fn leaf(&self) -> Option<Meta> {
         if let Found::Leaf(meta) = self.found { Some(meta) } else { None }
+    }
+
+    /// None unless the disk has a folder there.
+    pub fn identity(&self) -> Option<Identity> {
+        if let Found::Dir(Some(folder)) = &self.found { folder.identity().ok() } else { None }
     }
 
     pub fn link_target(&self) -> Result<Vec<u8>> {

@@ -11,7 +11,6 @@ use super::plan::{Fill, Folders, Mark, Plan, Write};
 use super::report::Receipt;
 use super::txn::{News, Txn};
 use crate::boundary::Place;
-use crate::disk::Kind;
 use crate::error::{Code, Error, Result};
 use crate::options::Hashes;
 use crate::path::WorkPath;
@@ -100,15 +99,14 @@ impl Txn<'_> {
 
     /// Lets a file that history passes over be replaced or removed, and says what is there. It is not taken in: the
     /// caller has to put it into the trash before the commit.
-    pub fn give_up(&mut self, place: &Place) -> Result<Held> {
-        let path = place.path();
+    pub fn give_up(&mut self, path: &WorkPath, place: Option<&Place>) -> Result<Held> {
         self.given_up.insert(path.clone());
         if self.tree.get(path)?.is_some() {
             return self.store_disk_copy(path);
         }
-        let held = match place.leaf() {
-            Some(meta) if meta.kind == Kind::Link => Held::Unkept(Blob::link(Id::of_blob(&place.link_target()?)?)),
-            leaf => leaf.map_or(Held::Absent, Held::Opaque),
+        let held = match place {
+            Some(place) if place.is_link() => Held::Unkept(Blob::link(Id::of_blob(&place.link_target()?)?)),
+            place => place.and_then(Place::leaf).map_or(Held::Absent, Held::Opaque),
         };
         self.stored_copies.insert(path.clone(), held);
         Ok(held)

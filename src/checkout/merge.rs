@@ -142,7 +142,7 @@ impl Txn<'_> {
     /// The file at a path that is about to be overwritten. Refuses one that history could not give back afterwards.
     pub fn restorable(&self, path: &WorkPath) -> Result<Option<Blob>> {
         match self.held(path) {
-            Held::Opaque(_) if self.given_up.contains(path) => self.tree.get(path),
+            Held::Opaque(_) | Held::Unkept(_) if self.given_up.contains(path) => self.tree.get(path),
             Held::Opaque(_) => Err(self.view.too_large(path, "Move it away first, or leave it out of this call.")),
             Held::Unkept(_) => {
                 Err(path.error(Code::Symlink, "is now a link that history cannot keep. Remove it first."))

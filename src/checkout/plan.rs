@@ -218,7 +218,7 @@ impl View<'_> {
     }
 
     /// All that the disk has in a folder, or None if any of it is not the mount's to touch.
-    pub(super) fn all_beneath(&self, dir: &Place, task: &Task) -> Result<Option<Vec<WalkEntry>>> {
+    pub fn all_beneath(&self, dir: &Place, task: &Task) -> Result<Option<Vec<WalkEntry>>> {
         let walk = Walk { ignoring: Ignoring::Mark, ..Walk::new(&self.gate, &NoDrafts, task) };
         let walked = pool::for_passes(|| walk.run(dir))?;
         let is_all = !walked.met_fence() && walked.incomplete.is_empty() && walked.passed_over.iter().next().is_none();

@@ -67,6 +67,9 @@ impl Txn<'_> {
         let mut by_credit = BTreeMap::from([(Credit::Disk, unchanged)]);
         for (path, seen) in news {
             let credit = credit(&self.view, &notices, &path);
+            if matches!(&credit, Credit::Commands(all) if all.iter().any(|at| notices[*at].created.contains(&path))) {
+                self.known_as_new.insert(path.clone());
+            }
             by_credit.entry(credit).or_default().insert(path, seen);
         }
         let authors: Vec<_> = notices.iter().map(|posted| (posted.name.clone(), posted.author.clone())).collect();
@@ -276,7 +279,7 @@ impl Txn<'_> {
         for Delta { path, .. } in sorted.taken.iter().filter(|delta| delta.old.is_none()) {
             let survey = checkout.roots.get(path.mount()).and_then(|root| root.survey.as_deref());
             let hindsight = hindsight.entry(path.mount()).or_insert_with(|| Hindsight::new(&self.view.gate, survey));
-            adopted.extend((!hindsight.would_have_seen(path)).then_some(path));
+            adopted.extend((!self.known_as_new.contains(path) && !hindsight.would_have_seen(path)).then_some(path));
         }
         let tree = self.tree.with(sorted.taken.iter().chain(&sorted.merged).map(|delta| (&delta.path, delta.new)))?;
         // With no base, even a name that history knows is another file.

@@ -48,6 +48,8 @@ pub struct Txn<'a> {
     pub patience: Patience,
     /// Paths outside history whose present file may be replaced, because the caller puts it into the trash.
     pub(super) given_up: BTreeSet<WorkPath>,
+    /// The files that a trace has seen a command make.
+    pub(super) known_as_new: BTreeSet<WorkPath>,
     /// The head's tree.
     pub(super) tree: Tree<'a>,
     pub(super) stored_copies: BTreeMap<WorkPath, Held>,
@@ -89,6 +91,7 @@ impl<'a> Txn<'a> {
             incomplete: Vec::new(),
             patience: Patience::None,
             given_up: BTreeSet::new(),
+            known_as_new: BTreeSet::new(),
             tree,
             stored_copies: Default::default(),
             stale_temps: Vec::new(),

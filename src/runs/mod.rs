@@ -5,6 +5,7 @@ mod conversation;
 mod diff;
 mod facts;
 mod file_work;
+mod folder_turn;
 mod instructions;
 mod life;
 mod mode_turn;

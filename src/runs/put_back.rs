@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 
-use crate::boundary::{Folder, Found, Incomplete, Place, Probe};
-use crate::checkout::{FileChange, Folders, Held, New, Step, Txn, View};
+use super::folder_turn::FolderTurn;
+use crate::boundary::{Folder, Found, Gate, Incomplete, Place, Probe};
+use crate::checkout::{Aftermath, FileChange, New, Step, Txn};
 use crate::disk::Kind;
 use crate::error::{Code, Result};
 use crate::history::{Only, is_changeable};
@@ -13,24 +14,26 @@ use crate::store::{Bin, Item, Line, RunRecord, Stamp, Was};
 
 /// A database's files fit together only as they were at one time.
 const SQLITE_FILES: [&str; 4] = ["-wal", "-journal", "-shm", ""];
-/// The clock that stamps files lags by up to this.
-const CLOCK_TICK_MS: i64 = 10;
 
+/// For one run.
 #[derive(Default)]
 pub(super) struct PutBack {
-    pub edits: Vec<FileChange>,
-    pub folders: Folders,
-    /// What it has to leave, and why.
-    pub left: Vec<Incomplete>,
     /// What it takes away from each place that it changes, and what it leaves there.
     turned: Vec<(WorkPath, Displaced, Option<Stamp>)>,
     /// The places that are as they were once the undo is made.
     pub done: Vec<WorkPath>,
 }
 
-/// What the runs that are turned before this one, in the same call, will have put in each place.
-#[derive(Default)]
-pub(super) struct Earlier(BTreeMap<WorkPath, (Displaced, Option<Stamp>)>);
+/// Plans the runs of one call, one after another.
+pub(super) struct Planner<'a> {
+    /// History's part of the call. A file that a command made oversize goes back to what history has, so it joins them.
+    steps: &'a mut BTreeMap<WorkPath, Vec<Step>>,
+    /// The files that history has, and that its steps remove.
+    cleared: BTreeSet<WorkPath>,
+    /// What the runs so far will have put in each place.
+    coming: BTreeMap<WorkPath, (Displaced, Option<Stamp>)>,
+    edits: BTreeMap<WorkPath, FileChange>,
+}
 
 #[derive(Clone)]
 enum Displaced {
@@ -41,89 +44,83 @@ enum Displaced {
     Versioned,
 }
 
-impl PutBack {
-    /// A file that a command made oversize goes back to what history has, so it joins `steps`.
+impl<'a> Planner<'a> {
+    pub fn new(txn: &Txn, steps: &'a mut BTreeMap<WorkPath, Vec<Step>>) -> Result<Planner<'a>> {
+        let mut cleared = BTreeSet::new();
+        for (path, steps) in steps.iter().filter(|(_, steps)| steps.last().is_some_and(|it| it.incoming.is_none())) {
+            let held = txn.tree().get(path)?;
+            cleared.extend((held.is_some() && held == steps[0].base).then(|| path.clone()));
+        }
+        Ok(Planner { steps, cleared, coming: BTreeMap::new(), edits: BTreeMap::new() })
+    }
+
+    /// What it has to leave becomes the transaction's `incomplete`.
     pub fn plan(
+        &mut self,
         txn: &mut Txn,
         (run, bin): (&RunRecord, &Bin),
         only: &Only,
-        steps: &mut BTreeMap<WorkPath, Vec<Step>>,
-        earlier: &mut Earlier,
+        folders: &FolderTurn,
     ) -> Result<PutBack> {
         let mut plan = PutBack::default();
         let is_wanted = |path: &WorkPath| only.admits(path) && is_changeable(&txn.view, path);
-        let items: Vec<_> = bin.items().filter(|(path, _)| is_wanted(path)).collect();
-        let mut folders = BTreeSet::new();
+        let mut items: Vec<_> = bin.items().filter(|(path, _)| is_wanted(path)).collect();
+        let uncredited = Aftermath::of(txn.runs()?, run)?.uncredited;
+        // Removals first, since they make room.
+        items.sort_by_key(|(_, item)| item.was != Was::Absent);
         for (path, item) in items {
             txn.task.check()?;
             let is_made = item.was == Was::Absent;
-            if is_made {
-                // A folder that the run made, or moved into place, is listed as a file that is gone.
-                folders.extend(path.ancestors().skip(1).chain(item.left.is_none().then(|| path.clone())));
-            }
-            let is_historys = is_made && (steps.contains_key(path) || txn.tree().get(path)?.is_some());
-            let outcome = if is_historys { Ok(()) } else { plan.add(txn, bin, (path, item), steps, earlier)? };
+            let is_historys = is_made && (uncredited.contains_key(path) || self.is_made_in_history(txn, path, item)?);
+            let outcome = if is_historys { Ok(()) } else { self.add(txn, (bin, folders), (path, item), &mut plan)? };
             plan.done.extend(outcome.is_ok().then(|| path.clone()));
             let is_half_done = !is_made && item.was != Was::InHistory && bin.has_earlier_item(path);
             let code = outcome.err().or(is_half_done.then_some(Code::Changed));
-            plan.left.extend(code.map(|code| Incomplete { path: path.clone(), code }));
+            txn.incomplete.extend(code.map(|code| Incomplete { path: path.clone(), code }));
         }
-        let will_be_there = |folder: &WorkPath| earlier.0.range(folder.beneath()).next().is_some();
-        folders.retain(|folder| txn.view.gate.folder(folder).is_ok() || will_be_there(folder));
-        let was_there = |folder: &WorkPath| match bin.item(folder) {
-            Some(item) => matches!(item.was, Was::Folder { .. }),
-            None => is_older(&txn.view, folder, run),
-        };
-        let (spare, prune): (BTreeSet<_>, _) = folders.into_iter().partition(was_there);
-        plan.folders = Folders { spare, prune: prune.into_iter().collect(), ..plan.folders };
-        // Nothing can go beneath a place that gets a file again. The run made what was there in between.
-        let is_removal = |edit: &FileChange| matches!(edit.after, New::Absent);
-        let files: BTreeSet<_> = plan.edits.iter().filter(|it| !is_removal(it)).map(|it| it.path.clone()).collect();
-        let is_clear = |path: &WorkPath| !path.ancestors().any(|above| files.contains(&above));
-        plan.edits.retain(|edit| is_removal(edit) || is_clear(&edit.path));
-        plan.folders.make.retain(|(path, _)| is_clear(path));
         Ok(plan)
+    }
+
+    /// Where the trash would leave nothing, history has the last word: it may have held the file before it was ignored.
+    pub fn edits(self) -> Vec<FileChange> {
+        let is_historys = |edit: &FileChange| matches!(edit.after, New::Absent) && self.steps.contains_key(&edit.path);
+        self.edits.into_values().filter(|edit| !is_historys(edit)).collect()
     }
 
     /// The inner error says why this one place is left.
     fn add(
         &mut self,
         txn: &mut Txn,
-        bin: &Bin,
+        (bin, folders): (&Bin, &FolderTurn),
         (path, item): (&WorkPath, &Item),
-        steps: &mut BTreeMap<WorkPath, Vec<Step>>,
-        Earlier(earlier): &mut Earlier,
+        plan: &mut PutBack,
     ) -> Result<Result<(), Code>> {
-        let coming = earlier.get(path).cloned();
-        let is_filled = |place: &Place| coming.as_ref().map_or(place.leaf().is_some(), |(_, stamp)| stamp.is_some());
-        let place = match (&item.was, txn.view.gate.probe_any(path)) {
+        let coming = self.coming.get(path).cloned();
+        let place = match (&item.was, self.find(txn, folders, path)?) {
             (Was::Lost(code), _) => return Ok(Err(*code)),
-            (Was::Absent, Ok(Probe::At(place))) if is_filled(&place) && item.left.is_some() => place,
+            (Was::Absent, Ok(place)) if coming.as_ref().map_or(place.is_some(), |(_, stamp)| stamp.is_some()) => place,
             (Was::Absent, _) => return Ok(Ok(())),
-            (_, Ok(Probe::At(place))) => place,
-            (_, Err(error)) => return Ok(Err(error.code)),
-            _ => return Ok(Err(Code::Changed)),
+            (_, Ok(place)) => place,
+            (_, Err(code)) => return Ok(Err(code)),
         };
-        if let Was::Folder { mode } = item.was {
-            self.folders.make.extend(matches!(place.found(), Found::Missing).then(|| (path.clone(), Some(mode))));
+        if item.was == Was::Absent && item.left.is_none() {
             return Ok(Ok(()));
         }
         if !txn.view.gate.holds(path) {
             return Ok(Err(Code::OutsideInclude));
         }
-        let is_as_left = match &coming {
-            // A link that comes back does not get its time again.
-            Some((Displaced::Known(Was::Link { .. }), _)) => item.left.is_some(),
-            Some((_, stamp)) => *stamp == item.left,
-            None => is_as_left(&place, item),
+        let is_as_left = match (&coming, &place) {
+            (Some((_, stamp)), _) => *stamp == item.left || (stamp.is_none() && self.steps.contains_key(path)),
+            (None, _) if self.cleared.contains(path) => true,
+            (None, None) => item.left.is_none() || self.is_historys_removal(path),
+            (None, Some(place)) => Stamp::of_place(place) == item.left,
         };
-        if !is_as_left || txn.view.draft(path).is_some() || is_database_in_use(&place, bin) {
+        if !is_as_left || txn.view.draft(path).is_some() || is_database_in_use(&txn.view.gate, path, bin) {
             // If it is no longer oversize, history has all that is needed.
-            let is_historys = item.was == Was::InHistory
-                && place.leaf().is_none_or(|meta| {
-                    txn.view.gate.find(path.mount()).is_some_and(|mount| meta.size <= mount.max_file_size())
-                });
-            return Ok(if is_historys && steps.contains_key(path) { Ok(()) } else { Err(Code::Changed) });
+            let limit = txn.view.gate.find(path.mount()).map_or(0, |mount| mount.max_file_size());
+            let is_historys =
+                item.was == Was::InHistory && place.and_then(|it| it.leaf()).is_none_or(|it| it.size <= limit);
+            return Ok(if is_historys && self.steps.contains_key(path) { Ok(()) } else { Err(Code::Changed) });
         }
         let (after, put, stamp) = match &item.was {
             Was::File { name, .. } => match bin.folder.stat(name) {
@@ -142,22 +139,65 @@ impl PutBack {
             Was::Absent => (Some(New::Absent), Displaced::Known(Was::Absent), None),
             _ => (None, Displaced::Versioned, None),
         };
-        let before = txn.give_up(&place)?;
+        let before = txn.give_up(path, place.as_ref())?;
         match after {
-            Some(after) => self.edits.push(FileChange { path: path.clone(), before, after }),
-            None => _ = steps.entry(path.clone()).or_default(),
+            Some(after) => _ = self.edits.insert(path.clone(), FileChange { path: path.clone(), before, after }),
+            None => _ = self.steps.entry(path.clone()).or_default(),
         }
-        let displaced = match (coming, before) {
+        let is_cleared = self.cleared.contains(path);
+        if let Some(held) = before.kept().filter(|_| item.was == Was::Absent && !is_cleared) {
+            // It was made where it would have been ignored, so history took it for a file that only came to light.
+            self.steps.entry(path.clone()).or_default().insert(0, Step { base: Some(held), incoming: None });
+        }
+        let displaced = match (coming, place) {
             (Some((displaced, _)), _) => displaced,
-            (None, Held::Opaque(_) | Held::Unkept(_)) => Displaced::OnDisk(place.into()),
-            (None, Held::Absent) => Displaced::Known(Was::Absent),
-            (None, _) => Displaced::Versioned,
+            (None, Some(place)) if !is_cleared => Displaced::OnDisk(place.into()),
+            (None, _) => Displaced::Known(Was::Absent),
         };
-        self.turned.push((path.clone(), displaced, stamp));
-        earlier.insert(path.clone(), (put, stamp));
+        plan.turned.push((path.clone(), displaced, stamp));
+        self.coming.insert(path.clone(), (put, stamp));
         Ok(Ok(()))
     }
 
+    fn is_made_in_history(&self, txn: &Txn, path: &WorkPath, item: &Item) -> Result<bool> {
+        let is_runs_work = self.steps.get(path).and_then(|steps| steps.first()).is_some_and(|step| step.base.is_some());
+        let is_unchanged = item.is_remade && !self.steps.contains_key(path);
+        Ok((is_runs_work || is_unchanged) && !self.coming.contains_key(path) && txn.tree().get(path)?.is_some())
+    }
+
+    /// Whether a later run of the call removed the file when history had it.
+    fn is_historys_removal(&self, path: &WorkPath) -> bool {
+        self.steps.get(path).is_some_and(|steps| steps.first().is_some_and(|step| step.base.is_none()))
+    }
+
+    /// The file or link at a path. None if the path is free, or will be once this call has cleared the way.
+    fn find(&self, txn: &Txn, folders: &FolderTurn, path: &WorkPath) -> Result<Result<Option<Place>, Code>> {
+        let is_going =
+            |file: &WorkPath| self.coming.get(file).map_or(self.cleared.contains(file), |(_, stamp)| stamp.is_none());
+        let is_free = match txn.view.gate.probe_any(path) {
+            Err(error) => return Ok(Err(error.code)),
+            Ok(Probe::At(place)) if place.leaf().is_some() => return Ok(Ok(Some(place))),
+            _ if self.coming.get(path).is_some_and(|(_, stamp)| stamp.is_some()) => true,
+            Ok(Probe::At(place)) => match place.found() {
+                Found::Blocked(file) => is_going(file),
+                Found::Dir(_) => {
+                    let beneath =
+                        folders.is_leaving(path).then(|| txn.view.all_beneath(&place, txn.task)).transpose()?;
+                    beneath
+                        .flatten()
+                        .is_some_and(|all| all.iter().all(|it| it.kind == Kind::Dir || is_going(it.path())))
+                }
+                _ => true,
+            },
+            Ok(Probe::BeneathLink(link)) => is_going(&link),
+            Ok(_) => false,
+        };
+        let gets_file = |above: WorkPath| self.coming.get(&above).is_some_and(|(_, stamp)| stamp.is_some());
+        Ok(if is_free && !path.ancestors().any(gets_file) { Ok(None) } else { Err(Code::Changed) })
+    }
+}
+
+impl PutBack {
     pub fn refilled(&self) -> BTreeSet<WorkPath> {
         self.turned.iter().map(|(path, ..)| path.clone()).collect()
     }
@@ -184,24 +224,12 @@ impl PutBack {
     }
 }
 
-fn is_older(view: &View, folder: &WorkPath, run: &RunRecord) -> bool {
-    let born_ns = view.gate.folder(folder).and_then(|it| it.identity()).ok().and_then(|it| it.born_ns());
-    born_ns.is_some_and(|born_ns| born_ns / 1_000_000 + CLOCK_TICK_MS < run.started_at as i64)
-}
-
-fn is_as_left(place: &Place, item: &Item) -> bool {
-    match place.found() {
-        Found::Missing => item.left.is_none(),
-        Found::Leaf(meta) if meta.kind != Kind::Special && item.left == Some(Stamp::of_content(meta)) => true,
-        Found::Leaf(_) => place.link_target().is_ok_and(|target| item.left == Some(Stamp::of_link(&target))),
-        _ => false,
-    }
-}
-
-/// Whether the place is part of a database that is open, or of which another part cannot go back.
-fn is_database_in_use(place: &Place, bin: &Bin) -> bool {
-    let (Ok(folder), Some(above)) = (place.folder(), place.path().parent()) else { return false };
-    let name = place.path().name();
+/// Whether the path is part of a database that is open, or of which another part cannot go back.
+fn is_database_in_use(gate: &Gate, path: &WorkPath, bin: &Bin) -> bool {
+    let Some((folder, above)) = path.parent().and_then(|above| Some((gate.folder(&above).ok()?, above))) else {
+        return false;
+    };
+    let name = path.name();
     let database = SQLITE_FILES.iter().find_map(|ending| name.strip_suffix(ending)).unwrap_or(name);
     let stays_newer = |ending: &&str| {
         let part = format!("{database}{ending}");
@@ -212,5 +240,7 @@ fn is_database_in_use(place: &Place, bin: &Bin) -> bool {
         }
     };
     SQLITE_FILES.iter().any(stays_newer)
-        || folder.open_file(database).is_ok_and(|(file, _)| place.is_live_database(&file) || file.is_open_database())
+        || folder
+            .open_file(database)
+            .is_ok_and(|(file, _)| folder.is_live_database(name, &file) || file.is_open_database())
 }

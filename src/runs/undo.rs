@@ -8,7 +8,7 @@ use serde::Deserialize;
 use ts_rs::TS;
 
 use super::file_work::{Bench, Change as RunChange, Choice, FileWork, combined, is_empty};
-use super::trash_turn::TrashTurn;
+use super::trash_turn::{InHistory, TrashTurn};
 use super::work::{Work, find_runs, unmask};
 use crate::boundary::Incomplete;
 use crate::checkout::{Aftermath, Change, Context, How, Merged, Settlement, Step, Txn};
@@ -102,7 +102,7 @@ impl Turning<'_> {
         }
         let cancelled = cancelling_out(&steps, bench)?;
         unmask(&txn.view, &mut steps, bench)?;
-        let (beside, folders) = trash.plan(txn, &only, &mut steps)?;
+        let (beside, folders) = trash.plan(txn, &only, (&mut steps, &in_history(&chosen)))?;
 
         let before = txn.tree().root();
         let trash = RefCell::new(&mut *trash);
@@ -197,6 +197,14 @@ impl Turning<'_> {
         }
         Ok(())
     }
+}
+
+fn in_history<'a>(chosen: &'a [(&FileWork, Choice)]) -> Vec<InHistory<'a>> {
+    let of_file = |(file, choice): &'a (&FileWork, Choice)| {
+        let changes = file.changes.iter().zip(choice).filter(|(_, pieces)| !pieces.is_empty());
+        changes.map(|(change, _)| (&file.path, change.run, change.source))
+    };
+    chosen.iter().flat_map(of_file).collect()
 }
 
 /// The files that the steps leave as they found them, as when one run makes a file and the next removes it.

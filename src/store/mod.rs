@@ -29,9 +29,9 @@ pub use self::gc::{Collection, PINNED_REF};
 pub use self::git::{BRANCHES, Blob, Commit, DELETED, Delta, Id, Label, Objects, Source, Tree, branch_ref, now_ms};
 pub use self::layout::{FORMAT, unique_name};
 pub use self::local::{
-    Author, Bin, CheckoutRecord, Clash, CleanupNote, ConflictKind, Draft, Exchanged, ForkRecord, ForkUser, Glimpse,
-    Intent, Item, Layer, Line, MAIN, ModeChange, Notice, Owner, Phase, Posted, Registry, RootRecord, Settings, Stamp,
-    Standing, StatCache, State, ToolCall, Update, Was, Word, cost_of,
+    Author, Bin, CheckoutRecord, Clash, CleanupNote, ConflictKind, Draft, Exchanged, FolderChange, ForkRecord,
+    ForkUser, Glimpse, Intent, Item, Layer, Line, MAIN, ModeChange, Notice, Owner, Phase, Posted, Registry, RootRecord,
+    Settings, Stamp, Standing, StatCache, State, ToolCall, Update, Was, Word, cost_of,
 };
 pub use self::packing::Effort;
 pub use self::rewrite::{PARCEL_REF, Rewriter};

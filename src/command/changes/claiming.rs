@@ -24,6 +24,8 @@ const SHORT_PATIENCE: Duration = Duration::from_millis(10);
 struct Touch<'a> {
     place: &'a Place,
     effect: Effect,
+    is_folder: bool,
+    /// It is a file that history covers.
     is_tracked: bool,
     is_ignored: bool,
     /// It has a change of somebody else's that history lacks.
@@ -32,7 +34,8 @@ struct Touch<'a> {
 
 impl Recording {
     pub(super) fn claim(&mut self, thread: Thread, touches: &Touches) {
-        let mut all: Vec<Touch> = touches.effective().map(|(place, effect)| self.judge(place, *effect)).collect();
+        let mut all: Vec<Touch> =
+            touches.effective().map(|(place, effect)| self.judge(place, *effect, touches.makes_folder)).collect();
         let ahead: BTreeSet<WorkPath> = all.iter().filter(|it| it.is_ahead).map(|it| it.place.path().clone()).collect();
         if !ahead.is_empty() && self.store_now(&ahead) {
             all.iter_mut().for_each(|touch| touch.is_ahead = false);
@@ -46,11 +49,12 @@ impl Recording {
         }
     }
 
-    fn judge<'a>(&mut self, place: &'a Place, effect: Effect) -> Touch<'a> {
-        let is_tracked = self.sight.gate.tracks(place.path());
-        let is_ignored = self.sight.is_ignored(place);
-        let is_ahead = is_tracked && !is_ignored && !place.is_dir() && self.is_ahead(place, effect);
-        Touch { place, effect, is_tracked, is_ignored, is_ahead }
+    fn judge<'a>(&mut self, place: &'a Place, effect: Effect, makes_folder: bool) -> Touch<'a> {
+        let is_folder = makes_folder || place.is_dir();
+        let is_tracked = !is_folder && self.sight.gate.tracks(place.path());
+        let is_ignored = !makes_folder && self.sight.is_ignored(place);
+        let is_ahead = is_tracked && !is_ignored && self.is_ahead(place, effect);
+        Touch { place, effect, is_folder, is_tracked, is_ignored, is_ahead }
     }
 
     fn is_ahead(&mut self, place: &Place, effect: Effect) -> bool {
@@ -93,7 +97,7 @@ impl Recording {
 
     /// Returns whether it made a claim.
     fn touch(&mut self, thread: Thread, touch: Touch, touches: &Touches) -> bool {
-        let Touch { place, effect, is_tracked, is_ignored, is_ahead } = touch;
+        let Touch { place, effect, is_folder, is_tracked, is_ignored, is_ahead } = touch;
         let path = place.path();
         let gate = &self.sight.gate;
         let Some(mount) = gate.find(path.mount()) else { return false };
@@ -101,26 +105,42 @@ impl Recording {
         self.has_changed_rules |= path.name() == ".gitignore";
         let was_oversize = self.sight.is_oversize(path, leaf);
         let is_moved_folder = touches.moved_to.contains(path);
-        let is_historys = if is_moved_folder { mount.has_history() } else { is_tracked && !place.is_dir() };
+        let is_historys = if is_moved_folder { mount.has_history() } else { is_tracked };
         let is_claimed = is_historys && (!is_ignored || self.has_changed_rules);
-        let is_passed_over = is_tracked && leaf.is_some() && (was_oversize || self.sight.in_history(path).is_none());
-        let is_watched = match place.is_dir() {
+        let is_in_history = is_tracked && self.sight.in_history(path).is_some();
+        let is_passed_over = is_tracked && leaf.is_some() && (was_oversize || !is_in_history);
+        let is_watched = match is_folder {
             true => mount.has_history() && self.trash.before_folder(gate, place, effect),
-            false => self.trash.before(gate, place, effect, is_passed_over),
+            false => self.trash.before(gate, place, effect, is_passed_over, is_in_history),
         };
         if is_ahead && !is_passed_over {
             self.trash.set_aside(place);
         }
-        let may_plant = mount.rules.has_protect() && (is_moved_folder || mount.protects(path, Kind::Link));
+        let may_plant =
+            mount.rules.has_protect() && (is_moved_folder || (!is_folder && mount.protects(path, Kind::Link)));
         if !is_claimed && !is_watched && !may_plant {
             return false;
         }
         let was_absent = !place.exists();
-        let first = Changing { thread, call: 0, claim: None, through: None, was_absent, was_oversize, is_moved_folder };
+        let first = Changing {
+            thread,
+            call: 0,
+            first_ticks: Default::default(),
+            claim: None,
+            through: None,
+            was_absent,
+            was_oversize,
+            is_moved_folder: false,
+            replaced: None,
+        };
         let changing = self.changing.entry(path.clone()).or_insert(first);
         changing.thread = thread;
         changing.call = self.calls;
-        changing.is_moved_folder |= is_moved_folder;
+        changing.first_ticks.set(None);
+        if is_moved_folder {
+            let is_first = !std::mem::replace(&mut changing.is_moved_folder, true);
+            changing.replaced = place.identity().filter(|now| is_first || changing.replaced == Some(*now));
+        }
         changing.through = touches.named.clone().filter(|named| named != path).or(changing.through.take());
         if !is_claimed || (changing.claim.is_some() && effect.sets_mode()) {
             return false;
@@ -129,6 +149,7 @@ impl Recording {
         let is_mixed = is_ahead || changing.claim.is_some_and(|(_, standing)| standing == Standing::Mixed);
         changing.claim = Some((now, if is_mixed { Standing::Mixed } else { Standing::Changing }));
         self.unsaid.push(Word::Claims(path.clone(), now));
+        self.unsaid.extend((was_absent && is_ignored).then(|| Word::Creates(path.clone())));
         self.unsaid.extend(is_mixed.then(|| Word::Is(path.clone(), Standing::Mixed)));
         true
     }

@@ -59,7 +59,7 @@ fn evict_in(txn: &mut Txn, bin_name: &str, planted: &BTreeSet<WorkPath>) -> Resu
     let mut moved = Vec::new();
     for place in files {
         let path = place.path().clone();
-        let before = txn.give_up(&place)?;
+        let before = txn.give_up(&path, Some(&place))?;
         moved.push(match bin.set_aside(&place).map_err(failure)? {
             Was::File { name, .. } => format!("{} (now {})", quoted(path.as_str()), bin.path.join(name).display()),
             _ => quoted(path.as_str()),

@@ -61,6 +61,7 @@ impl Recorder {
                 other_names: OtherNames::default(),
                 has_noted_outside_name: false,
                 changing: HashMap::default(),
+                arrivals: Vec::new(),
                 sealed: Sealed::default(),
                 calls: 0,
                 latest_calls: HashMap::default(),
@@ -170,7 +171,9 @@ impl Recording {
         {
             return Answer::ReadOnly;
         }
+        self.seal_arrivals_above(&touches);
         self.claim(thread, &touches);
+        self.arrivals.extend(touches.moved_to);
         if !self.changing.is_empty() || self.trash.has_unwritten() {
             self.looks.hurry();
         }
@@ -188,15 +191,10 @@ impl Recording {
                 self.looks.forget_way();
                 self.resolver.before_rename();
                 let ends = [from, to].map(|target| self.reach(&target, Effect::Remove));
-                let is_own = |from: &Place| self.trash.is_made_here(from.path()) && self.sight.is_ignored(from);
-                let skips_files = ends[0].as_ref().is_some_and(is_own);
-                return Touches::of_rename(&self.sight, ends, exchanges, skips_files);
+                return Touches::of_rename(&self.sight, ends, exchanges);
             }
             Call::MakesFolder(target) => {
-                if let Some(place) = self.reach(&target, Effect::Create).filter(|place| !place.exists()) {
-                    self.trash.before_folder_comes(&self.sight.gate, place.path());
-                }
-                self.resolver.forget();
+                return self.reach(&target, Effect::Create).map(Touches::of_new_folder).unwrap_or_default();
             }
             Call::Hides => self.note_gap(),
             Call::Listens if !self.traced.effects.notes.iter().any(|note| note == LISTENER_NOTE) => {

@@ -1,5 +1,6 @@
 //! All that is known of a traced command while it runs.
 
+use std::cell::Cell;
 use std::sync::{Arc, Weak};
 use std::time::Instant;
 
@@ -13,8 +14,10 @@ use super::resolve::Resolver;
 use super::sealed::Sealed;
 use super::sight::Sight;
 use super::trashing::Trashing;
+use crate::boundary::Place;
 use crate::checkout::Context;
 use crate::command::process::trace::Thread;
+use crate::disk::Identity;
 use crate::error::Code;
 use crate::path::WorkPath;
 use crate::store::{Author, Notice, Standing, Word};
@@ -39,6 +42,8 @@ pub struct Recording {
     pub has_noted_outside_name: bool,
     pub trash: Trashing,
     pub changing: HashMap<WorkPath, Changing>,
+    /// Those of them to which a rename may be bringing a folder.
+    pub arrivals: Vec<WorkPath>,
     pub sealed: Sealed,
     /// How many calls it has made, and the number of each thread's latest.
     pub calls: u64,
@@ -55,6 +60,8 @@ pub struct Recording {
 pub struct Changing {
     pub thread: Thread,
     pub call: u64,
+    /// See [`Thread::is_past_its_call`].
+    pub first_ticks: Cell<Option<u64>>,
     /// When it was claimed and how the claim stands. None for a file that history passes over.
     pub claim: Option<(u64, Standing)>,
     /// The other name of the file through which the command reached it.
@@ -62,6 +69,14 @@ pub struct Changing {
     pub was_absent: bool,
     pub was_oversize: bool,
     pub is_moved_folder: bool,
+    /// The folder that a rename is to replace. While that is still there, the rename has failed.
+    pub replaced: Option<Identity>,
+}
+
+impl Changing {
+    pub fn has_arrived(&self, place: &Place) -> bool {
+        self.is_moved_folder && place.is_dir() && place.identity() != self.replaced
+    }
 }
 
 impl Recording {

@@ -51,13 +51,9 @@ impl Resolver {
         }
     }
 
-    /// For when a folder may come in the place of another.
-    pub fn forget(&mut self) {
-        self.last = None;
-    }
-
+    /// Another thread may look into a folder just before the rename takes it away.
     pub fn before_rename(&mut self) {
-        self.forget();
+        self.last = None;
         self.renamed_at = Some(Instant::now());
     }
 

@@ -57,10 +57,6 @@ impl Sealed {
         self.files.remove(path).map(|seal| seal.stamp)
     }
 
-    pub fn contains(&self, path: &WorkPath) -> bool {
-        self.files.contains_key(path)
-    }
-
     pub fn become_job(&mut self) {
         self.is_job = true;
         self.find_earliest();

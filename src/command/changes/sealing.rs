@@ -9,6 +9,7 @@ use rustix::time::{ClockId, clock_gettime};
 
 use super::planted::evict;
 use super::recording::{Changing, Recording};
+use super::touches::Touches;
 use crate::boundary::{IgnoreCache, Ignoring, Place};
 use crate::checkout::{Change, ChangeKind, Txn};
 use crate::command::process::trace::Processes;
@@ -40,10 +41,27 @@ impl Recording {
         self.end_look();
     }
 
+    /// What a moved folder has brought must be known as the run's own before the command goes on to change it.
+    pub(super) fn seal_arrivals_above(&mut self, touches: &Touches) {
+        for folder in std::mem::take(&mut self.arrivals) {
+            let Some(changing) = self.changing.get(&folder) else { continue };
+            let is_due = touches.effective().any(|(place, _)| place.path().is_within(&folder))
+                && self.sight.place(&folder).is_some_and(|place| changing.has_arrived(&place));
+            match is_due.then(|| self.changing.remove(&folder)).flatten() {
+                Some(changing) => {
+                    self.looks.forget_way();
+                    self.seal(folder, changing)
+                }
+                None => self.arrivals.push(folder),
+            }
+        }
+    }
+
     fn find_finished(&mut self, processes: &Processes) {
         let began = processor_time();
         let is_over = |changing: &Changing| {
-            self.latest_calls.get(&changing.thread.id) != Some(&changing.call) || changing.thread.is_past_its_call()
+            self.latest_calls.get(&changing.thread.id) != Some(&changing.call)
+                || changing.thread.is_past_its_call(&changing.first_ticks)
         };
         let mut finished: HashMap<WorkPath, u64> =
             self.changing.iter().filter(|(_, it)| is_over(it)).map(|(path, it)| (path.clone(), it.call)).collect();
@@ -119,7 +137,7 @@ impl Recording {
         if place.as_ref().is_some_and(|place| changing.was_absent && self.sight.is_protected(place)) {
             self.traced.planted.insert(path.clone());
         }
-        if let Some(folder) = place.as_ref().filter(|place| changing.is_moved_folder && place.is_dir()) {
+        if let Some(folder) = place.as_ref().filter(|place| changing.has_arrived(place)) {
             self.seal_moved_folder(folder, changing.claim.is_some());
         }
         let Some((_, standing)) = changing.claim else { return };
@@ -144,13 +162,14 @@ impl Recording {
         }
         for path in if is_claimed { self.sight.walk(folder, Ignoring::Everywhere) } else { Vec::new() } {
             let leaf = self.sight.place(&path).and_then(|place| place.leaf());
-            if leaf.is_some() && !self.changing.contains_key(&path) && !self.sealed.contains(&path) {
+            if leaf.is_some() && self.changing.get(&path).is_none_or(|changing| changing.claim.is_none()) {
+                self.unsaid.push(Word::Creates(path.clone()));
                 self.seal_file(path, leaf, false);
             }
         }
         if self.sight.has_history(path) {
-            for place in self.sight.all_beneath(folder) {
-                self.trash.brought(&self.sight.gate, place.path(), place.leaf());
+            for place in self.sight.all_beneath(folder).iter().chain([folder]) {
+                self.trash.brought(&self.sight.gate, place, self.sight.in_history(place.path()).is_some());
             }
         }
     }

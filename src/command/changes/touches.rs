@@ -13,17 +13,22 @@ pub struct Touches {
     pub moved_to: Vec<WorkPath>,
     /// Where the places are hard links to one file: the one that the call names.
     pub named: Option<WorkPath>,
+    pub makes_folder: bool,
 }
 
 impl Touches {
     pub fn of_change(place: Place, other_names: Vec<Place>, effect: Effect) -> Touches {
         let named = (!other_names.is_empty()).then(|| place.path().clone());
         let places = std::iter::once(place).chain(other_names).map(|place| (place, effect));
-        Touches { places: places.collect(), moved_to: Vec::new(), named }
+        Touches { places: places.collect(), moved_to: Vec::new(), named, makes_folder: false }
     }
 
-    /// An end is None where it lies outside the mounts. The files beneath `from` are left out if they are of no interest.
-    pub fn of_rename(sight: &Sight, [from, to]: [Option<Place>; 2], exchanges: bool, skips_files: bool) -> Touches {
+    pub fn of_new_folder(place: Place) -> Touches {
+        Touches { places: vec![(place, Effect::Create)], makes_folder: true, ..Touches::default() }
+    }
+
+    /// An end is None where it lies outside the mounts.
+    pub fn of_rename(sight: &Sight, [from, to]: [Option<Place>; 2], exchanges: bool) -> Touches {
         if from.as_ref().is_some_and(|from| !from.exists()) {
             return Touches::default();
         }
@@ -31,14 +36,14 @@ impl Touches {
         let brings_folder = from.as_ref().is_none_or(Place::is_dir);
         let arrivals = to.iter().filter(|_| brings_folder).chain(from.iter().filter(|_| exchanges));
         let moved_to = arrivals.map(|place| place.path().clone()).collect();
-        let departures = from.iter().filter(|_| !skips_files).chain(to.iter().filter(|_| exchanges));
+        let departures = from.iter().chain(to.iter().filter(|_| exchanges));
         let beneath: Vec<Place> = departures.flat_map(|place| sight.all_beneath(place)).collect();
         let effect = |place: &Place| if place.exists() { Effect::Remove } else { Effect::Create };
         let places = beneath.into_iter().chain(from).chain(to).map(|place| {
             let effect = effect(&place);
             (place, effect)
         });
-        Touches { places: places.collect(), moved_to, named: None }
+        Touches { places: places.collect(), moved_to, named: None, makes_folder: false }
     }
 
     /// Leaves out what will fail, or changes nothing that history or the trash could hold.

@@ -9,19 +9,21 @@ use std::path::PathBuf;
 use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
 
 use super::effects::Displaced;
-use crate::boundary::{Found, Gate, NoDrafts, Place};
+use crate::boundary::{Gate, NoDrafts, Place};
 use crate::checkout::Context;
 use crate::command::process::trace::Effect;
 use crate::disk::{self, Kind, Meta};
 use crate::error::Code;
 use crate::path::WorkPath;
-use crate::store::{Bin, Budget, Item, Line, ModeChange, Stamp, Was, cost_of};
+use crate::store::{Bin, Budget, FolderChange, Item, Line, ModeChange, Stamp, Was, cost_of};
 
 /// A file that is only opened for writing may never be written, so a larger one is not copied for that.
 const MOST_BYTES_FOR_AN_EDIT: u64 = 64 << 20;
 const MOST_UNWRITTEN: usize = 64;
 /// Setuid, setgid and sticky, which history does not hold.
 const SPECIAL_BITS: u32 = 0o7000;
+/// History cannot take in a file that has lost it.
+const OWNER_READS: u32 = 0o400;
 const CACHE_TAG: &str = "CACHEDIR.TAG";
 
 pub struct Trashing {
@@ -37,6 +39,8 @@ pub struct Trashing {
     made: HashSet<WorkPath>,
     unwritten: Vec<Line>,
     watched: HashMap<WorkPath, Watch>,
+    /// With what the last call is meant to leave, for a folder that cannot be looked at afterwards.
+    watched_folders: HashMap<WorkPath, FolderChange>,
     /// The files in the bin that are second names, by inode.
     linked: HashMap<u64, Vec<(WorkPath, String)>>,
     /// Whether a folder is marked as a cache, or lies in one that is.
@@ -58,9 +62,10 @@ struct Watch {
 #[derive(Clone, Copy, PartialEq)]
 enum Fate {
     /// The run is making the file.
-    Made,
+    Made {
+        is_in_history: bool,
+    },
     Kept,
-    FolderKept,
     /// An earlier call of the run has kept what was there before, or made the file.
     KeptEarlier,
     NotKept(Code),
@@ -79,6 +84,7 @@ impl Trashing {
             made: HashSet::new(),
             unwritten: Vec::new(),
             watched: HashMap::new(),
+            watched_folders: HashMap::new(),
             linked: HashMap::new(),
             caches: HashMap::new(),
             outsiders: Vec::new(),
@@ -110,7 +116,14 @@ impl Trashing {
     }
 
     /// Returns whether the place has to be looked at again when the call is over.
-    pub fn before(&mut self, gate: &Gate, place: &Place, effect: Effect, is_passed_over: bool) -> bool {
+    pub fn before(
+        &mut self,
+        gate: &Gate,
+        place: &Place,
+        effect: Effect,
+        is_passed_over: bool,
+        is_in_history: bool,
+    ) -> bool {
         let path = place.path();
         let leaf = place.leaf();
         let only_appends = matches!(effect, Effect::Edit { appends: true, .. });
@@ -129,8 +142,8 @@ impl Trashing {
         if leaf.is_some() && is_passed_over && !self.is_made_here(path) {
             _ = self.bin().and_then(Bin::catch_up);
         }
-        let stamp = leaf.as_ref().map(Stamp::of_content);
-        let earlier = self.item(path).filter(|item| item.left == stamp && !matches!(item.was, Was::Folder { .. }));
+        let stamp = Stamp::of_place(place);
+        let earlier = self.item(path).filter(|item| item.left == stamp);
         let was_made_earlier = earlier.map(|item| item.was == Was::Absent);
         let fate = match leaf {
             _ if was_made_earlier.is_some() => {
@@ -142,15 +155,16 @@ impl Trashing {
                 if !self.is_for_run || self.is_in_cache(gate, path) {
                     return false;
                 }
-                Fate::Made
+                Fate::Made { is_in_history }
             }
             None => return false,
-            Some(_) if !is_passed_over || effect.sets_mode() => {
-                self.note_mode(gate, place, effect, if is_passed_over { !0 } else { SPECIAL_BITS });
-                return false;
+            Some(meta) => {
+                self.note_mode(gate, place, effect, is_passed_over);
+                if !is_passed_over || effect.sets_mode() || self.is_in_cache(gate, path) {
+                    return false;
+                }
+                self.keep(gate, place, &meta, effect).map_or_else(Fate::NotKept, |()| Fate::Kept)
             }
-            Some(_) if self.is_in_cache(gate, path) => return false,
-            Some(meta) => self.keep(gate, place, &meta, effect).map_or_else(Fate::NotKept, |()| Fate::Kept),
         };
         // Stat it again: keeping the file by a hard link has changed its ctime.
         let is_linked = effect == Effect::Remove && fate == Fate::Kept;
@@ -159,49 +173,52 @@ impl Trashing {
         true
     }
 
-    /// Only if the call sets a mode that differs in one of `bits`.
-    fn note_mode(&mut self, gate: &Gate, place: &Place, effect: Effect, bits: u32) {
-        let Effect::SetMode(mode) = effect else { return };
-        let Some(was) = place.mode().ok().filter(|was| self.is_for_run && (was ^ mode) & bits != 0) else { return };
-        if !place.is_link() && !self.is_in_cache(gate, place.path()) {
+    /// Only where neither history nor a kept file would bring the mode back.
+    fn note_mode(&mut self, gate: &Gate, place: &Place, effect: Effect, is_passed_over: bool) {
+        let Some(was) = place.mode().ok().filter(|_| self.is_for_run && !place.is_link()) else { return };
+        let (left, is_at_stake) = match effect {
+            Effect::SetMode(mode) if is_passed_over => (Some(mode), mode != was),
+            Effect::SetMode(mode) => (Some(mode), (mode | was) & SPECIAL_BITS != 0 || mode & OWNER_READS == 0),
+            _ => (None, was & SPECIAL_BITS != 0),
+        };
+        if is_at_stake && !self.is_in_cache(gate, place.path()) {
             self.extend_over(place.path());
-            self.unwritten.push(Line::Mode(place.path().clone(), ModeChange { was, left: Some(mode) }));
+            self.unwritten.push(Line::Mode(place.path().clone(), ModeChange { was, left }));
         }
     }
 
-    /// As [`Trashing::before`]. History knows no folders, so an empty one, and any one's mode, would not come back.
+    /// As [`Trashing::before`], for a call that makes or removes a folder, or sets its mode. History knows no folders.
     pub fn before_folder(&mut self, gate: &Gate, place: &Place, effect: Effect) -> bool {
         let path = place.path();
-        if effect.sets_mode() {
-            self.note_mode(gate, place, effect, !0);
-            return false;
+        let left = if let Effect::SetMode(mode) = effect { Some(mode) } else { None };
+        if let Some(change) = self.watched_folders.get_mut(path) {
+            change.left = left;
+            return true;
         }
-        if !self.is_for_run || self.watched.contains_key(path) || !self.is_older_folder(place) {
-            return false;
-        }
-        if self.is_made_here(path) || self.is_in_cache(gate, &path.join(CACHE_TAG)) {
-            return false;
-        }
-        let kept = place.mode().map(|mode| Line::Kept(path.clone(), Was::Folder { mode }));
-        let is_kept = kept.and_then(|line| self.bin()?.add(&[line])).is_ok();
-        if is_kept {
-            self.watched.insert(path.clone(), Watch { before: None, fate: Fate::FolderKept, only_appends: false });
-        }
-        is_kept
-    }
-
-    /// So that an undo removes it, even if it never holds a file.
-    pub fn before_folder_comes(&mut self, gate: &Gate, path: &WorkPath) {
-        if self.is_for_run && !self.watched.contains_key(path) && !self.is_in_cache(gate, path) {
-            self.note_made(path, None);
+        if !place.exists() && !self.is_in_cache(gate, path) {
             self.caches.insert(path.clone(), false);
         }
+        if !self.is_for_run || self.is_in_cache(gate, &path.join(CACHE_TAG)) {
+            return false;
+        }
+        // A file tool of the run may have made it.
+        let is_own = self.is_made_here(path) || (effect == Effect::Remove && self.is_younger_folder(place));
+        let was = (place.exists() && !is_own).then(|| place.mode().ok()).flatten();
+        self.watched_folders.insert(path.clone(), FolderChange { was, left });
+        true
     }
 
-    fn is_older_folder(&self, place: &Place) -> bool {
-        let Found::Dir(Some(folder)) = place.found() else { return false };
-        let born_ns = folder.identity().ok().and_then(|identity| identity.born_ns());
-        born_ns.is_some_and(|born_ns| born_ns / 1_000_000 <= self.since_ms as i64)
+    fn after_folder(&mut self, path: &WorkPath, FolderChange { was, left }: FolderChange, place: Option<&Place>) {
+        let left = place.map_or(left, |place| place.is_dir().then(|| place.mode().ok()).flatten());
+        if was.zip(left).is_some_and(|(was, left)| was != left) {
+            self.extend_over(path);
+        }
+        self.unwritten.push(Line::Folder(path.clone(), FolderChange { was, left }));
+    }
+
+    fn is_younger_folder(&self, place: &Place) -> bool {
+        let born_ns = place.identity().and_then(|identity| identity.born_ns());
+        born_ns.is_some_and(|born_ns| born_ns / 1_000_000 > self.since_ms as i64)
     }
 
     /// A left-out file, a part of a `.git` or a name that no path can spell is never kept, only counted.
@@ -299,18 +316,17 @@ impl Trashing {
 
     /// The command is done with the place. `place` is None where a link is now on the way to it.
     pub fn after(&mut self, path: &WorkPath, place: Option<&Place>) {
+        if let Some(change) = self.watched_folders.remove(path) {
+            self.after_folder(path, change, place);
+        }
         let Some(Watch { before, fate, only_appends }) = self.watched.remove(path) else { return };
         let now = place.and_then(Place::leaf);
-        let is_unchanged = if fate == Fate::FolderKept {
-            place.is_some_and(|place| self.is_older_folder(place))
-        } else {
-            now == before
-        };
-        let left = Line::Left(path.clone(), now.as_ref().map(Stamp::of_content));
+        let is_unchanged = now == before;
+        let stamp = place.and_then(Stamp::of_place);
+        let left = Line::Left(path.clone(), stamp);
         match fate {
-            Fate::Kept | Fate::FolderKept if is_unchanged => _ = self.bin().and_then(|bin| bin.release([path.clone()])),
-            Fate::FolderKept if place.is_none_or(|place| !place.exists()) => {}
-            Fate::FolderKept | Fate::Made => self.note_made(path, now),
+            Fate::Kept if is_unchanged => _ = self.bin().and_then(|bin| bin.release([path.clone()])),
+            Fate::Made { is_in_history } => self.unwritten.extend(stamp.map(|_| made(path, stamp, is_in_history))),
             Fate::KeptEarlier => self.unwritten.push(left),
             Fate::Kept => {
                 self.displaced.kept += usize::from(!only_appends);
@@ -326,28 +342,23 @@ impl Trashing {
         }
     }
 
-    fn note_made(&mut self, path: &WorkPath, now: Option<Meta>) {
-        match self.item(path).filter(|_| now.is_none()).map(|item| &item.was) {
-            None => self.unwritten.push(Line::Made(path.clone(), now.as_ref().map(Stamp::of_content))),
-            // A folder in the place of one that was kept needs only that one's mode.
-            Some(&Was::Folder { mode }) => {
-                self.unwritten.push(Line::Mode(path.clone(), ModeChange { was: mode, left: None }))
-            }
-            Some(_) => {}
-        }
-    }
-
-    /// For a file, or with no `meta` a folder, that came to its place in a folder that the command moved.
-    pub fn brought(&mut self, gate: &Gate, path: &WorkPath, meta: Option<Meta>) {
-        if !self.is_for_run || self.watched.contains_key(path) || self.is_in_cache(gate, path) {
+    /// For a file or folder that came to its place in a folder that the command moved, or is that folder.
+    pub fn brought(&mut self, gate: &Gate, place: &Place, is_in_history: bool) {
+        let path = place.path();
+        if !self.is_for_run || self.is_in_cache(gate, path) {
             return;
         }
-        let stamp = meta.as_ref().map(Stamp::of_content);
-        let is_no_folder = |item: &&Item| meta.is_some() || !matches!(item.was, Was::Folder { .. });
-        match self.item(path).filter(is_no_folder).map(|item| item.left) {
+        if place.is_dir() && !self.watched_folders.contains_key(path) {
+            self.after_folder(path, FolderChange { was: None, left: None }, Some(place));
+        }
+        let stamp = Stamp::of_place(place);
+        if stamp.is_none() || self.watched.contains_key(path) {
+            return;
+        }
+        match self.item(path).map(|item| item.left) {
             Some(left) if left == stamp => {}
             Some(None) => self.unwritten.push(Line::Left(path.clone(), stamp)),
-            _ => self.note_made(path, meta),
+            _ => self.unwritten.push(made(path, stamp, is_in_history)),
         }
     }
 
@@ -415,6 +426,10 @@ impl Trashing {
         self.flush();
         self.bin.take().map(|bin| bin.path)
     }
+}
+
+fn made(path: &WorkPath, stamp: Option<Stamp>, is_in_history: bool) -> Line {
+    if is_in_history { Line::Remade(path.clone(), stamp) } else { Line::Made(path.clone(), stamp) }
 }
 
 /// The signature is that of the Cache Directory Tagging Specification. uv marks a Python environment so too, although

@@ -35,6 +35,8 @@ pub enum Word {
     /// It is about to change this file, or all beneath this folder. With the time, in microseconds.
     Claims(WorkPath, u64),
     Is(WorkPath, Standing),
+    /// Nothing was there, so history need not wonder whether the file was only ignored until now.
+    Creates(WorkPath),
     /// History has its change, or there was none.
     Releases(WorkPath),
     /// A pass took the file in as it was then, with the credit.
@@ -85,6 +87,7 @@ pub struct Posted {
     /// Its process died, and wrote no end.
     pub is_orphan: bool,
     pub claims: BTreeMap<WorkPath, Claim>,
+    pub created: BTreeSet<WorkPath>,
     ledger: Ledger<Word>,
 }
 
@@ -122,10 +125,10 @@ impl Posted {
         _ = self.ledger.add(words);
     }
 
-    /// Its claim on the file, or on a folder that it is moving into place.
+    /// Its latest claim on the file, or on a folder that it is moving into place.
     pub fn claim_on(&self, path: &WorkPath) -> Option<Claim> {
         let on_folder = |folder| self.claims.get(&folder).filter(|claim| claim.standing == Standing::Changing);
-        self.claims.get(path).or_else(|| path.ancestors().rev().find_map(on_folder)).copied()
+        path.ancestors().filter_map(on_folder).chain(self.claims.get(path)).max_by_key(|claim| claim.made_at).copied()
     }
 
     fn catch_up(&mut self) -> io::Result<()> {
@@ -139,7 +142,11 @@ impl Posted {
                 Word::Is(path, standing) => {
                     self.claims.entry(path).or_insert(Claim { made_at: 0, standing, stored: None }).standing = standing
                 }
-                Word::Releases(path) => _ = self.claims.remove(&path),
+                Word::Creates(path) => _ = self.created.insert(path),
+                Word::Releases(path) => {
+                    self.claims.remove(&path);
+                    self.created.remove(&path);
+                }
                 Word::Stored(path, stamp) => {
                     self.claims.get_mut(&path).into_iter().for_each(|it| it.stored = Some(stamp))
                 }
@@ -190,6 +197,7 @@ impl Authors {
                     is_late: false,
                     is_orphan: false,
                     claims,
+                    created: BTreeSet::new(),
                     ledger,
                 });
             }

@@ -8,6 +8,7 @@ use std::path::Path;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::boundary::Place;
 use crate::disk::{self, Meta};
 
 pub struct Ledger<Entry> {
@@ -31,7 +32,13 @@ impl Stamp {
         Stamp(meta.size, meta.mtime_ns, 0, 0)
     }
 
-    /// For a link that is yet to be made, whose time is not known.
+    /// The same for what a place holds. None for a folder or nothing.
+    pub fn of_place(place: &Place) -> Option<Stamp> {
+        let target = place.is_link().then(|| place.link_target().ok()).flatten();
+        target.map(|target| Stamp::of_link(&target)).or(place.leaf().as_ref().map(Stamp::of_content))
+    }
+
+    /// A link that comes back does not get its time again.
     pub fn of_link(target: &[u8]) -> Stamp {
         Stamp(target.len() as u64, 0, 0, crc32fast::hash(target))
     }

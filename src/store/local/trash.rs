@@ -34,9 +34,6 @@ pub enum Was {
     Link {
         target: Vec<u8>,
     },
-    Folder {
-        mode: u32,
-    },
     /// What history has there, which cannot take the file that the command left: that is oversize.
     InHistory,
     /// Nothing: the run made the file.
@@ -48,6 +45,8 @@ pub enum Was {
 pub enum Line {
     /// The run made this file, and left it so.
     Made(WorkPath, Option<Stamp>),
+    /// The same, where it had removed a file that history still held.
+    Remade(WorkPath, Option<Stamp>),
     Kept(WorkPath, Was),
     /// The command left this in the place, or nothing.
     Left(WorkPath, Option<Stamp>),
@@ -56,15 +55,24 @@ pub enum Line {
     /// Kept for a person to fetch. No undo puts it back.
     SetAside(WorkPath, Was),
     Mode(WorkPath, ModeChange),
-    /// The place has its mode again, or is gone.
+    /// The file has its mode again, or is gone.
     ModeBack(WorkPath),
+    Folder(WorkPath, FolderChange),
+    FolderBack(WorkPath),
 }
 
 /// It stands beside what is kept of the place, since a file may be removed after its mode was changed.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct ModeChange {
     pub was: u32,
-    /// None for a folder that the run replaced by another.
+    /// None where the run removed or rewrote the file, and only that may have cost it its mode.
+    pub left: Option<u32>,
+}
+
+/// A folder's mode before and after. None where there was no folder.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct FolderChange {
+    pub was: Option<u32>,
     pub left: Option<u32>,
 }
 
@@ -73,6 +81,8 @@ pub struct Item {
     pub was: Was,
     /// What the command left there. None if it left nothing, or is not done with the place yet.
     pub left: Option<Stamp>,
+    /// If history still has the file, it never saw it go, and may have seen no change at all.
+    pub is_remade: bool,
 }
 
 pub struct Trash {
@@ -86,6 +96,7 @@ pub struct Bin {
     /// Oldest first. A place has more than one if somebody else changed it between two commands.
     items: BTreeMap<WorkPath, Vec<Item>>,
     modes: BTreeMap<WorkPath, ModeChange>,
+    folders: BTreeMap<WorkPath, FolderChange>,
     bytes: u64,
 }
 
@@ -98,9 +109,9 @@ impl Was {
 impl Line {
     pub fn path(&self) -> &WorkPath {
         match self {
-            Line::Made(path, _) | Line::Left(path, _) | Line::Back(path) => path,
+            Line::Made(path, _) | Line::Remade(path, _) | Line::Left(path, _) | Line::Back(path) => path,
             Line::Kept(path, _) | Line::SetAside(path, _) => path,
-            Line::Mode(path, _) | Line::ModeBack(path) => path,
+            Line::Mode(path, _) | Line::ModeBack(path) | Line::Folder(path, _) | Line::FolderBack(path) => path,
         }
     }
 }
@@ -123,7 +134,15 @@ impl Trash {
         let ledger = Ledger::open(&path.join(LEDGER), creates)?;
         let roots = BTreeMap::from([("bin".to_owned(), disk::real_path(&path.to_string_lossy())?)]);
         let folder = Gate::on_roots(&roots).folder(&WorkPath::root("bin"))?;
-        let mut bin = Bin { path, folder, ledger, items: BTreeMap::new(), modes: BTreeMap::new(), bytes: 0 };
+        let mut bin = Bin {
+            path,
+            folder,
+            ledger,
+            items: BTreeMap::new(),
+            modes: BTreeMap::new(),
+            folders: BTreeMap::new(),
+            bytes: 0,
+        };
         bin.catch_up().map(|()| bin)
     }
 
@@ -147,7 +166,7 @@ impl Trash {
     }
 
     pub fn remove_if_empty(&self, name: &str) {
-        if self.open(name, false).is_ok_and(|bin| bin.items.is_empty() && bin.modes.is_empty() && bin.bytes == 0) {
+        if self.open(name, false).is_ok_and(|bin| bin.paths().next().is_none() && bin.bytes == 0) {
             _ = disk::remove_tree(&self.root.join(name));
         }
     }
@@ -166,11 +185,14 @@ impl Bin {
     /// Learns what any command of the run has written since.
     pub fn catch_up(&mut self) -> io::Result<()> {
         for line in self.ledger.news()? {
+            let is_remade = matches!(line, Line::Remade(..));
             match line {
-                Line::Made(path, left) => self.items.entry(path).or_default().push(Item { was: Was::Absent, left }),
+                Line::Made(path, left) | Line::Remade(path, left) => {
+                    self.items.entry(path).or_default().push(Item { was: Was::Absent, left, is_remade })
+                }
                 Line::Kept(path, was) => {
                     self.bytes += was.bytes();
-                    self.items.entry(path).or_default().push(Item { was, left: None });
+                    self.items.entry(path).or_default().push(Item { was, left: None, is_remade });
                 }
                 Line::Left(path, stamp) => self
                     .items
@@ -189,9 +211,17 @@ impl Bin {
                 Line::Mode(path, change) => {
                     // Where somebody else set a mode in between, an undo goes back to theirs.
                     let earlier = self.modes.get(&path).filter(|it| it.left.is_none_or(|left| left == change.was));
-                    self.modes.insert(path, ModeChange { was: earlier.unwrap_or(&change).was, ..change });
+                    let ModeChange { was, left } = *earlier.unwrap_or(&change);
+                    self.modes.insert(path, ModeChange { was, left: change.left.or(left) });
                 }
                 Line::ModeBack(path) => _ = self.modes.remove(&path),
+                Line::Folder(path, change) => {
+                    let is_others =
+                        |it: &&FolderChange| it.was.and(it.left).zip(change.was).is_some_and(|(a, b)| a != b);
+                    let earlier = self.folders.get(&path).filter(|it| !is_others(it));
+                    self.folders.insert(path, FolderChange { was: earlier.unwrap_or(&change).was, ..change });
+                }
+                Line::FolderBack(path) => _ = self.folders.remove(&path),
             }
         }
         Ok(())
@@ -239,8 +269,18 @@ impl Bin {
         self.items.iter().filter_map(|(path, items)| Some((path, items.last()?)))
     }
 
-    pub fn modes(&self) -> impl Iterator<Item = (&WorkPath, &ModeChange)> + Clone {
+    pub fn modes(&self) -> impl Iterator<Item = (&WorkPath, &ModeChange)> {
         self.modes.iter()
+    }
+
+    pub fn folders(&self) -> impl Iterator<Item = (&WorkPath, &FolderChange)> {
+        self.folders.iter()
+    }
+
+    /// Every place that an undo would change.
+    pub fn paths(&self) -> impl Iterator<Item = &WorkPath> {
+        let folders = self.folders.iter().filter(|(_, change)| change.was != change.left).map(|(path, _)| path);
+        self.items.keys().chain(self.modes.keys()).chain(folders)
     }
 
     /// Keeps a file by a second name for it. That is safe only if the first is about to go.

@@ -1,9 +1,13 @@
 //! What /proc tells of a traced tree. The trace hears of a call before it happens, and not of its end.
 
+use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+
+/// The kernel only estimates how a thread's time divides between its own code and system calls.
+const TELLING_TICKS: u64 = 3;
 
 /// A thread, with the number of the system call at which it was stopped.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -16,14 +20,22 @@ pub struct Thread {
 pub struct Processes(pub(super) u32);
 
 impl Thread {
-    /// False while it runs or waits in the same kind of call, since either may still be that one.
-    pub fn is_past_its_call(&self) -> bool {
+    /// False while it waits in the same kind of call, since that may still be this one. If it is running, only time
+    /// spent in its own code tells, and `first_ticks` keeps how much that was when this was first asked.
+    pub fn is_past_its_call(&self, first_ticks: &Cell<Option<u64>>) -> bool {
         let Ok(state) = fs::read_to_string(format!("/proc/{}/syscall", self.id)) else { return true };
-        state
-            .split_whitespace()
-            .next()
-            .and_then(|number| number.parse::<i32>().ok())
-            .is_some_and(|now| now != self.call)
+        if let Some(now) = state.split_whitespace().next().and_then(|number| number.parse::<i32>().ok()) {
+            return now != self.call;
+        }
+        let ticks = self.user_ticks();
+        first_ticks.set(first_ticks.get().or(ticks));
+        first_ticks.get().zip(ticks).is_some_and(|(first, now)| now >= first + TELLING_TICKS)
+    }
+
+    fn user_ticks(&self) -> Option<u64> {
+        const PLACE_AFTER_NAME: usize = 11;
+        let stat = fs::read_to_string(format!("/proc/{0}/task/{0}/stat", self.id)).ok()?;
+        stat.rsplit_once(')')?.1.split_whitespace().nth(PLACE_AFTER_NAME)?.parse().ok()
     }
 }
 
