@@ -143,10 +143,10 @@ describe.for(LINUX)('traced under %s', (sandbox) => {
   test("a person's save stays theirs while the command computes and calls nothing", async () => {
     const { ws, dir } = await openWith(sandbox, { a: '1\n2\n3\n4\n5\n' }, { mount: { watch: 'never' } })
     const run = await ws.startRun()
-    const job = await run.exec(sh('echo agent >> a; while :; do :; done'), { background: true })
+    await run.exec(sh('echo agent >> a; while :; do :; done'), { background: true })
     await until(async () => (await ws.log({ limit: 1 })).versions[0]?.source === 'command')
     fs.writeFileSync(join(dir, 'a'), 'person\n2\n3\n4\n5\nagent\n')
-    await run.(job.id)
+    await run.end()
     await run.undo()
     expect(tree(dir)).toEqual({ a: 'person\n2\n3\n4\n5\n' })
   })

@@ -2,7 +2,7 @@
 
 use std::io::{self, IoSliceMut};
 use std::mem::MaybeUninit;
-use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
@@ -65,7 +65,7 @@ pub fn listen(
 ) -> io::Result<()> {
     let serve = move || {
         let processes = Processes(pulse.supervisor.load(SeqCst));
-        let mut pace = Pace::new();
+        let mut pace = Pace::new(listener.as_fd());
         loop {
             let due = witness.due();
             let until = pace.expects_call().then(Instant::now).or(due);
@@ -79,8 +79,7 @@ pub fn listen(
             if calls.contains(PollFlags::IN) {
                 pace.serve(|| serve_one(&listener, &pulse, &*witness));
             }
-            // After the answer, so that it runs beside the program. The kernel's flag for a synchronous wake-up would
-            // put the two on one core.
+            // After the answer, so that it runs beside a busy program.
             if due.is_some_and(|due| due <= Instant::now()) {
                 surviving(&*witness, || witness.look_round(&processes));
             }
