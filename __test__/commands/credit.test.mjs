@@ -257,6 +257,7 @@ describe.for(LINUX)('traced under %s', (sandbox) => {
     )
     await appeared(dir, 'started')
     host.process.kill('SIGSTOP')
+    await until(() => fs.readFileSync(`/proc/${host.process.pid}/stat`, 'utf8').includes(') T '))
     release()
     await appeared(dir, 'unheard')
     host.process.kill('SIGCONT')

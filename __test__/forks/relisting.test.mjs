@@ -135,6 +135,6 @@ linux('a folder that has become too deep is reported by each fork until it goes'
     expect([round, fork.incomplete]).toMatchObject([round, [{ code: 'too_large' }]])
     await fork.discard()
   }
-  place.remove('work/a/d')
+  place.remove(`work/a/${'d/'.repeat(250)}`)
   expect((await place.ws.fork()).incomplete ?? []).toEqual([])
 })
