@@ -220,6 +220,23 @@ confined.for(['rm -r src; mkdir src; printf a > src/a', 'cp -r src new.log; rm -
   },
 )
 
+confined('a FIFO that a command made is named, and the rest is undone', async () => {
+  const { ws, dir } = await openWith('bubblewrap', PROJECT)
+  const run = await ws.startRun()
+  await run.exec(sh('echo b > a.txt; mkfifo data/pipe'))
+  expect((await run.undo()).incomplete).toEqual([{ path: 'work/data/pipe', code: 'changed' }])
+  expect(fs.readFileSync(join(dir, 'a.txt'), 'utf8')).toBe('a')
+})
+
+confined('ignored files never enter history while a command removes their folder, rules first', async () => {
+  const { ws, dir } = await openWith('bubblewrap', { 'env/.gitignore': '*\n', 'env/f': 'precious' }, { mount: { watchDebounceMs: 10 } })
+  const before = tree(dir)
+  const run = await ws.startRun()
+  expect((await run.exec(sh('rm env/.gitignore; sleep 0.5; rm -r env'))).changes).toEqual([])
+  await run.undo()
+  expect([tree(dir), git(ws.store, 'log', '--all', '--name-only', '--format=')]).toEqual([before, expect.not.stringContaining('env/f')])
+})
+
 confined("a link that a later run's undo has brought back is still the earlier run's", async () => {
   const { ws, dir } = await openWith('bubblewrap', PROJECT)
   const before = tree(dir)

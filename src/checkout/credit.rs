@@ -67,7 +67,11 @@ impl Patience {
     pub(super) fn waits_for(self, notices: &[Posted], new_file: &WorkPath) -> bool {
         let may_have_made = |posted: &Posted| match self {
             Patience::None => false,
-            _ if posted.author.is_traced => posted.claim_on(new_file).is_some(),
+            // A file that it has brought to light may be the next that it removes, as in `rm -r .venv`.
+            _ if posted.author.is_traced => {
+                let is_uncovered = || new_file.ancestors().any(|folder| posted.with_changed_rules.contains(&folder));
+                posted.claim_on(new_file).is_some() || (!posted.is_job && is_uncovered())
+            }
             Patience::AroundCommandOf(run) if run != posted.author.run_number() => false,
             _ => !posted.is_job && posted.author.could_write(new_file),
         };
@@ -80,7 +84,8 @@ impl Patience {
     }
 }
 
-pub(super) fn credit(view: &View, notices: &[Posted], path: &WorkPath) -> Credit {
+/// `earlier` is the file's stamp from just before the notices were read. A command may change the file again meanwhile.
+pub(super) fn credit(view: &View, notices: &[Posted], path: &WorkPath, earlier: Option<Option<Stamp>>) -> Credit {
     let mut claims: Vec<_> =
         notices.iter().enumerate().filter_map(|(at, posted)| Some((at, posted.claim_on(path)?))).collect();
     claims.sort_by_key(|(_, claim)| std::cmp::Reverse(claim.made_at));
@@ -88,7 +93,7 @@ pub(super) fn credit(view: &View, notices: &[Posted], path: &WorkPath) -> Credit
     let mut writers = Vec::new();
     for (at, claim) in claims {
         match claim.standing {
-            Standing::Sealed(stamp) if stamp == stamp_at(view, path) => {
+            Standing::Sealed(stamp) if Some(stamp) == earlier || stamp == stamp_at(view, path) => {
                 if writers.is_empty() {
                     return Credit::Commands(vec![at]);
                 }

@@ -63,10 +63,13 @@ impl Txn<'_> {
             return self.store_as(unchanged, label, None, is_whole);
         }
         // Whichever pass meets a command's changes credits it, or the watcher would take them from it.
+        let is_tracing = |posted: &Posted| posted.author.is_traced && posted.ended_at.is_none();
+        let may_change = self.view.store.authors.read()?.iter().any(is_tracing);
+        let stamps: Vec<_> = news.iter().map(|(path, _)| may_change.then(|| stamp_at(&self.view, path))).collect();
         let notices = self.view.store.authors.read()?;
         let mut by_credit = BTreeMap::from([(Credit::Disk, unchanged)]);
-        for (path, seen) in news {
-            let credit = credit(&self.view, &notices, &path);
+        for ((path, seen), stamp) in news.into_iter().zip(stamps) {
+            let credit = credit(&self.view, &notices, &path, stamp);
             if matches!(&credit, Credit::Commands(all) if all.iter().any(|at| notices[*at].created.contains(&path))) {
                 self.known_as_new.insert(path.clone());
             }

@@ -113,6 +113,8 @@ impl<'a> Planner<'a> {
             (Some((_, stamp)), _) => *stamp == item.left || (stamp.is_none() && self.steps.contains_key(path)),
             (None, _) if self.cleared.contains(path) => true,
             (None, None) => item.left.is_none() || self.is_historys_removal(path),
+            // The trash cannot keep a FIFO or a socket.
+            (None, Some(place)) if place.leaf().is_some_and(|meta| meta.kind == Kind::Special) => false,
             (None, Some(place)) => Stamp::of_place(place) == item.left,
         };
         if !is_as_left || txn.view.draft(path).is_some() || is_database_in_use(&txn.view.gate, path, bin) {

@@ -102,7 +102,10 @@ impl Recording {
         let gate = &self.sight.gate;
         let Some(mount) = gate.find(path.mount()) else { return false };
         let leaf = place.leaf();
-        self.has_changed_rules |= path.name() == ".gitignore";
+        if path.name() == ".gitignore" {
+            self.has_changed_rules = true;
+            self.unsaid.extend(path.parent().filter(|_| leaf.is_some()).map(Word::ChangesRules));
+        }
         let was_oversize = self.sight.is_oversize(path, leaf);
         let is_moved_folder = touches.moved_to.contains(path);
         let is_historys = if is_moved_folder { mount.has_history() } else { is_tracked };

@@ -37,6 +37,8 @@ pub enum Word {
     Is(WorkPath, Standing),
     /// Nothing was there, so history need not wonder whether the file was only ignored until now.
     Creates(WorkPath),
+    /// It has touched the `.gitignore` of this folder.
+    ChangesRules(WorkPath),
     /// History has its change, or there was none.
     Releases(WorkPath),
     /// A pass took the file in as it was then, with the credit.
@@ -88,6 +90,7 @@ pub struct Posted {
     pub is_orphan: bool,
     pub claims: BTreeMap<WorkPath, Claim>,
     pub created: BTreeSet<WorkPath>,
+    pub with_changed_rules: BTreeSet<WorkPath>,
     ledger: Ledger<Word>,
 }
 
@@ -142,6 +145,7 @@ impl Posted {
                 Word::Is(path, standing) => {
                     self.claims.entry(path).or_insert(Claim { made_at: 0, standing, stored: None }).standing = standing
                 }
+                Word::ChangesRules(folder) => _ = self.with_changed_rules.insert(folder),
                 Word::Creates(path) => _ = self.created.insert(path),
                 Word::Releases(path) => {
                     self.claims.remove(&path);
@@ -198,6 +202,7 @@ impl Authors {
                     is_orphan: false,
                     claims,
                     created: BTreeSet::new(),
+                    with_changed_rules: BTreeSet::new(),
                     ledger,
                 });
             }
