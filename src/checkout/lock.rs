@@ -34,6 +34,7 @@ impl Checkout {
         });
         shared.has_changed_store.fetch_or(shared.store.objects.packed_size() > size_before, Relaxed);
         if result.is_ok() {
+            lock.writer.seal_after_large_change();
             self.announce_versions();
             if self.main().caches.lock().stats.unsaved() > WORTH_SAVING {
                 self.main().save_caches(&lock.writer);

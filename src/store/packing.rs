@@ -149,6 +149,14 @@ impl Writer<'_> {
         self.seal_with(&[], &[])
     }
 
+    /// The call that made a large change pays for the new snapshot, which would otherwise hold up some later one.
+    pub fn seal_after_large_change(&self) {
+        if self.store.journal.lock().has_large_commit() {
+            // If it fails, the background work tries again and warns.
+            _ = self.seal();
+        }
+    }
+
     /// Puts the new packs in the place of their sources, unless somebody has merged or collected one of those since.
     pub fn publish(&self, Repacked { sources, packs }: Repacked) -> Result<()> {
         let objects = &self.store.objects;

@@ -68,6 +68,7 @@ pub struct Journal {
     end: u64,
     length: u64,
     snapshot_end: u64,
+    longest_commit: u64,
     /// Whether whole records follow a broken one, which no killed process leaves.
     pub has_gap: bool,
     state: Arc<State>,
@@ -93,6 +94,7 @@ impl Journal {
             end: 0,
             length: 0,
             snapshot_end: 0,
+            longest_commit: 0,
             has_gap: false,
             state: Arc::default(),
             intent: None,
@@ -120,7 +122,16 @@ impl Journal {
     }
 
     pub fn is_large(&self) -> bool {
-        self.end - self.snapshot_end > self.snapshot_end.max(4 << 20)
+        self.outweighs_snapshot(self.end - self.snapshot_end)
+    }
+
+    /// Whether one change has added more to the state than the snapshot holds.
+    pub fn has_large_commit(&self) -> bool {
+        self.outweighs_snapshot(self.longest_commit)
+    }
+
+    fn outweighs_snapshot(&self, bytes: u64) -> bool {
+        bytes > self.snapshot_end.max(4 << 20)
     }
 
     pub fn file(&self) -> Result<Arc<File>> {
@@ -202,6 +213,7 @@ impl Journal {
             Record::Begin(plan) => self.intent = Some(Intent { plan: Arc::new(plan), phase: Phase::Staging }),
             Record::Swap => self.intent.iter_mut().for_each(|intent| intent.phase = Phase::Swapping),
             Record::Commit(updates) => {
+                self.longest_commit = self.longest_commit.max(length as u64);
                 let plan = self.intent.take().map(|intent| intent.plan).unwrap_or_default();
                 self.intent = Some(Intent { plan, phase: Phase::Committed });
                 for update in updates {
