@@ -33,6 +33,8 @@ describe.for(LINUX)('under %s', (sandbox) => {
     'chmod 640 data/key; chmod 666 data/key',
     'chmod -R 777 .',
     'chmod 700 src',
+    // It sets modes through access lists.
+    'mkdir -m 700 "$TMPDIR/d"; cp -a "$TMPDIR/d/." data',
     'chmod g+s data/key; mv -T data src 2> /dev/null; true',
     'chmod u+s data/deep/tool src/a.txt',
     'chmod 666 data/key; rm data/key',
@@ -54,6 +56,23 @@ describe.for(LINUX)('under %s', (sandbox) => {
     expect((await run.undo()).incomplete).toBeUndefined()
     expect(state(dir)).toEqual(before)
   })
+})
+
+confined.for([
+  ['src/a.txt', "os.setxattr('src/a.txt', 'user.origin', b'agent')"],
+  ['data/key', "os.setxattr(os.open('data/key', os.O_RDONLY), 'user.origin', b'agent')"],
+  ['data', "os.setxattr('data', 'user.origin', b'agent')"],
+])('an attribute of %s stays, and is named', async ([name, code]) => {
+  const { run } = await setUp()
+  expect(await run.exec(['python3', '-c', `import os; ${code}`])).toMatchObject({ exitCode: 0, stderr: '' })
+  expect((await run.undo()).incomplete).toEqual([{ path: `work/${name}`, code: 'changed' }])
+})
+
+confined('attributes that are set as they were, or on a file of the run, are not named', async () => {
+  const { run } = await setUp()
+  const script = `chown -R "$(id -u)" .; mkdir new; : > new/f; python3 -c "import os; os.setxattr('new', 'user.a', b'b')"`
+  expect(await run.exec(sh(script))).toMatchObject({ exitCode: 0, stderr: '' })
+  expect((await run.undo()).incomplete).toBeUndefined()
 })
 
 confined('a redo sets the modes again, and another undo takes them back', async () => {

@@ -50,6 +50,7 @@ async function play({ Workspace, fs, input: { config, dir, seed } }) {
     (at = path()) => `cp -a ${at} "$TMPDIR/same" && rm -rf ${at} && cp -aT "$TMPDIR/same" ${at}; rm -rf "$TMPDIR/same"`,
     // As uv does.
     () => `rm -rf env; mkdir env; echo '*' > env/.gitignore`,
+    () => pick(['rm .gitignore', "echo '*.log' > .gitignore", "printf '/data\\n*.log\\n' > .gitignore", 'rm env/.gitignore']),
     () => 'sleep 0.05',
   ]
   const look = (name = '') => {

@@ -147,6 +147,47 @@ confined('an ignored file or folder that is moved into sight goes back', async (
   expect(tree(dir)).toEqual(before)
 })
 
+describe('an ignored file that a run made, and that comes to light later', () => {
+  const MAKE = 'echo new > a.log'
+
+  confined.for([
+    [[MAKE, 'rm .gitignore', 'rm a.log']],
+    [[MAKE, 'rm .gitignore', 'echo more >> a.log']],
+    [[MAKE], ['rm .gitignore'], ['rm a.log']],
+    [['echo new > data/rows.csv'], ['rm .gitignore'], ['rm data/rows.csv']],
+  ])('goes with the undo of %j', async (scripts) => {
+    const { ws, dir } = await openWith('bubblewrap', PROJECT)
+    const before = tree(dir)
+    const runs = []
+    for (const commands of scripts) {
+      runs.unshift(await ws.startRun())
+      for (const command of commands) await runs[0].exec(sh(command))
+    }
+    for (const run of runs) expect((await run.undo()).incomplete).toBeUndefined()
+    expect(tree(dir)).toEqual(before)
+  })
+
+  confined('goes although a file tool has changed it', async () => {
+    const { ws, dir } = await openWith('bubblewrap', PROJECT)
+    const before = tree(dir)
+    const run = await ws.startRun()
+    await run.exec(sh(MAKE))
+    await run.write('work/a.log', 'edited')
+    expect((await run.undo()).incomplete).toBeUndefined()
+    expect(tree(dir)).toEqual(before)
+  })
+
+  confined('stays if a person has changed it before', async () => {
+    const { ws, dir } = await openWith('bubblewrap', PROJECT)
+    const run = await ws.startRun()
+    await run.exec(sh(MAKE))
+    fs.appendFileSync(join(dir, 'a.log'), 'person\n')
+    await run.exec('rm .gitignore')
+    await run.undo()
+    expect(tree(dir)['a.log']).toBe('new\nperson\n')
+  })
+})
+
 confined("a database's rows come back, although their removal is only in its log", async () => {
   const { ws, dir } = await openWith('bubblewrap', PROJECT)
   const sql = (code) => ['-c', `import os, sqlite3; d = sqlite3.connect('data/db', isolation_level=None); ${code}`]

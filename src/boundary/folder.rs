@@ -42,6 +42,11 @@ impl Folder {
         fn clear(name: &str) -> io::Result<()>;
     }
 
+    #[cfg(target_os = "linux")]
+    as_on_disk! {
+        fn watch_closes(name: &str, inotify: std::os::fd::BorrowedFd) -> io::Result<i32>;
+    }
+
     pub fn hard_link(&self, name: &str, to: &Folder, new_name: &str) -> io::Result<()> {
         self.0.hard_link(name, &to.0, new_name)
     }

@@ -116,6 +116,11 @@ impl Place {
         self.entry().and_then(|(dir, name)| dir.set_mode_of(name, mode))
     }
 
+    /// Of its owner and extended attributes.
+    pub fn digest_of_attributes(&self) -> io::Result<u32> {
+        self.entry().and_then(|(dir, name)| dir.digest_of_attributes(name))
+    }
+
     pub fn may_write(&self) -> bool {
         self.parent().is_ok_and(|dir| dir.may_write(self.path.name()))
     }

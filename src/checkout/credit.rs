@@ -42,8 +42,12 @@ pub enum Patience {
 
 /// What a run's undo cannot take back from history alone.
 #[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Aftermath {
     pub uncredited: BTreeMap<WorkPath, ChangeKind>,
+    /// Somebody else wrote these while one of its commands had them open. A pass may have credited that to the run
+    /// before it was known, so its commands' changes to them do not count.
+    pub shared: BTreeSet<WorkPath>,
     /// Folders that hold all of its trash, which may have expired or be on another machine.
     pub trash: BTreeSet<WorkPath>,
 }
@@ -92,7 +96,8 @@ pub(super) fn credit(view: &View, notices: &[Posted], path: &WorkPath, earlier: 
     let mut suspects = Vec::new();
     let mut writers = Vec::new();
     for (at, claim) in claims {
-        match claim.standing {
+        let is_shared = notices[at].shared.contains(path);
+        match if is_shared { Standing::Mixed } else { claim.standing } {
             Standing::Sealed(stamp) if Some(stamp) == earlier || stamp == stamp_at(view, path) => {
                 if writers.is_empty() {
                     return Credit::Commands(vec![at]);

@@ -27,6 +27,7 @@ mod hunks;
 mod layers;
 mod lifetime;
 mod lock;
+mod makers;
 mod materialize;
 mod merge;
 mod mounts;

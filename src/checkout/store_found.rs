@@ -118,6 +118,17 @@ impl Txn<'_> {
         })
     }
 
+    /// A notice goes with its command, so the run has to remember.
+    pub(super) fn note_shared(&mut self) -> Result<()> {
+        let of_run = |posted: &Posted| Some((posted.author.run_number()?, posted.shared.clone()));
+        let notices = self.view.store.authors.read()?;
+        let shared: Vec<_> = notices.iter().filter(|posted| !posted.shared.is_empty()).filter_map(of_run).collect();
+        drop(notices);
+        shared
+            .into_iter()
+            .try_for_each(|(run, paths)| Aftermath::amend(self.runs()?, run, |it| it.shared.extend(paths)))
+    }
+
     /// Without a trace, a file that became oversize beside a command can be neither stored nor taken back.
     fn note_grown(&mut self, seen: &BTreeMap<WorkPath, OnDisk>, author: &Author) -> Result<()> {
         let mut grown = Vec::new();
@@ -292,7 +303,8 @@ impl Txn<'_> {
         let found = unbased.map(|(mount, _)| tree.files(&WorkPath::root(mount))).collect::<Result<Vec<_>>>()?;
         adopted.extend(found.iter().flatten().map(|(path, _)| path));
         let tree = tree.with_adopted(&adopted, self.view.head())?;
-        self.version(tree, label).map(Some)
+        let version = self.version(tree, label)?;
+        self.credit_makers(&adopted, version).map(|()| Some(version))
     }
 
     /// Gives files that the branch will not hold a version to be read from, and then goes back. Returns that version.

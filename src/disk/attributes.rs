@@ -14,3 +14,11 @@ pub fn attributes_of(_: &File) -> Attributes {
 
 #[cfg(not(target_os = "linux"))]
 pub fn restore_attributes(_: &File, _: &Attributes) {}
+
+#[cfg(not(target_os = "linux"))]
+impl super::Dir {
+    /// Only a trace asks, and only Linux has one.
+    pub fn digest_of_attributes(&self, _: &str) -> std::io::Result<u32> {
+        Err(std::io::ErrorKind::Unsupported.into())
+    }
+}

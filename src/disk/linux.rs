@@ -1,13 +1,16 @@
 //! Linux: `openat2`, `statx`, and what its file systems are known to do.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fs::File;
+use std::hash::Hash;
 use std::io;
 use std::mem::MaybeUninit;
-use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use rustix::fs::inotify::{self, WatchFlags};
 use rustix::fs::{self, AtFlags, FileType, Mode, OFlags, RawDir, ResolveFlags, SeekFrom, StatxFlags};
 use rustix::io::Errno;
 use xattr::FileExt;
@@ -63,6 +66,28 @@ pub fn each_entry(fd: OwnedFd, mut visit: impl FnMut(&[u8], FileType) -> io::Res
 }
 
 impl Dir {
+    /// Has `inotify` report each close of the file after an open for writing. Returns the file's number in its events.
+    /// Opens are reported too, since the kernel would fold two closes with nothing between them into one.
+    pub fn watch_closes(&self, name: &str, inotify: BorrowedFd) -> io::Result<i32> {
+        let events = WatchFlags::CLOSE_WRITE | WatchFlags::OPEN | WatchFlags::DONT_FOLLOW;
+        Ok(inotify::add_watch(inotify, self.through_proc(name), events)?)
+    }
+
+    pub fn digest_of_attributes(&self, name: &str) -> io::Result<u32> {
+        let path = self.through_proc(name);
+        let mut digest = crc32fast::Hasher::new();
+        self.stat(name)?.owner.hash(&mut digest);
+        for name in xattr::list(&path).into_iter().flatten().collect::<BTreeSet<_>>() {
+            (xattr::get(&path, &name)?, name).hash(&mut digest);
+        }
+        Ok(digest.finalize())
+    }
+
+    /// For the calls that take no handle on a folder.
+    fn through_proc(&self, name: &str) -> String {
+        format!("/proc/self/fd/{}/{name}", self.as_fd().as_raw_fd())
+    }
+
     pub fn identity(&self) -> io::Result<Identity> {
         match fs::statx(self, "", AtFlags::EMPTY_PATH, StatxFlags::INO | StatxFlags::BTIME) {
             Ok(stat) => Ok(Identity {

@@ -57,7 +57,12 @@ impl Reader {
     /// Between transactions SQLite holds no lock, but it still writes to the very file that it opened.
     pub fn is_open_database(&self) -> bool {
         let mut head = [0; SQLITE_MAGIC.len()];
-        super::read_at(self, &mut head, 0).is_ok() && &head == SQLITE_MAGIC && is_open_for_writing(self)
+        super::read_at(self, &mut head, 0).is_ok() && &head == SQLITE_MAGIC && self.is_open_for_writing()
+    }
+
+    /// By any process. Only Linux can tell.
+    pub fn is_open_for_writing(&self) -> bool {
+        is_open_for_writing(self)
     }
 
     /// SQLite holds only a shared lock while its latest rows are in its log. An empty file has nothing to tear.

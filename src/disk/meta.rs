@@ -2,6 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+/// The clock that stamps files lags by up to this.
+pub const CLOCK_TICK_MS: u64 = 10;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     File,

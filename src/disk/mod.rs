@@ -42,7 +42,7 @@ pub use linux::{attributes_of, is_held_by_a_process, restore_attributes};
 pub use locks::{Reader, SQLITE_COMPANIONS, close_unlocked_files};
 #[cfg(all(unix, not(target_os = "linux")))]
 use macos as native;
-pub use meta::{Identity, Kind, Meta};
+pub use meta::{CLOCK_TICK_MS, Identity, Kind, Meta};
 pub use native::{EVENTS_ARE_ORDERED, copy_attributes, start_writeback};
 pub use read::read_whole;
 pub use resolver::Resolver;

@@ -16,7 +16,7 @@ const PERMISSIONS: u32 = 0o777;
 pub(super) struct ModeTurn {
     /// Each file's new mode, and the one that it has until then. A file from the trash has none to go back to.
     wanted: BTreeMap<WorkPath, (u32, Option<u32>)>,
-    /// The files that history replaces or removes, and whose modes it could not bring back.
+    /// The files that the call replaces or removes, and whose modes neither history nor a copy would bring back.
     special: Vec<(WorkPath, u32)>,
     /// The places that need nothing more once the undo is made.
     pub done: Vec<WorkPath>,
@@ -52,18 +52,18 @@ impl ModeTurn {
                     left.push(Incomplete { path: path.clone(), code: Code::Changed })
                 }
                 (Ok(now), its) if comes_back || (its.is_some() && now.is_some_and(|now| now != change.was)) => {
-                    turn.done.extend(its.map(|_| path.clone()));
+                    turn.done.extend((its.is_some() || so_far.from_trash.contains(path)).then(|| path.clone()));
                     turn.wanted.insert(path.clone(), (change.was, now));
                     so_far.modes.insert(path.clone(), change.was);
                 }
-                // The line of a file that only lost its bits stays, for each time that the file comes back.
+                // The line of a file that only lost its bits stays, for each time that history brings it back.
                 (_, its) => turn.done.extend(its.map(|_| path.clone())),
             }
         }
         (turn, left)
     }
 
-    /// For the files that history is about to replace or remove.
+    /// For the files that are about to be replaced or removed.
     pub fn note_special<'a>(&mut self, gate: &Gate, files: impl Iterator<Item = &'a WorkPath>) {
         let special =
             |path: &WorkPath| Some((path.clone(), look(gate, path).ok()??.1)).filter(|(_, mode)| *mode > PERMISSIONS);

@@ -65,13 +65,14 @@ impl<'a> Planner<'a> {
         let mut plan = PutBack::default();
         let is_wanted = |path: &WorkPath| only.admits(path) && is_changeable(&txn.view, path);
         let mut items: Vec<_> = bin.items().filter(|(path, _)| is_wanted(path)).collect();
-        let uncredited = Aftermath::of(txn.runs()?, run)?.uncredited;
+        let Aftermath { uncredited, shared, .. } = Aftermath::of(txn.runs()?, run)?;
+        let is_uncredited = |path: &WorkPath| uncredited.contains_key(path) || shared.contains(path);
         // Removals first, since they make room.
         items.sort_by_key(|(_, item)| item.was != Was::Absent);
         for (path, item) in items {
             txn.task.check()?;
             let is_made = item.was == Was::Absent;
-            let is_historys = is_made && (uncredited.contains_key(path) || self.is_made_in_history(txn, path, item)?);
+            let is_historys = is_made && (is_uncredited(path) || self.is_made_in_history(txn, path, item)?);
             let outcome = if is_historys { Ok(()) } else { self.add(txn, (bin, folders), (path, item), &mut plan)? };
             plan.done.extend(outcome.is_ok().then(|| path.clone()));
             let is_half_done = !is_made && item.was != Was::InHistory && bin.has_earlier_item(path);
@@ -115,7 +116,7 @@ impl<'a> Planner<'a> {
             (None, None) => item.left.is_none() || self.is_historys_removal(path),
             // The trash cannot keep a FIFO or a socket.
             (None, Some(place)) if place.leaf().is_some_and(|meta| meta.kind == Kind::Special) => false,
-            (None, Some(place)) => Stamp::of_place(place) == item.left,
+            (None, Some(place)) => Stamp::of_place(place) == item.left || is_as_adopted(txn, place, item)?,
         };
         if !is_as_left || txn.view.draft(path).is_some() || is_database_in_use(&txn.view.gate, path, bin) {
             // If it is no longer oversize, history has all that is needed.
@@ -224,6 +225,13 @@ impl PutBack {
         }
         bin.add(&lines).map(|()| places)
     }
+}
+
+/// The disk has just been taken in, so history has the file as it is, unless it is oversize.
+fn is_as_adopted(txn: &Txn, place: &Place, item: &Item) -> Result<bool> {
+    let limit = txn.view.gate.find(place.path().mount()).map_or(0, |mount| mount.max_file_size());
+    let fits = place.leaf().is_some_and(|meta| meta.size <= limit);
+    Ok(item.adopted.is_some() && fits && txn.tree().get(place.path())? == item.adopted)
 }
 
 /// Whether the path is part of a database that is open, or of which another part cannot go back.

@@ -8,15 +8,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::folder_turn::{FolderTurn, RunsFolders};
 use super::mode_turn::{ModeTurn, SoFar};
 use super::put_back::{Planner, PutBack};
-use crate::boundary::{Gate, Incomplete};
+use crate::boundary::{Gate, Incomplete, Probe};
 use crate::checkout::{Aftermath, FileChange, Folders, Step, Txn, View};
+use crate::disk::CLOCK_TICK_MS;
 use crate::error::{Code, Error, Result};
 use crate::history::{Only, is_changeable};
 use crate::path::WorkPath;
 use crate::store::{Bin, Line, RunRecord, Source, Store};
-
-/// The clock that stamps files lags by up to this.
-const CLOCK_TICK_MS: u64 = 10;
 
 #[derive(Default)]
 pub(super) struct TrashTurn {
@@ -34,6 +32,8 @@ struct Part {
     plan: PutBack,
     modes: ModeTurn,
     folders: RunsFolders,
+    /// See [`Line::Attributes`].
+    attributes: BTreeMap<WorkPath, u32>,
     changes_anything: bool,
     /// The other bin, once it has been given these places.
     to: Option<(Bin, Vec<WorkPath>)>,
@@ -54,6 +54,7 @@ impl TrashTurn {
             plan: PutBack::default(),
             modes: ModeTurn::default(),
             folders: RunsFolders::default(),
+            attributes: BTreeMap::new(),
             changes_anything: false,
             to: None,
         };
@@ -102,11 +103,19 @@ impl TrashTurn {
             }
             let refilled = part.plan.refilled();
             earlier.iter_mut().for_each(|part| part.modes.give_way(&refilled));
-            so_far.from_trash.extend(refilled);
+            so_far.from_trash.extend(refilled.iter().cloned());
             let modes = part.from.iter().flat_map(Bin::modes).filter(|(path, _)| is_wanted(&txn.view, only, path));
             let (mut modes, mut left) = ModeTurn::plan(gate, modes, &mut so_far);
             txn.incomplete.append(&mut left);
-            modes.note_special(gate, part.by_commands(in_history).filter(|path| met.insert(*path)));
+            let attributes = part.from.iter().flat_map(Bin::attributes);
+            part.attributes = attributes
+                .filter(|(path, _)| is_wanted(&txn.view, only, path))
+                .map(|(it, was)| (it.clone(), *was))
+                .collect();
+            modes.note_special(
+                gate,
+                part.by_commands(in_history).chain(&refilled).filter(|path| met.insert((*path).clone())),
+            );
             part.changes_anything = part.plan.changes_anything() || modes.changes_anything();
             part.changes_anything |= self.folders.restores_any(at);
             part.modes = modes;
@@ -129,12 +138,16 @@ impl TrashTurn {
         Ok(())
     }
 
-    /// Returns the modes and folders that could not be put back. If a bin cannot be written, the next call finds its
+    /// Returns the modes, folders and attributes that could not be put back. If a bin cannot be written, the next call finds its
     /// places changed, and leaves them.
     pub fn finish(mut self) -> Vec<Incomplete> {
         let Some(gate) = &self.gate else { return Vec::new() };
         let mut failures: Vec<_> = self.parts.iter_mut().flat_map(|part| part.modes.carry_out(gate)).collect();
         failures.extend(self.folders.carry_out(gate));
+        // What the oldest run found is what counts, and that run comes last.
+        let attributes: BTreeMap<_, _> = self.parts.iter().flat_map(|part| &part.attributes).collect();
+        let differing = attributes.into_iter().filter(|(path, was)| has_other_attributes(gate, path, **was));
+        failures.extend(differing.map(|(path, _)| Incomplete { path: path.clone(), code: Code::Changed }));
         for (at, Part { from, plan, modes, folders, to, .. }) in self.parts.into_iter().enumerate() {
             if let Some((mut bin, _)) = to {
                 _ = bin.add(&modes.reversal()).and_then(|()| bin.add(&self.folders.reversal(at)));
@@ -195,6 +208,10 @@ impl Part {
 
 fn is_wanted(view: &View, only: &Only, path: &WorkPath) -> bool {
     only.admits(path) && is_changeable(view, path)
+}
+
+fn has_other_attributes(gate: &Gate, path: &WorkPath, was: u32) -> bool {
+    matches!(gate.probe_any(path), Ok(Probe::At(place)) if place.digest_of_attributes().is_ok_and(|now| now != was))
 }
 
 /// Every folder that holds one of the paths.

@@ -11,7 +11,7 @@ use super::file_work::{Bench, Change as RunChange, Choice, FileWork, combined, i
 use super::trash_turn::{InHistory, TrashTurn};
 use super::work::{Work, find_runs, unmask};
 use crate::boundary::Incomplete;
-use crate::checkout::{Aftermath, Change, Context, How, Merged, Settlement, Step, Txn};
+use crate::checkout::{Change, Context, How, Merged, Settlement, Step, Txn};
 use crate::error::{Code, Result, printable};
 use crate::history::{Only, is_changeable, is_read_only};
 use crate::options::MergeOptions;
@@ -115,12 +115,10 @@ impl Turning<'_> {
         };
         let how = How { beside, folders, then: Some(&then), ..How::new(self.label(&work, &chosen)) };
         let mut merged = txn.merge(&steps, &self.settlement, how)?;
-        let mut uncredited = BTreeMap::new();
-        for run in work.runs.iter().filter(|_| self.is_undo && options.hunks.is_none()) {
-            uncredited.append(&mut Aftermath::of(txn.runs()?, run)?.uncredited);
+        if self.is_undo && options.hunks.is_none() {
+            let uncredited = work.uncredited.iter().filter(|(path, _)| only.admits(path) && txn.view.gate.holds(path));
+            merged.uncredited = uncredited.map(|(path, kind)| Change { path: path.clone(), kind: *kind }).collect();
         }
-        uncredited.retain(|path, _| only.admits(path) && txn.view.gate.holds(path));
-        merged.uncredited = uncredited.into_iter().map(|(path, kind)| Change { path, kind }).collect();
         Ok(merged)
     }
 

@@ -3,17 +3,19 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::file_work::{Bench, Change, Choice, FileWork, Turn};
-use crate::checkout::{Named, Step, View};
+use crate::checkout::{Aftermath, ChangeKind, Named, Step, View};
 use crate::error::{Code, Result};
 use crate::history::{Only, work_of};
 use crate::path::{WorkPath, quoted};
-use crate::store::{Aliases, Batch, Blob, Commit, Id, RunRecord, Selection, Toggle};
+use crate::store::{Aliases, Batch, Blob, Commit, FactKind, Id, RunRecord, Selection, Source, Toggle};
 use crate::text::unmasked;
 
 pub struct Work {
     /// Oldest first.
     pub runs: Vec<RunRecord>,
     pub files: BTreeMap<WorkPath, FileWork>,
+    /// What changed beside their commands, and cannot be shown to be their work.
+    pub uncredited: BTreeMap<WorkPath, ChangeKind>,
 }
 
 /// The versions that the branch has, each with its place: 0 for the latest, and less for earlier ones.
@@ -35,15 +37,16 @@ impl Work {
         let stored = view.runs()?;
         let mut batches = Vec::new();
         let mut toggles = Vec::new();
+        let mut uncredited = BTreeMap::new();
         for run in &runs {
             bench.task.check()?;
-            let versions =
-                stored.batches(run)?.into_iter().filter_map(|batch| Some((run.number, batch.version?, batch)));
-            batches.extend(versions);
+            let mut own = stored.batches(run)?;
+            uncredited.append(&mut take_uncredited(&mut own, Aftermath::of(&stored, run)?));
+            batches.extend(own.into_iter().filter_map(|batch| Some((run.number, batch.version?, batch))));
             toggles.extend(stored.toggles(run)?);
         }
         let places = places(view, batches.iter().map(|(_, version, _)| *version).collect(), &toggles, bench)?;
-        let mut work = Work { runs, files: BTreeMap::new() };
+        let mut work = Work { runs, files: BTreeMap::new(), uncredited };
         for (run, version, batch) in batches {
             work.add_changes(view, run, version, &batch, places.get(&version))?;
         }
@@ -136,6 +139,21 @@ impl Work {
         }
         named.map(Named::all_found).transpose().map(|_| chosen)
     }
+}
+
+/// Takes out of a run's facts the changes that have turned out to be somebody else's too.
+fn take_uncredited(batches: &mut [Batch], aftermath: Aftermath) -> BTreeMap<WorkPath, ChangeKind> {
+    let Aftermath { mut uncredited, shared, .. } = aftermath;
+    let mut ends: BTreeMap<WorkPath, (bool, bool)> = BTreeMap::new();
+    for batch in batches.iter_mut().filter(|batch| batch.source == Source::Command && !shared.is_empty()) {
+        batch.facts.retain(|fact| {
+            let Some(path) = fact.path().filter(|path| shared.contains(path)) else { return true };
+            ends.entry(path).or_insert((fact.kind != FactKind::Created, true)).1 = fact.kind != FactKind::Deleted;
+            false
+        });
+    }
+    uncredited.extend(ends.into_iter().map(|(path, (existed, exists))| (path, ChangeKind::between(existed, exists))));
+    uncredited
 }
 
 fn places(view: &View, mut sought: BTreeSet<Id>, toggles: &[Toggle], bench: Bench) -> Result<Places> {

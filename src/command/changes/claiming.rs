@@ -131,6 +131,7 @@ impl Recording {
             first_ticks: Default::default(),
             claim: None,
             through: None,
+            opens: None,
             was_absent,
             was_oversize,
             is_moved_folder: false,
@@ -140,6 +141,7 @@ impl Recording {
         changing.thread = thread;
         changing.call = self.calls;
         changing.first_ticks.set(None);
+        changing.opens.iter_mut().for_each(|opens| opens.check_place(place));
         if is_moved_folder {
             let is_first = !std::mem::replace(&mut changing.is_moved_folder, true);
             changing.replaced = place.identity().filter(|now| is_first || changing.replaced == Some(*now));

@@ -2,9 +2,13 @@
 
 #[cfg(target_os = "linux")]
 mod claiming;
+#[cfg(target_os = "linux")]
+mod closes;
 mod effects;
 #[cfg(target_os = "linux")]
 mod looks;
+#[cfg(target_os = "linux")]
+mod opens;
 #[cfg(target_os = "linux")]
 mod other_names;
 mod planted;

@@ -3,6 +3,7 @@
 //! Before a call goes on, its files are [claimed](super::claiming). Once the call is over and a file is closed, the
 //! claim is [sealed](super::sealing). Once history has the file, the claim is released.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -61,6 +62,8 @@ impl Recorder {
                 other_names: OtherNames::default(),
                 has_noted_outside_name: false,
                 changing: HashMap::default(),
+                shared: BTreeSet::new(),
+                unwatched: BTreeSet::new(),
                 arrivals: Vec::new(),
                 sealed: Sealed::default(),
                 calls: 0,
@@ -96,8 +99,9 @@ impl Recorder {
     pub fn pass_to(&self, author: &Author, run: &RunRecord) -> Vec<WorkPath> {
         let mut recording = self.0.lock();
         let Some(recording) = recording.as_mut() else { return Vec::new() };
-        for path in recording.changing.keys() {
-            recording.trash.after(path, recording.sight.place(path).as_ref());
+        for (path, changing) in &recording.changing {
+            let is_shared = changing.opens.as_ref().is_some_and(|opens| opens.company().is_known());
+            recording.trash.after(path, recording.sight.place(path).as_ref(), is_shared);
         }
         recording.trash.finish();
         recording.author = author.clone();
@@ -118,6 +122,7 @@ impl Recorder {
         let is_oversize = |path: &WorkPath| sight.is_oversize(path, sight.place(path).and_then(|place| place.leaf()));
         traced.effects.changes.retain(|change| is_oversize(&change.path));
         traced.effects.displaced = recording.trash.displaced;
+        traced.effects.notes.extend(recording.notes_on_company());
         traced.trash = recording.trash.extent();
         if let Some(bin) = bin.filter(|_| recording.author.run.is_none() && traced.effects.displaced.kept > 0) {
             traced.effects.notes.push(format!(
@@ -163,6 +168,7 @@ impl Recording {
         if std::mem::replace(&mut self.last_heard, Instant::now()).elapsed() > LONG_SILENCE && !self.has_changed_rules {
             self.sight.forget_ignore_rules();
         }
+        let opens = matches!(call, Call::Opens(..));
         let touches = self.touches_of(call);
         // An editor's save, or a person's new file, is not among the sandbox's read-only places.
         if touches
@@ -173,6 +179,9 @@ impl Recording {
         }
         self.seal_arrivals_above(&touches);
         self.claim(thread, &touches);
+        if let Some((place, _)) = touches.effective().next().filter(|_| opens) {
+            self.opens_of(place.path()).into_iter().for_each(|opens| opens.count(thread, place));
+        }
         self.arrivals.extend(touches.moved_to);
         if !self.changing.is_empty() || self.trash.has_unwritten() {
             self.looks.hurry();
@@ -182,19 +191,24 @@ impl Recording {
 
     fn touches_of(&mut self, call: Call) -> Touches {
         match call {
-            Call::Changes(target, effect) => {
-                let Some(place) = self.reach(&target, effect) else { return Touches::default() };
+            Call::Changes(target, effect) | Call::Opens(target, effect) => {
+                let Some(place) = self.reach(&target, Some(effect)) else { return Touches::default() };
                 let other_names = self.other_names_of(&place, effect);
                 return Touches::of_change(place, other_names, effect);
             }
             Call::Renames { from, to, exchanges } => {
                 self.looks.forget_way();
                 self.resolver.before_rename();
-                let ends = [from, to].map(|target| self.reach(&target, Effect::Remove));
+                let ends = [from, to].map(|target| self.reach(&target, Some(Effect::Remove)));
                 return Touches::of_rename(&self.sight, ends, exchanges);
             }
             Call::MakesFolder(target) => {
-                return self.reach(&target, Effect::Create).map(Touches::of_new_folder).unwrap_or_default();
+                return self.reach(&target, None).map(Touches::of_new_folder).unwrap_or_default();
+            }
+            Call::SetsAttributes(target) => {
+                if let Some(place) = self.reach(&target, None).filter(|place| self.sight.has_history(place.path())) {
+                    self.trash.note_attributes(&self.sight.gate, &place);
+                }
             }
             Call::Hides => self.note_gap(),
             Call::Listens if !self.traced.effects.notes.iter().any(|note| note == LISTENER_NOTE) => {
@@ -229,11 +243,11 @@ impl Recording {
     }
 
     /// The place that the call will reach. None unless that is in a mount, and the command can write there.
-    fn reach(&mut self, target: &Target, effect: Effect) -> Option<Place> {
+    fn reach(&mut self, target: &Target, effect: Option<Effect>) -> Option<Place> {
         match self.resolver.resolve(&self.sight, target) {
             Reached::Place(place) => Some(*place).filter(|place| self.author.could_write(place.path())),
             Reached::Outsider(real, nearest) => {
-                if effect == Effect::Remove && self.sight.has_history(&nearest) {
+                if effect == Some(Effect::Remove) && self.sight.has_history(&nearest) {
                     self.trash.before_outsider_goes(&self.sight.gate, real, nearest);
                 }
                 None

@@ -1,15 +1,19 @@
 //! All that is known of a traced command while it runs.
 
 use std::cell::Cell;
+use std::collections::BTreeSet;
 use std::sync::{Arc, Weak};
 use std::time::Instant;
 
 use foldhash::HashMap;
 use parking_lot::Mutex;
 
+use super::closes::Writer;
 use super::effects::Traced;
 use super::looks::Looks;
+use super::opens::Opens;
 use super::other_names::OtherNames;
+use super::planted::named;
 use super::resolve::Resolver;
 use super::sealed::Sealed;
 use super::sight::Sight;
@@ -19,7 +23,7 @@ use crate::checkout::Context;
 use crate::command::process::trace::Thread;
 use crate::disk::Identity;
 use crate::error::Code;
-use crate::path::WorkPath;
+use crate::path::{WorkPath, quoted};
 use crate::store::{Author, Notice, Standing, Word};
 
 const GAP_NOTE: &str =
@@ -42,7 +46,10 @@ pub struct Recording {
     pub has_noted_outside_name: bool,
     pub trash: Trashing,
     pub changing: HashMap<WorkPath, Changing>,
-    /// Those of them to which a rename may be bringing a folder.
+    /// The files that somebody else wrote while it had them open, and those of which nobody can tell.
+    pub shared: BTreeSet<WorkPath>,
+    pub unwatched: BTreeSet<WorkPath>,
+    /// Those in `changing` to which a rename may be bringing a folder.
     pub arrivals: Vec<WorkPath>,
     pub sealed: Sealed,
     /// How many calls it has made, and the number of each thread's latest.
@@ -66,6 +73,7 @@ pub struct Changing {
     pub claim: Option<(u64, Standing)>,
     /// The other name of the file through which the command reached it.
     pub through: Option<WorkPath>,
+    pub opens: Option<Opens>,
     pub was_absent: bool,
     pub was_oversize: bool,
     pub is_moved_folder: bool,
@@ -85,6 +93,32 @@ impl Recording {
             self.note_gap();
         }
         self.unsaid.clear();
+    }
+
+    /// None where neither history nor the trash has to do with the file.
+    pub fn opens_of(&mut self, path: &WorkPath) -> Option<&mut Opens> {
+        let Changing { opens, claim, .. } = self.changing.get_mut(path)?;
+        Some(opens.get_or_insert_with(|| {
+            let warning = claim.map(|_| (self.notice.clone(), Word::Shares(path.clone())));
+            Opens::new(Writer::new(self.bin_name.clone(), warning))
+        }))
+    }
+
+    pub fn notes_on_company(&self) -> impl Iterator<Item = String> {
+        let names = |paths: &BTreeSet<WorkPath>| {
+            (self.author.run.is_some() && !paths.is_empty()).then(|| named(paths.iter().map(|it| quoted(it.as_str()))))
+        };
+        let shared = names(&self.shared).map(|names| {
+            format!(
+                "Somebody else had {names} open for writing at the same time, so no undo takes its change there back."
+            )
+        });
+        let unwatched = names(&self.unwatched).map(|names| {
+            format!(
+                "It held {names} open, and inotify could not watch that. Whatever anybody else wrote there meanwhile counts as its own."
+            )
+        });
+        shared.into_iter().chain(unwatched)
     }
 
     pub fn note_gap(&mut self) {

@@ -7,12 +7,13 @@ use std::time::{Duration, Instant};
 use foldhash::HashMap;
 use rustix::time::{ClockId, clock_gettime};
 
+use super::opens::Company;
 use super::planted::evict;
 use super::recording::{Changing, Recording};
 use super::touches::Touches;
 use crate::boundary::{IgnoreCache, Ignoring, Place};
 use crate::checkout::{Change, ChangeKind, Txn};
-use crate::command::process::trace::Processes;
+use crate::command::process::trace::{Descriptor, Processes};
 use crate::disk::Meta;
 use crate::error::Result;
 use crate::path::WorkPath;
@@ -67,23 +68,33 @@ impl Recording {
             self.changing.iter().filter(|(_, it)| is_over(it)).map(|(path, it)| (path.clone(), it.call)).collect();
         let has_asked = !finished.is_empty();
         if has_asked {
-            for (path, inode) in self.still_open(processes, &finished) {
+            for (path, descriptor) in self.still_open(processes, &finished) {
                 finished.remove(&path);
-                if let Some((_, standing @ Standing::Changing)) =
-                    self.changing.get_mut(&path).and_then(|it| it.claim.as_mut())
-                {
-                    *standing = Standing::Open(inode);
-                    self.unsaid.push(Word::Is(path, *standing));
-                }
+                self.note_held(path, &descriptor);
             }
+            finished.retain(|path, _| {
+                let opens = self.changing.get_mut(path).and_then(|changing| changing.opens.as_mut());
+                !opens.is_some_and(|opens| opens.was_held() && opens.may_be_closing(self.sight.place(path).as_ref()))
+            });
         }
         self.latest_calls.retain(|_, call| self.changing.values().any(|changing| changing.call == *call));
         self.looks.schedule_next(has_asked.then(|| processor_time() - began), finished.len() < self.changing.len());
         self.begin_sealing(finished.into_iter().collect());
     }
 
-    /// Those of `among` that the command holds open for writing, under any of their names, with their inodes.
-    fn still_open(&self, processes: &Processes, among: &HashMap<WorkPath, u64>) -> HashMap<WorkPath, u64> {
+    fn note_held(&mut self, path: WorkPath, descriptor: &Descriptor) {
+        if let Some((place, opens)) = self.sight.place(&path).zip(self.opens_of(&path)) {
+            opens.note_held_at(&place, descriptor);
+        }
+        let claim = self.changing.get_mut(&path).and_then(|changing| changing.claim.as_mut());
+        if let Some((_, standing @ Standing::Changing)) = claim {
+            *standing = Standing::Open(descriptor.inode);
+            self.unsaid.push(Word::Is(path, *standing));
+        }
+    }
+
+    /// Those of `among` that the command holds open for writing, under any of their names.
+    fn still_open(&self, processes: &Processes, among: &HashMap<WorkPath, u64>) -> HashMap<WorkPath, Descriptor> {
         let path_of = |file: &std::path::Path| self.sight.gate.path_of(file.to_str()?);
         let through = || self.changing.iter().filter_map(|(path, it)| Some((path, it.through.as_ref()?)));
         let named: BTreeSet<&WorkPath> = through().map(|(_, named)| named).collect();
@@ -91,8 +102,11 @@ impl Recording {
         let open = processes.open_for_writing(threads.into_iter(), |file| {
             path_of(file).is_some_and(|path| among.contains_key(&path) || named.contains(&path))
         });
-        let mut open: HashMap<_, _> = open.iter().filter_map(|(file, inode)| Some((path_of(file)?, *inode))).collect();
-        let others: Vec<_> = through().filter_map(|(path, named)| Some((path.clone(), *open.get(named)?))).collect();
+        // Where several hold a file, the first is the eldest, and the likeliest to last.
+        let mut open: HashMap<_, _> =
+            open.into_iter().rev().filter_map(|(file, it)| Some((path_of(&file)?, it))).collect();
+        let others: Vec<_> =
+            through().filter_map(|(path, named)| Some((path.clone(), open.get(named)?.clone()))).collect();
         open.extend(others);
         open
     }
@@ -131,9 +145,15 @@ impl Recording {
         plain.or_else(|| self.sight.place(path))
     }
 
-    fn seal(&mut self, path: WorkPath, changing: Changing) {
+    fn seal(&mut self, path: WorkPath, mut changing: Changing) {
         let place = self.place_to_seal(&path);
-        self.trash.after(&path, place.as_ref());
+        let company = changing.opens.take().map_or(Company::Nobody, |opens| opens.end(place.as_ref()));
+        match company {
+            Company::Stranger => _ = self.shared.insert(path.clone()),
+            Company::Unknown => _ = self.unwatched.insert(path.clone()),
+            Company::Nobody | Company::Distinct => {}
+        }
+        self.trash.after(&path, place.as_ref(), company.is_known());
         if place.as_ref().is_some_and(|place| changing.was_absent && self.sight.is_protected(place)) {
             self.traced.planted.insert(path.clone());
         }

@@ -8,6 +8,7 @@ use std::path::PathBuf;
 
 use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
 
+use super::closes::is_held_for;
 use super::effects::Displaced;
 use crate::boundary::{Gate, NoDrafts, Place};
 use crate::checkout::Context;
@@ -143,8 +144,11 @@ impl Trashing {
             _ = self.bin().and_then(Bin::catch_up);
         }
         let stamp = Stamp::of_place(place);
-        let earlier = self.item(path).filter(|item| item.left == stamp);
-        let was_made_earlier = earlier.map(|item| item.was == Was::Absent);
+        let earlier = self.item(path).map(|item| (item.left, item.was == Was::Absent));
+        let is_runs_still = |(left, _): &(Option<Stamp>, bool)| {
+            *left == stamp || leaf.is_some_and(|meta| is_held_for(&self.bin_name, meta.inode))
+        };
+        let was_made_earlier = earlier.filter(is_runs_still).map(|(_, was_made)| was_made);
         let fate = match leaf {
             _ if was_made_earlier.is_some() => {
                 self.made.extend((was_made_earlier == Some(true) && leaf.is_none()).then(|| path.clone()));
@@ -184,6 +188,14 @@ impl Trashing {
         if is_at_stake && !self.is_in_cache(gate, place.path()) {
             self.extend_over(place.path());
             self.unwritten.push(Line::Mode(place.path().clone(), ModeChange { was, left }));
+        }
+    }
+
+    /// No undo sets these back, but it can say that they differ.
+    pub fn note_attributes(&mut self, gate: &Gate, place: &Place) {
+        let path = place.path();
+        if self.is_for_run && !self.is_made_here(path) && !self.is_in_cache(gate, path) {
+            self.unwritten.extend(place.digest_of_attributes().ok().map(|was| Line::Attributes(path.clone(), was)));
         }
     }
 
@@ -314,19 +326,21 @@ impl Trashing {
         }
     }
 
-    /// The command is done with the place. `place` is None where a link is now on the way to it.
-    pub fn after(&mut self, path: &WorkPath, place: Option<&Place>) {
+    /// The command is done with the place. `place` is None where a link is now on the way to it. `is_shared` says that
+    /// somebody else may have written there too.
+    pub fn after(&mut self, path: &WorkPath, place: Option<&Place>, is_shared: bool) {
         if let Some(change) = self.watched_folders.remove(path) {
             self.after_folder(path, change, place);
         }
         let Some(Watch { before, fate, only_appends }) = self.watched.remove(path) else { return };
         let now = place.and_then(Place::leaf);
         let is_unchanged = now == before;
-        let stamp = place.and_then(Stamp::of_place);
+        let stamp = place.and_then(Stamp::of_place).map(|stamp| if is_shared { Stamp::UNKNOWN } else { stamp });
         let left = Line::Left(path.clone(), stamp);
         match fate {
             Fate::Kept if is_unchanged => _ = self.bin().and_then(|bin| bin.release([path.clone()])),
             Fate::Made { is_in_history } => self.unwritten.extend(stamp.map(|_| made(path, stamp, is_in_history))),
+            Fate::KeptEarlier if is_unchanged => {}
             Fate::KeptEarlier => self.unwritten.push(left),
             Fate::Kept => {
                 self.displaced.kept += usize::from(!only_appends);

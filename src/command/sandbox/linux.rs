@@ -210,7 +210,7 @@ struct ProbeWitness(AtomicBool);
 
 impl Witness for ProbeWitness {
     fn hear(&self, _: Thread, call: Call) -> Answer {
-        self.0.fetch_or(matches!(call, Call::Changes(target, _) if target.path == Path::new("/dev/null")), SeqCst);
+        self.0.fetch_or(matches!(call, Call::Opens(target, _) if target.path == Path::new("/dev/null")), SeqCst);
         Answer::GoOn
     }
 }

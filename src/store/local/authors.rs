@@ -37,6 +37,8 @@ pub enum Word {
     Is(WorkPath, Standing),
     /// Nothing was there, so history need not wonder whether the file was only ignored until now.
     Creates(WorkPath),
+    /// Somebody else had the file open for writing while it did, so no change there is known to be its own.
+    Shares(WorkPath),
     /// It has touched the `.gitignore` of this folder.
     ChangesRules(WorkPath),
     /// History has its change, or there was none.
@@ -90,6 +92,7 @@ pub struct Posted {
     pub is_orphan: bool,
     pub claims: BTreeMap<WorkPath, Claim>,
     pub created: BTreeSet<WorkPath>,
+    pub shared: BTreeSet<WorkPath>,
     pub with_changed_rules: BTreeSet<WorkPath>,
     ledger: Ledger<Word>,
 }
@@ -147,6 +150,7 @@ impl Posted {
                 }
                 Word::ChangesRules(folder) => _ = self.with_changed_rules.insert(folder),
                 Word::Creates(path) => _ = self.created.insert(path),
+                Word::Shares(path) => _ = self.shared.insert(path),
                 Word::Releases(path) => {
                     self.claims.remove(&path);
                     self.created.remove(&path);
@@ -202,6 +206,7 @@ impl Authors {
                     is_orphan: false,
                     claims,
                     created: BTreeSet::new(),
+                    shared: BTreeSet::new(),
                     with_changed_rules: BTreeSet::new(),
                     ledger,
                 });

@@ -22,6 +22,9 @@ pub struct Ledger<Entry> {
 pub struct Stamp(u64, i64, u64, u32);
 
 impl Stamp {
+    /// No file has it.
+    pub const UNKNOWN: Stamp = Stamp(u64::MAX, 0, 0, 0);
+
     /// Differs after any change but to its count of names, which the trash itself changes.
     pub fn of_file(meta: &Meta) -> Stamp {
         Stamp(meta.size, meta.mtime_ns, meta.inode, meta.mode)

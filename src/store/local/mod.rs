@@ -23,4 +23,4 @@ pub use self::stat_cache::StatCache;
 pub use self::state::{
     CheckoutRecord, Clash, ConflictKind, Draft, Erasure, Exchanged, MAIN, Registry, RootRecord, Settings, State, Update,
 };
-pub use self::trash::{Bin, FolderChange, Item, Line, ModeChange, Trash, Was, cost_of};
+pub use self::trash::{Bin, FolderChange, Item, Line, ModeChange, RunsBin, Trash, Was, cost_of};

@@ -6,6 +6,7 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::io;
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
@@ -13,9 +14,10 @@ use serde::{Deserialize, Serialize};
 
 use super::ledger::{Ledger, Stamp};
 use crate::boundary::{Folder, Gate, Place};
-use crate::disk::{self, Kind, Meta};
+use crate::disk::{self, CLOCK_TICK_MS, Kind, Meta};
 use crate::error::Code;
 use crate::path::WorkPath;
+use crate::store::git::Blob;
 use crate::store::layout::{self, Layout};
 
 const LEDGER: &str = "ledger.jsonl";
@@ -50,6 +52,8 @@ pub enum Line {
     Kept(WorkPath, Was),
     /// The command left this in the place, or nothing.
     Left(WorkPath, Option<Stamp>),
+    /// History has taken in what the command left, as this.
+    Adopted(WorkPath, Blob),
     /// What was last kept of the place is there again, or never went.
     Back(WorkPath),
     /// Kept for a person to fetch. No undo puts it back.
@@ -59,6 +63,8 @@ pub enum Line {
     ModeBack(WorkPath),
     Folder(WorkPath, FolderChange),
     FolderBack(WorkPath),
+    /// The command was about to set an owner or an extended attribute here. With a digest of them as they were.
+    Attributes(WorkPath, u32),
 }
 
 /// It stands beside what is kept of the place, since a file may be removed after its mode was changed.
@@ -81,12 +87,22 @@ pub struct Item {
     pub was: Was,
     /// What the command left there. None if it left nothing, or is not done with the place yet.
     pub left: Option<Stamp>,
+    /// The same as history has it. A file that history puts back has a new stamp.
+    pub adopted: Option<Blob>,
     /// If history still has the file, it never saw it go, and may have seen no change at all.
     pub is_remade: bool,
 }
 
 pub struct Trash {
     root: PathBuf,
+}
+
+/// A run's bin, as far as is known without reading it.
+pub struct RunsBin {
+    pub name: String,
+    pub run: u64,
+    /// From the run's start to the bin's last line, in milliseconds by the clock that stamps files.
+    pub life: RangeInclusive<u64>,
 }
 
 pub struct Bin {
@@ -97,6 +113,7 @@ pub struct Bin {
     items: BTreeMap<WorkPath, Vec<Item>>,
     modes: BTreeMap<WorkPath, ModeChange>,
     folders: BTreeMap<WorkPath, FolderChange>,
+    attributes: BTreeMap<WorkPath, u32>,
     bytes: u64,
 }
 
@@ -110,7 +127,8 @@ impl Line {
     pub fn path(&self) -> &WorkPath {
         match self {
             Line::Made(path, _) | Line::Remade(path, _) | Line::Left(path, _) | Line::Back(path) => path,
-            Line::Kept(path, _) | Line::SetAside(path, _) => path,
+            Line::Kept(path, _) | Line::SetAside(path, _) | Line::Attributes(path, _) => path,
+            Line::Adopted(path, _) => path,
             Line::Mode(path, _) | Line::ModeBack(path) | Line::Folder(path, _) | Line::FolderBack(path) => path,
         }
     }
@@ -141,9 +159,21 @@ impl Trash {
             items: BTreeMap::new(),
             modes: BTreeMap::new(),
             folders: BTreeMap::new(),
+            attributes: BTreeMap::new(),
             bytes: 0,
         };
         bin.catch_up().map(|()| bin)
+    }
+
+    /// Not those of undos, nor of the host's commands.
+    pub fn of_runs(&self) -> Vec<RunsBin> {
+        let of_run = |name: String| {
+            let (run, started_at) = name.strip_prefix("run-")?.split_once('-')?;
+            let (run, started_at) = (run.parse().ok()?, started_at.parse::<u64>().ok()?);
+            let written_at = disk::meta_at(&self.root.join(&name).join(LEDGER)).ok()?.mtime_ns as u64 / 1_000_000;
+            Some(RunsBin { name, run, life: started_at.saturating_sub(CLOCK_TICK_MS)..=written_at + CLOCK_TICK_MS })
+        };
+        layout::names_in(&self.root).unwrap_or_default().into_iter().filter_map(of_run).collect()
     }
 
     /// Removes the bins that are older than `keep_days`, and then the oldest until the rest fit into `max_bytes`.
@@ -188,18 +218,22 @@ impl Bin {
             let is_remade = matches!(line, Line::Remade(..));
             match line {
                 Line::Made(path, left) | Line::Remade(path, left) => {
-                    self.items.entry(path).or_default().push(Item { was: Was::Absent, left, is_remade })
+                    self.items.entry(path).or_default().push(Item { was: Was::Absent, left, adopted: None, is_remade })
                 }
                 Line::Kept(path, was) => {
                     self.bytes += was.bytes();
-                    self.items.entry(path).or_default().push(Item { was, left: None, is_remade });
+                    self.items.entry(path).or_default().push(Item { was, left: None, adopted: None, is_remade });
                 }
-                Line::Left(path, stamp) => self
-                    .items
-                    .get_mut(&path)
-                    .and_then(|items| items.last_mut())
-                    .into_iter()
-                    .for_each(|item| item.left = stamp),
+                Line::Left(path, stamp) => {
+                    // One command may have met somebody else there, and another not.
+                    if let Some(item) = self.last_item(&path).filter(|item| item.left != Some(Stamp::UNKNOWN)) {
+                        item.left = stamp;
+                        item.adopted = None;
+                    }
+                }
+                Line::Adopted(path, blob) => {
+                    self.last_item(&path).into_iter().for_each(|item| item.adopted = Some(blob))
+                }
                 Line::Back(path) => {
                     let item = self.items.get_mut(&path).and_then(Vec::pop);
                     self.bytes -= item.map_or(0, |item| item.was.bytes());
@@ -222,9 +256,14 @@ impl Bin {
                     self.folders.insert(path, FolderChange { was: earlier.unwrap_or(&change).was, ..change });
                 }
                 Line::FolderBack(path) => _ = self.folders.remove(&path),
+                Line::Attributes(path, was) => _ = self.attributes.entry(path).or_insert(was),
             }
         }
         Ok(())
+    }
+
+    fn last_item(&mut self, path: &WorkPath) -> Option<&mut Item> {
+        self.items.get_mut(path)?.last_mut()
     }
 
     pub fn add(&mut self, lines: &[Line]) -> io::Result<()> {
@@ -277,10 +316,14 @@ impl Bin {
         self.folders.iter()
     }
 
-    /// Every place that an undo would change.
+    pub fn attributes(&self) -> impl Iterator<Item = (&WorkPath, &u32)> {
+        self.attributes.iter()
+    }
+
+    /// Every place that an undo would change or name.
     pub fn paths(&self) -> impl Iterator<Item = &WorkPath> {
         let folders = self.folders.iter().filter(|(_, change)| change.was != change.left).map(|(path, _)| path);
-        self.items.keys().chain(self.modes.keys()).chain(folders)
+        self.items.keys().chain(self.modes.keys()).chain(folders).chain(self.attributes.keys())
     }
 
     /// Keeps a file by a second name for it. That is safe only if the first is about to go.

@@ -12,7 +12,11 @@ const IORING_SETUP_SQPOLL: u32 = 2;
 
 pub enum Call {
     Changes(Target, Effect),
+    /// It also gets a descriptor, through which it can write until it closes that.
+    Opens(Target, Effect),
     MakesFolder(Target),
+    /// An owner, a group, an access list or another extended attribute.
+    SetsAttributes(Target),
     Renames {
         from: Target,
         to: Target,
@@ -90,6 +94,15 @@ pub fn decode(notice: &libc::seccomp_notif) -> io::Result<Call> {
         libc::SYS_fchmod => changes(call.open_file(flags(0)), set_mode(1)),
         libc::SYS_fchmodat => changes(call.target(Some(0), 1, true), set_mode(2)),
         FCHMODAT2 => changes(call.target(Some(0), 1, flags(3) & libc::AT_SYMLINK_NOFOLLOW == 0), set_mode(2)),
+        libc::SYS_fchown | libc::SYS_fremovexattr => call.open_file(flags(0)).map(Call::SetsAttributes),
+        libc::SYS_fchownat => {
+            call.target(Some(0), 1, flags(4) & libc::AT_SYMLINK_NOFOLLOW == 0).map(Call::SetsAttributes)
+        }
+        libc::SYS_removexattr => call.target(None, 0, true).map(Call::SetsAttributes),
+        libc::SYS_lremovexattr => call.target(None, 0, false).map(Call::SetsAttributes),
+        libc::SYS_setxattr => call.set_attribute(call.target(None, 0, true)?),
+        libc::SYS_lsetxattr => call.set_attribute(call.target(None, 0, false)?),
+        libc::SYS_fsetxattr => call.set_attribute(call.open_file(flags(0))?),
         libc::SYS_io_uring_setup => call.ring(),
         libc::SYS_seccomp => Ok(Call::Listens),
         #[cfg(target_arch = "x86_64")]
@@ -102,6 +115,8 @@ pub fn decode(notice: &libc::seccomp_notif) -> io::Result<Call> {
             libc::SYS_mknod => changes(call.target(None, 0, false), Effect::Create),
             libc::SYS_mkdir => call.target(None, 0, false).map(Call::MakesFolder),
             libc::SYS_chmod => changes(call.target(None, 0, true), set_mode(1)),
+            libc::SYS_chown => call.target(None, 0, true).map(Call::SetsAttributes),
+            libc::SYS_lchown => call.target(None, 0, false).map(Call::SetsAttributes),
             _ => Ok(Call::Harmless),
         },
         #[cfg(not(target_arch = "x86_64"))]
@@ -116,23 +131,40 @@ impl Stopped<'_> {
     fn open(&self, folder: Option<usize>, path: usize, flags: c_int) -> io::Result<Call> {
         let has = |flag: c_int| flags & flag == flag;
         let creates = has(libc::O_CREAT);
-        let effect = match flags & libc::O_ACCMODE {
+        let must_create = creates && has(libc::O_EXCL);
+        let only_reads = flags & libc::O_ACCMODE == libc::O_RDONLY;
+        let effect = match only_reads {
             _ if has(libc::O_TMPFILE) || has(libc::O_PATH) => return Ok(Call::Harmless),
-            _ if creates && has(libc::O_EXCL) => {
-                return Ok(Call::Changes(self.target(folder, path, false)?, Effect::Create));
-            }
+            _ if must_create => Effect::Create,
             _ if has(libc::O_TRUNC) => Effect::Overwrite { creates },
-            libc::O_RDONLY if creates => Effect::Create,
-            libc::O_RDONLY => return Ok(Call::Harmless),
-            _ => Effect::Edit { creates, appends: has(libc::O_APPEND) },
+            true if creates => Effect::Create,
+            true => return Ok(Call::Harmless),
+            false => Effect::Edit { creates, appends: has(libc::O_APPEND) },
         };
-        Ok(Call::Changes(self.target(folder, path, !has(libc::O_NOFOLLOW))?, effect))
+        let target = self.target(folder, path, !must_create && !has(libc::O_NOFOLLOW))?;
+        Ok(if only_reads { Call::Changes(target, effect) } else { Call::Opens(target, effect) })
     }
 
     fn rename(&self, from: Naming, to: Naming, flags: u32) -> io::Result<Call> {
         let from = self.target(from.0, from.1, false)?;
         let to = self.target(to.0, to.1, false)?;
         Ok(Call::Renames { from, to, exchanges: flags & libc::RENAME_EXCHANGE != 0 })
+    }
+
+    /// `cp -p` sets a mode so: as an access list with one entry each for the owner, the group and all others.
+    fn set_attribute(&self, target: Target) -> io::Result<Call> {
+        const HEADER: usize = 4;
+        const ENTRY: usize = 8;
+        const PLACE_OF_RIGHTS: usize = 2;
+        let [_, name, value, length, ..] = *self.arguments;
+        let mut list = [0; HEADER + 3 * ENTRY];
+        if length != list.len() as u64 || self.path_at(name)? != Path::new("system.posix_acl_access") {
+            return Ok(Call::SetsAttributes(target));
+        }
+        self.read(value, &mut list)?;
+        let mode =
+            list[HEADER..].chunks(ENTRY).fold(0, |mode, entry| mode << 3 | u32::from(entry[PLACE_OF_RIGHTS] & 7));
+        Ok(Call::Changes(target, Effect::SetMode(mode)))
     }
 
     /// Work sent through io_uring passes no filter. Node makes a ring at every start, but uses it for files only if

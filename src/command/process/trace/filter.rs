@@ -28,6 +28,14 @@ const ALWAYS: &[c_long] = &[
     libc::SYS_fchmod,
     libc::SYS_fchmodat,
     FCHMODAT2,
+    libc::SYS_fchown,
+    libc::SYS_fchownat,
+    libc::SYS_setxattr,
+    libc::SYS_lsetxattr,
+    libc::SYS_fsetxattr,
+    libc::SYS_removexattr,
+    libc::SYS_lremovexattr,
+    libc::SYS_fremovexattr,
     libc::SYS_io_uring_setup,
 ];
 #[cfg(target_arch = "x86_64")]
@@ -47,6 +55,8 @@ const OLDER: &[c_long] = &[
     libc::SYS_mknod,
     libc::SYS_mkdir,
     libc::SYS_chmod,
+    libc::SYS_chown,
+    libc::SYS_lchown,
 ];
 #[cfg(target_arch = "aarch64")]
 const OLDER: &[c_long] = &[];

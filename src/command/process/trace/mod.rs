@@ -13,5 +13,5 @@ pub use self::call::{Call, Effect, Target};
 pub(super) use self::filter::{install, program};
 pub use self::listener::{Answer, Witness};
 pub(super) use self::listener::{listen, receive_listener};
-pub use self::processes::{Processes, Thread};
+pub use self::processes::{Descriptor, Processes, Thread};
 pub(super) use self::watchdog::{BEAT, Pulse, Watchdog};

@@ -16,6 +16,13 @@ pub struct Thread {
     pub(super) call: i32,
 }
 
+/// By which a process holds a file open for writing.
+#[derive(Clone)]
+pub struct Descriptor {
+    link: PathBuf,
+    pub inode: u64,
+}
+
 /// The descendants of a supervisor.
 pub struct Processes(pub(super) u32);
 
@@ -39,14 +46,25 @@ impl Thread {
     }
 }
 
+impl Descriptor {
+    fn at(link: PathBuf) -> Option<Descriptor> {
+        let is_writable = fs::symlink_metadata(&link).ok()?.mode() & libc::S_IWUSR != 0;
+        let inode = fs::metadata(&link).ok()?.ino();
+        is_writable.then_some(Descriptor { link, inode })
+    }
+
+    pub fn is_still_open(&self) -> bool {
+        Descriptor::at(self.link.clone()).is_some_and(|now| now.inode == self.inode)
+    }
+}
+
 impl Processes {
-    /// Those of the wanted files that are open for writing, with their inodes. `known` are for a kernel that does not
-    /// list children.
+    /// Those of the wanted files that are open for writing. `known` are for a kernel that does not list children.
     pub fn open_for_writing(
         &self,
         known: impl Iterator<Item = u32>,
         is_wanted: impl Fn(&Path) -> bool,
-    ) -> Vec<(PathBuf, u64)> {
+    ) -> Vec<(PathBuf, Descriptor)> {
         let mut waiting: Vec<u32> = known.chain([self.0]).collect();
         let mut visited = BTreeSet::new();
         let mut open = Vec::new();
@@ -55,11 +73,9 @@ impl Processes {
                 continue;
             }
             // Its files before its children: a shell closes a file once it has started the child that inherits it.
-            for descriptor in entries(format!("/proc/{process}/fd")) {
-                let is_writable =
-                    || fs::symlink_metadata(&descriptor).is_ok_and(|link| link.mode() & libc::S_IWUSR != 0);
-                let file = fs::read_link(&descriptor).ok().filter(|file| is_wanted(file) && is_writable());
-                open.extend(file.and_then(|file| Some((file, fs::metadata(&descriptor).ok()?.ino()))));
+            for link in entries(format!("/proc/{process}/fd")) {
+                let file = fs::read_link(&link).ok().filter(|file| is_wanted(file));
+                open.extend(file.and_then(|file| Some((file, Descriptor::at(link)?))));
             }
             for thread in entries(format!("/proc/{process}/task")) {
                 visited.extend(thread.file_name().and_then(|name| name.to_str()?.parse::<u32>().ok()));

@@ -1,0 +1,160 @@
+// A file that a traced command has open for writing, and that somebody else writes into meanwhile.
+
+import * as fs from 'node:fs'
+import { join } from 'node:path'
+import { setTimeout } from 'node:timers/promises'
+import { describe, expect, onTestFinished } from 'vitest'
+import { tree, until } from '../support/scratch.mjs'
+import { confined, latch, LINUX, openWith, sh, testUnder } from './support.mjs'
+
+const RULES = { '.gitignore': '*.log\n' }
+const read = (dir, name) => fs.readFileSync(join(dir, name), 'utf8')
+const setUp = (files, sandbox = 'bubblewrap') => openWith(sandbox, { ...RULES, ...files }, { mount: { watch: 'never' } })
+
+/** Starts `script` and keeps its shell waiting. Resolves once `name` has its line and the trace has seen it open. */
+async function holding(run, { dir, name, script, after = ':', options }) {
+  const { wait, release } = latch()
+  const result = run.exec(sh(`${script}; sleep 0.1; : > /dev/null; : > ready.log; ${wait}; ${after}`), options)
+  await until(() => fs.existsSync(join(dir, 'ready.log')) && read(dir, name).includes('agent'))
+  fs.rmSync(join(dir, 'ready.log'))
+  return () => (release(), result)
+}
+
+describe.for(LINUX)('under %s', (sandbox) => {
+  const HOLDS = {
+    'an old file': ['exec 3>> a; echo agent >&3', { a: 'old\n' }],
+    'a new file': ['exec 3>> a; echo agent >&3', {}],
+    'a new file that it opens twice': [': > a; exec 3>> a; echo agent >&3', {}],
+    'a new file that it makes twice': [': > a; rm a; exec 3>> a; echo agent >&3', {}],
+    'a file that it renames': ['exec 3>> t; echo agent >&3; mv t a', {}],
+    'a file that it has written often': ['for n in 1 2 3 4 5 6 7 8; do echo $n >> a; done; exec 3>> a; echo agent >&3', { a: '' }],
+    'a file that it truncates': ['exec 3>> a; python3 -c "import os; os.ftruncate(3, 0)"; echo agent >&3', { a: 'old\n' }],
+  }
+  testUnder(sandbox).for(Object.keys(HOLDS))("a person's line in %s stays, and the file is named", async (kind) => {
+    const [script, files] = HOLDS[kind]
+    const { ws, dir } = await setUp(files, sandbox)
+    const run = await ws.startRun()
+    const finish = await holding(run, { dir, name: 'a', script })
+    fs.appendFileSync(join(dir, 'a'), 'person\n')
+    expect(await finish()).toMatchObject({ changes: [], note: expect.stringContaining('"work/a" open for writing') })
+    const left = read(dir, 'a')
+    expect(await run.undo()).toMatchObject({ changes: [], uncredited: [{ path: 'work/a', kind: files.a === undefined ? 'created' : 'modified' }] })
+    expect(read(dir, 'a')).toBe(left)
+  })
+
+  testUnder(sandbox).for(Object.keys(HOLDS))('%s is undone if a person only reads it', async (kind) => {
+    const [script, files] = HOLDS[kind]
+    const { ws, dir } = await setUp(files, sandbox)
+    const run = await ws.startRun()
+    const finish = await holding(run, { dir, name: 'a', script, after: 'echo more >> a; (echo child >&3; echo again >> a) & wait' })
+    expect((await finish()).note).toBeUndefined()
+    expect((await run.undo()).uncredited).toBeUndefined()
+    expect(tree(dir)).toEqual({ ...RULES, ...files })
+  })
+})
+
+const APPEND = { name: 'a', script: 'exec 3>> a; echo agent >&3' }
+
+confined("a person's line stays if the run is undone while its job still holds the file", async () => {
+  const { ws, dir } = await setUp({ a: 'old\n' })
+  const run = await ws.startRun()
+  await holding(run, { dir, ...APPEND, options: { background: true } })
+  // The looks at an open file grow rare, so none comes between the save and the undo.
+  await setTimeout(500)
+  await fs.promises.appendFile(join(dir, 'a'), 'person\n')
+  await setTimeout(50)
+  expect(await run.undo()).toMatchObject({ changes: [], uncredited: [{ path: 'work/a' }] })
+  expect(read(dir, 'a')).toBe('old\nagent\nperson\n')
+  expect((await ws.log({ limit: 1 })).versions[0].source).toBe('disk')
+})
+
+confined.for(['before', 'after'])("a program that opens the file %s the command, and keeps it open, loses no line", async (when) => {
+  const { ws, dir } = await setUp({ a: 'old\n' })
+  const run = await ws.startRun()
+  const earlier = when === 'before' && fs.openSync(join(dir, 'a'), 'a')
+  const finish = await holding(run, { dir, ...APPEND })
+  const file = earlier || fs.openSync(join(dir, 'a'), 'a')
+  onTestFinished(() => fs.closeSync(file))
+  fs.writeSync(file, 'person\n')
+  // Nothing tells of the program yet, so this credits its line to the run.
+  await ws.sync()
+  await finish()
+  expect(await run.diff()).toEqual([])
+  expect(await run.undo()).toMatchObject({ changes: [], uncredited: [{ path: 'work/a', kind: 'modified' }] })
+  expect(read(dir, 'a')).toBe('old\nagent\nperson\n')
+})
+
+confined("a tool's change to the file is still undone", async () => {
+  const { ws, dir } = await setUp({ a: '1\n2\n3\n4\n' })
+  const run = await ws.startRun()
+  await run.write('work/a', 'tool\n2\n3\n4\n')
+  const finish = await holding(run, { dir, ...APPEND })
+  fs.appendFileSync(join(dir, 'a'), 'person\n')
+  await finish()
+  await run.undo()
+  expect(read(dir, 'a')).toBe('1\n2\n3\n4\nagent\nperson\n')
+})
+
+const LOG = { name: 'a.log', script: 'exec 3>> a.log; echo agent >&3' }
+
+confined.for([{ 'a.log': 'old\n' }, {}])("an ignored file with a person's line stays, and is named: %o", async (files) => {
+  const { ws, dir } = await setUp(files)
+  const run = await ws.startRun()
+  const finish = await holding(run, { dir, ...LOG })
+  fs.appendFileSync(join(dir, 'a.log'), 'person\n')
+  await finish()
+  expect((await run.undo()).incomplete).toEqual([{ path: 'work/a.log', code: 'changed' }])
+  expect(read(dir, 'a.log')).toBe(`${files['a.log'] ?? ''}agent\nperson\n`)
+})
+
+confined.for([':', 'echo more >> a.log'])("an editor's save over an ignored file stays, before `%s`", async (after) => {
+  const { ws, dir } = await setUp({ 'a.log': 'old\n' })
+  const run = await ws.startRun()
+  const finish = await holding(run, { dir, ...LOG, after })
+  fs.writeFileSync(join(dir, 'b.log'), 'person\n')
+  fs.renameSync(join(dir, 'b.log'), join(dir, 'a.log'))
+  await finish()
+  await run.undo()
+  expect(read(dir, 'a.log')).toContain('person\n')
+})
+
+confined("a later command of the run does not make a person's line the run's", async () => {
+  const { ws, dir } = await setUp({ 'a.log': 'old\n' })
+  const run = await ws.startRun()
+  const finishFirst = await holding(run, { dir, ...LOG })
+  fs.appendFileSync(join(dir, 'a.log'), 'person\n')
+  const finishSecond = await holding(run, { dir, ...LOG })
+  await finishFirst()
+  await finishSecond()
+  await run.undo()
+  expect(read(dir, 'a.log')).toContain('person\n')
+})
+
+confined.for([APPEND, LOG])("another command of the run is nobody else: $name", async (hold) => {
+  const { ws, dir } = await setUp({ [hold.name]: 'old\n' })
+  const run = await ws.startRun()
+  const finish = await holding(run, { dir, ...hold })
+  expect((await run.exec(sh(`echo second >> ${hold.name}`))).note).toBeUndefined()
+  expect((await finish()).note).toBeUndefined()
+  await run.undo()
+  expect(read(dir, hold.name)).toBe('old\n')
+})
+
+confined("an ignored file with another run's line stays, and is named", async () => {
+  const { ws, dir } = await setUp({ 'a.log': 'old\n' })
+  const [first, second] = [await ws.startRun(), await ws.startRun()]
+  const finish = await holding(first, { dir, ...LOG })
+  await second.exec(sh('echo second >> a.log'))
+  await finish()
+  expect((await first.undo()).incomplete).toEqual([{ path: 'work/a.log', code: 'changed' }])
+  expect(read(dir, 'a.log')).toBe('old\nagent\nsecond\n')
+})
+
+confined('workers that all write the same files are nobody else', async () => {
+  const { ws, dir } = await setUp({ old: '' })
+  const run = await ws.startRun()
+  const worker = 'for n in $(seq 200); do echo $n >> old; echo $n >> new-$((n / 4)); done'
+  expect((await run.exec(sh(`for w in 1 2 3 4; do (${worker}) & done; wait`))).note).toBeUndefined()
+  await run.undo()
+  expect(tree(dir)).toEqual({ ...RULES, old: '' })
+})
