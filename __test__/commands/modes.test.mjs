@@ -58,6 +58,17 @@ describe.for(LINUX)('under %s', (sandbox) => {
   })
 })
 
+confined('a setuid bit that a later run removed with its file goes with every undo of both', async () => {
+  const { ws, dir, run } = await setUp()
+  const before = state(dir)
+  await run.exec('chmod u+s data/key')
+  const later = await ws.startRun()
+  await later.exec(sh('rm data/key; echo x > data/key'))
+  const both = await ws.openRuns([run.id, later.id])
+  for (const turn of ['undo', 'redo', 'undo']) await both[turn]()
+  expect(state(dir)).toEqual(before)
+})
+
 confined.for([
   ['src/a.txt', "os.setxattr('src/a.txt', 'user.origin', b'agent')"],
   ['data/key', "os.setxattr(os.open('data/key', os.O_RDONLY), 'user.origin', b'agent')"],

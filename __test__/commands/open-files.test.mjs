@@ -1,11 +1,12 @@
 // A file that a traced command has open for writing, and that somebody else writes into meanwhile.
 
+import { once } from 'node:events'
 import * as fs from 'node:fs'
 import { join } from 'node:path'
 import { setTimeout } from 'node:timers/promises'
 import { describe, expect, onTestFinished } from 'vitest'
-import { tree, until } from '../support/scratch.mjs'
-import { confined, latch, LINUX, openWith, sh, testUnder } from './support.mjs'
+import { giveAway, inChild, scratch, tree, until } from '../support/scratch.mjs'
+import { confined, latch, LINUX, openWith, policyFor, sh, testUnder } from './support.mjs'
 
 const RULES = { '.gitignore': '*.log\n' }
 const read = (dir, name) => fs.readFileSync(join(dir, name), 'utf8')
@@ -157,4 +158,30 @@ confined('workers that all write the same files are nobody else', async () => {
   expect((await run.exec(sh(`for w in 1 2 3 4; do (${worker}) & done; wait`))).note).toBeUndefined()
   await run.undo()
   expect(tree(dir)).toEqual({ ...RULES, old: '' })
+})
+
+confined('a file that cannot be watched is in the note', async () => {
+  const [dir, home] = [scratch(RULES), scratch()]
+  giveAway(dir, home)
+  const config = { mounts: [{ name: 'work', path: dir }], store: `${home}/store`, commands: policyFor('bubblewrap') }
+  // inotify watches only what its user may read.
+  const input = { config, command: sh('umask 577; exec 3> a.log; sleep 0.2; : > /dev/null; sleep 0.05') }
+  const { note } = await inChild(`return (await (await Workspace.open(input.config)).startRun()).exec(input.command)`, { input, unprivileged: true })
+  expect(note).toContain('"work/a.log" open, and inotify could not watch')
+})
+
+confined("a person's quick save just after the command's own stays", async () => {
+  const { ws, dir } = await setUp({ a: '' })
+  const run = await ws.startRun()
+  const { wait, release } = latch()
+  // It computes on, so the trace takes some time to learn that its call is over.
+  const result = run.exec(sh(`echo agent >> a; n=0; while [ $n -lt 20000 ]; do n=$((n+1)); done; ${wait}`))
+  const watcher = fs.watch(join(dir, 'a'))
+  await once(watcher, 'change')
+  watcher.close()
+  fs.appendFileSync(join(dir, 'a'), 'person\n')
+  release()
+  await result
+  await run.undo()
+  expect(read(dir, 'a')).toContain('person\n')
 })

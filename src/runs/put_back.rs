@@ -5,7 +5,7 @@ use std::io;
 
 use super::folder_turn::FolderTurn;
 use crate::boundary::{Folder, Found, Gate, Incomplete, Place, Probe};
-use crate::checkout::{Aftermath, FileChange, New, Step, Txn};
+use crate::checkout::{Aftermath, FileChange, New, Step, Txn, View};
 use crate::disk::Kind;
 use crate::error::{Code, Result};
 use crate::history::{Only, is_changeable};
@@ -63,8 +63,7 @@ impl<'a> Planner<'a> {
         folders: &FolderTurn,
     ) -> Result<PutBack> {
         let mut plan = PutBack::default();
-        let is_wanted = |path: &WorkPath| only.admits(path) && is_changeable(&txn.view, path);
-        let mut items: Vec<_> = bin.items().filter(|(path, _)| is_wanted(path)).collect();
+        let mut items: Vec<_> = bin.items().filter(|(path, _)| is_wanted(&txn.view, only, path)).collect();
         let Aftermath { uncredited, shared, .. } = Aftermath::of(txn.runs()?, run)?;
         let is_uncredited = |path: &WorkPath| uncredited.contains_key(path) || shared.contains(path);
         // Removals first, since they make room.
@@ -120,9 +119,7 @@ impl<'a> Planner<'a> {
         };
         if !is_as_left || txn.view.draft(path).is_some() || is_database_in_use(&txn.view.gate, path, bin) {
             // If it is no longer oversize, history has all that is needed.
-            let limit = txn.view.gate.find(path.mount()).map_or(0, |mount| mount.max_file_size());
-            let is_historys =
-                item.was == Was::InHistory && place.and_then(|it| it.leaf()).is_none_or(|it| it.size <= limit);
+            let is_historys = item.was == Was::InHistory && place.is_none_or(|it| !is_oversize(&txn.view.gate, &it));
             return Ok(if is_historys && self.steps.contains_key(path) { Ok(()) } else { Err(Code::Changed) });
         }
         let (after, put, stamp) = match &item.was {
@@ -227,11 +224,18 @@ impl PutBack {
     }
 }
 
+pub(super) fn is_wanted(view: &View, only: &Only, path: &WorkPath) -> bool {
+    only.admits(path) && is_changeable(view, path)
+}
+
+fn is_oversize(gate: &Gate, place: &Place) -> bool {
+    let limit = gate.find(place.path().mount()).map_or(0, |mount| mount.max_file_size());
+    place.leaf().is_some_and(|meta| meta.size > limit)
+}
+
 /// The disk has just been taken in, so history has the file as it is, unless it is oversize.
 fn is_as_adopted(txn: &Txn, place: &Place, item: &Item) -> Result<bool> {
-    let limit = txn.view.gate.find(place.path().mount()).map_or(0, |mount| mount.max_file_size());
-    let fits = place.leaf().is_some_and(|meta| meta.size <= limit);
-    Ok(item.adopted.is_some() && fits && txn.tree().get(place.path())? == item.adopted)
+    Ok(item.adopted.is_some() && !is_oversize(&txn.view.gate, place) && txn.tree().get(place.path())? == item.adopted)
 }
 
 /// Whether the path is part of a database that is open, or of which another part cannot go back.

@@ -7,12 +7,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::folder_turn::{FolderTurn, RunsFolders};
 use super::mode_turn::{ModeTurn, SoFar};
-use super::put_back::{Planner, PutBack};
+use super::put_back::{Planner, PutBack, is_wanted};
 use crate::boundary::{Gate, Incomplete, Probe};
 use crate::checkout::{Aftermath, FileChange, Folders, Step, Txn, View};
 use crate::disk::CLOCK_TICK_MS;
 use crate::error::{Code, Error, Result};
-use crate::history::{Only, is_changeable};
+use crate::history::Only;
 use crate::path::WorkPath;
 use crate::store::{Bin, Line, RunRecord, Source, Store};
 
@@ -204,10 +204,6 @@ impl Part {
         above_traced_files.retain(|path| changes.contains_key(path) || !self.may_have_made(&view.gate, path));
         RunsFolders { changes, above_files, above_traced_files }
     }
-}
-
-fn is_wanted(view: &View, only: &Only, path: &WorkPath) -> bool {
-    only.admits(path) && is_changeable(view, path)
 }
 
 fn has_other_attributes(gate: &Gate, path: &WorkPath, was: u32) -> bool {

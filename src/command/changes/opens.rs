@@ -8,20 +8,21 @@ use crate::boundary::Place;
 use crate::command::process::trace::{Descriptor, Thread};
 
 /// The kernel reports a close before it has finished with it, which can mean writing to the disk.
-const CLOSE_LASTS: Duration = Duration::from_secs(1);
+const LONGEST_CALL: Duration = Duration::from_secs(1);
 
 pub struct Opens {
     writer: Arc<Writer>,
     watch: Option<CloseWatch>,
-    /// The threads whose opens made the file. Most new files are closed at once, so none is watched until it is seen
-    /// open or is opened again.
-    makers: Vec<Thread>,
+    /// The threads whose opens may not have happened yet, the latest last.
+    openers: Vec<Thread>,
+    /// The opens that made the file. Most new files are closed at once, so none is watched until it is seen open or is
+    /// opened again.
+    uncounted: u32,
     was_held: bool,
     /// Of the file that it was seen to hold, until its next call on the place.
     held_inode: Option<u64>,
     was_replaced: bool,
-    /// Since when it has been open although all of the commands' opens are closed.
-    lingers_since: Option<Instant>,
+    unsettled_since: Option<Instant>,
 }
 
 /// Who else may have written while the command had the file open.
@@ -47,11 +48,12 @@ impl Opens {
         Opens {
             writer,
             watch: None,
-            makers: Vec::new(),
+            openers: Vec::new(),
+            uncounted: 0,
             was_held: false,
             held_inode: None,
             was_replaced: false,
-            lingers_since: None,
+            unsettled_since: None,
         }
     }
 
@@ -62,36 +64,37 @@ impl Opens {
 
     /// Before the call goes on.
     pub fn count(&mut self, thread: Thread, place: &Place) {
-        let may_be_opening = |maker: &Thread| maker.id != thread.id && !maker.is_past_its_call(&Default::default());
-        if place.leaf().is_none() {
-            self.makers.retain(may_be_opening);
-            return self.makers.push(thread);
+        self.openers.retain(|other| other.id != thread.id && may_be_opening(other));
+        if self.uncounted > 0 && self.openers.is_empty() && !is_open_for_writing(place) {
+            self.uncounted = 0;
         }
-        if !self.makers.is_empty() && !self.makers.iter().any(may_be_opening) && !is_open_for_writing(place) {
-            self.makers.clear();
+        self.openers.push(thread);
+        self.unsettled_since = None;
+        self.uncounted += 1;
+        if place.leaf().is_some() {
+            self.start_watch(place);
         }
-        self.watch_with(place, 1);
     }
 
     pub fn note_held_at(&mut self, place: &Place, descriptor: &Descriptor) {
         self.was_held = true;
         self.held_inode = Some(descriptor.inode);
-        self.watch_with(place, 0);
+        self.start_watch(place);
         self.watch.iter().for_each(|watch| watch.note_held_at(descriptor));
     }
 
-    fn watch_with(&mut self, place: &Place, more_opens: u32) {
-        let opens = std::mem::take(&mut self.makers).len() as u32 + more_opens;
-        self.watch = CloseWatch::start(place, &self.writer, opens).ok();
+    fn start_watch(&mut self, place: &Place) {
+        self.watch = CloseWatch::start(place, &self.writer, std::mem::take(&mut self.uncounted)).ok();
     }
 
-    pub fn was_held(&self) -> bool {
-        self.was_held
-    }
-
-    /// For a file that the command no longer holds: whether it is too early to say that somebody else does.
-    pub fn may_be_closing(&mut self, place: Option<&Place>) -> bool {
-        self.lingers(place) && self.lingers_since.get_or_insert_with(Instant::now).elapsed() < CLOSE_LASTS
+    /// For a file that the command's last call is done with, and that it does not hold: whether an earlier open or a
+    /// close may still be under way.
+    pub fn is_unsettled(&mut self, place: impl FnOnce() -> Option<Place>) -> bool {
+        let earlier = &self.openers[..self.openers.len().saturating_sub(1)];
+        let is_opening = earlier.iter().any(may_be_opening) && !self.watch.as_ref().is_some_and(CloseWatch::is_settled);
+        let is_unsettled = is_opening || (self.was_held && self.lingers(place().as_ref()));
+        self.unsettled_since = is_unsettled.then(|| self.unsettled_since.unwrap_or_else(Instant::now));
+        self.unsettled_since.is_some_and(|since| since.elapsed() < LONGEST_CALL)
     }
 
     /// Somebody who keeps the file open makes no close to count.
@@ -124,6 +127,10 @@ impl Opens {
             Company::Nobody
         }
     }
+}
+
+fn may_be_opening(thread: &Thread) -> bool {
+    !thread.is_past_its_call(&Default::default())
 }
 
 /// Elsewhere than on a local disk, the kernel's answer says nothing of writers.

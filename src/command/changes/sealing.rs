@@ -74,7 +74,7 @@ impl Recording {
             }
             finished.retain(|path, _| {
                 let opens = self.changing.get_mut(path).and_then(|changing| changing.opens.as_mut());
-                !opens.is_some_and(|opens| opens.was_held() && opens.may_be_closing(self.sight.place(path).as_ref()))
+                !opens.is_some_and(|opens| opens.is_unsettled(|| self.sight.place(path)))
             });
         }
         self.latest_calls.retain(|_, call| self.changing.values().any(|changing| changing.call == *call));

@@ -1,6 +1,9 @@
 //! Puts a file that history passes over into the trash, just before a traced command removes or overwrites it. It
 //! also lists the files that the command makes, since history may never have those either.
 
+mod keeping;
+mod notes;
+
 use std::collections::BTreeMap;
 use std::io;
 use std::os::unix::fs::MetadataExt;
@@ -10,21 +13,15 @@ use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
 
 use super::closes::is_held_for;
 use super::effects::Displaced;
-use crate::boundary::{Gate, NoDrafts, Place};
+use crate::boundary::{Gate, Place};
 use crate::checkout::Context;
 use crate::command::process::trace::Effect;
-use crate::disk::{self, Kind, Meta};
+use crate::disk::Meta;
 use crate::error::Code;
 use crate::path::WorkPath;
-use crate::store::{Bin, Budget, FolderChange, Item, Line, ModeChange, Stamp, Was, cost_of};
+use crate::store::{Bin, FolderChange, Item, Line, Stamp, Was};
 
-/// A file that is only opened for writing may never be written, so a larger one is not copied for that.
-const MOST_BYTES_FOR_AN_EDIT: u64 = 64 << 20;
 const MOST_UNWRITTEN: usize = 64;
-/// Setuid, setgid and sticky, which history does not hold.
-const SPECIAL_BITS: u32 = 0o7000;
-/// History cannot take in a file that has lost it.
-const OWNER_READS: u32 = 0o400;
 const CACHE_TAG: &str = "CACHEDIR.TAG";
 
 pub struct Trashing {
@@ -177,62 +174,6 @@ impl Trashing {
         true
     }
 
-    /// Only where neither history nor a kept file would bring the mode back.
-    fn note_mode(&mut self, gate: &Gate, place: &Place, effect: Effect, is_passed_over: bool) {
-        let Some(was) = place.mode().ok().filter(|_| self.is_for_run && !place.is_link()) else { return };
-        let (left, is_at_stake) = match effect {
-            Effect::SetMode(mode) if is_passed_over => (Some(mode), mode != was),
-            Effect::SetMode(mode) => (Some(mode), (mode | was) & SPECIAL_BITS != 0 || mode & OWNER_READS == 0),
-            _ => (None, was & SPECIAL_BITS != 0),
-        };
-        if is_at_stake && !self.is_in_cache(gate, place.path()) {
-            self.extend_over(place.path());
-            self.unwritten.push(Line::Mode(place.path().clone(), ModeChange { was, left }));
-        }
-    }
-
-    /// No undo sets these back, but it can say that they differ.
-    pub fn note_attributes(&mut self, gate: &Gate, place: &Place) {
-        let path = place.path();
-        if self.is_for_run && !self.is_made_here(path) && !self.is_in_cache(gate, path) {
-            self.unwritten.extend(place.digest_of_attributes().ok().map(|was| Line::Attributes(path.clone(), was)));
-        }
-    }
-
-    /// As [`Trashing::before`], for a call that makes or removes a folder, or sets its mode. History knows no folders.
-    pub fn before_folder(&mut self, gate: &Gate, place: &Place, effect: Effect) -> bool {
-        let path = place.path();
-        let left = if let Effect::SetMode(mode) = effect { Some(mode) } else { None };
-        if let Some(change) = self.watched_folders.get_mut(path) {
-            change.left = left;
-            return true;
-        }
-        if !place.exists() && !self.is_in_cache(gate, path) {
-            self.caches.insert(path.clone(), false);
-        }
-        if !self.is_for_run || self.is_in_cache(gate, &path.join(CACHE_TAG)) {
-            return false;
-        }
-        // A file tool of the run may have made it.
-        let is_own = self.is_made_here(path) || (effect == Effect::Remove && self.is_younger_folder(place));
-        let was = (place.exists() && !is_own).then(|| place.mode().ok()).flatten();
-        self.watched_folders.insert(path.clone(), FolderChange { was, left });
-        true
-    }
-
-    fn after_folder(&mut self, path: &WorkPath, FolderChange { was, left }: FolderChange, place: Option<&Place>) {
-        let left = place.map_or(left, |place| place.is_dir().then(|| place.mode().ok()).flatten());
-        if was.zip(left).is_some_and(|(was, left)| was != left) {
-            self.extend_over(path);
-        }
-        self.unwritten.push(Line::Folder(path.clone(), FolderChange { was, left }));
-    }
-
-    fn is_younger_folder(&self, place: &Place) -> bool {
-        let born_ns = place.identity().and_then(|identity| identity.born_ns());
-        born_ns.is_some_and(|born_ns| born_ns / 1_000_000 > self.since_ms as i64)
-    }
-
     /// A left-out file, a part of a `.git` or a name that no path can spell is never kept, only counted.
     pub fn before_outsider_goes(&mut self, gate: &Gate, real: PathBuf, nearest: WorkPath) {
         let is_older = |meta: std::fs::Metadata| {
@@ -254,76 +195,6 @@ impl Trashing {
         let is_cache = self.is_in_cache(gate, &folder) || (!is_runs_own && is_marked_as_cache(gate, &folder));
         self.caches.insert(folder, is_cache);
         is_cache
-    }
-
-    fn keep(&mut self, gate: &Gate, place: &Place, meta: &Meta, effect: Effect) -> Result<(), Code> {
-        let path = place.path();
-        let was = if meta.kind == Kind::Link {
-            if gate.link_is_hidden(path, &NoDrafts) {
-                return Err(Code::OutsideInclude);
-            }
-            Was::Link { target: place.link_target().map_err(|error| error.code)? }
-        } else if matches!(effect, Effect::Edit { .. }) && meta.size > MOST_BYTES_FOR_AN_EDIT
-            || !self.make_room(cost_of(meta.size))
-        {
-            return Err(Code::TooLarge);
-        } else if let Some(was) =
-            (effect == Effect::Remove).then(|| self.bin().and_then(|bin| bin.link(place, meta)).ok()).flatten()
-        {
-            if let Was::File { name, .. } = &was {
-                self.linked.entry(meta.inode).or_default().push((path.clone(), name.clone()));
-            }
-            was
-        } else if self.is_others_database(place) {
-            return Err(Code::Changed);
-        } else {
-            self.bin()
-                .and_then(|bin| leave_room_on_disk(bin, meta.size).and_then(|()| bin.copy(place, meta)))
-                .map_err(|error| Code::of_io(&error))?
-        };
-        self.bin().and_then(|bin| bin.add(&[Line::Kept(path.clone(), was)])).map_err(|error| Code::of_io(&error))
-    }
-
-    /// A copy of a database that is in use may not be whole. The command's own use begins after its first open.
-    fn is_others_database(&self, place: &Place) -> bool {
-        let name = place.path().name();
-        let database =
-            disk::SQLITE_COMPANIONS.iter().find_map(|ending| place.path().parent().zip(name.strip_suffix(ending)));
-        let watch = database.and_then(|(folder, name)| self.watched.get(&folder.join(name)));
-        !watch.is_some_and(|watch| matches!(watch.fate, Fate::Kept | Fate::KeptEarlier))
-            && place.open().is_ok_and(|(file, _)| place.is_live_database(&file) || file.is_open_database())
-    }
-
-    /// Whether `bytes` more fit into the trash's budget. It removes other bins, oldest first, to make them fit.
-    fn make_room(&mut self, bytes: u64) -> bool {
-        let Budget { max_bytes, .. } = self.cx.store().options.budget;
-        let Ok((own, path)) = self.bin().map(|bin| (bin.bytes(), bin.path.clone())) else { return true };
-        let Some(room) = max_bytes.checked_sub(own.saturating_add(bytes)) else { return false };
-        if self.others_bytes.is_none_or(|others| others > room) {
-            self.others_bytes = Some(self.cx.store().trash.expire(f64::INFINITY, room, Some(&path)));
-        }
-        true
-    }
-
-    fn unshare(&mut self, inode: u64) {
-        for (path, name) in self.linked.remove(&inode).unwrap_or_default() {
-            let Some(bin) = &mut self.bin else { return };
-            let size = std::fs::symlink_metadata(bin.path.join(&name))
-                .ok()
-                .filter(|meta| meta.nlink() > 1)
-                .map(|meta| meta.len());
-            if let Some(Err(error)) = size.map(|size| leave_room_on_disk(bin, size).and_then(|()| bin.unshare(&name))) {
-                _ = bin.release([path.clone()]);
-                match self.watched.get_mut(&path) {
-                    Some(watch) => watch.fate = Fate::NotKept(Code::of_io(&error)),
-                    None => {
-                        self.displaced.kept = self.displaced.kept.saturating_sub(1);
-                        self.displaced.lost += 1;
-                        self.lose(path, Code::of_io(&error));
-                    }
-                }
-            }
-        }
     }
 
     /// The command is done with the place. `place` is None where a link is now on the way to it. `is_shared` says that
@@ -391,13 +262,6 @@ impl Trashing {
         self.unwritten.push(Line::Kept(path, Was::Lost(code)));
     }
 
-    /// For a file whose latest content history could not take in.
-    pub fn set_aside(&mut self, place: &Place) {
-        if let Some(meta) = place.leaf().filter(|meta| meta.kind == Kind::File) {
-            _ = self.bin().and_then(|bin| bin.add(&[Line::SetAside(place.path().clone(), bin.copy(place, &meta)?)]));
-        }
-    }
-
     fn extend_over(&mut self, path: &WorkPath) {
         let extent = self.extent.entry(path.mount().to_owned()).or_insert_with(|| path.clone());
         while let Some(above) = extent.parent().filter(|_| !path.is_within(extent)) {
@@ -455,10 +319,4 @@ fn is_marked_as_cache(gate: &Gate, folder: &WorkPath) -> bool {
     tag.and_then(|(tag, _)| crate::disk::read_at(&tag, &mut head, 0)).is_ok()
         && &head == SIGNATURE
         && gate.folder(folder).and_then(|folder| folder.stat("pyvenv.cfg")).is_err()
-}
-
-/// A copy must not take the room that the command needs.
-fn leave_room_on_disk(bin: &Bin, size: u64) -> io::Result<()> {
-    let is_short = || rustix::fs::statvfs(&bin.path).is_ok_and(|disk| disk.f_bavail * disk.f_frsize / 2 < size);
-    if size > 1 << 20 && is_short() { Err(io::ErrorKind::StorageFull.into()) } else { Ok(()) }
 }
