@@ -5,7 +5,7 @@ import * as fs from 'node:fs'
 import { join } from 'node:path'
 import { setTimeout } from 'node:timers/promises'
 import { describe, expect, onTestFinished } from 'vitest'
-import { giveAway, inChild, scratch, tree, until } from '../support/scratch.mjs'
+import { giveAway, inChild, scratch, startChild, tree, until } from '../support/scratch.mjs'
 import { confined, latch, LINUX, openWith, policyFor, sh, testUnder } from './support.mjs'
 
 const RULES = { '.gitignore': '*.log\n' }
@@ -31,20 +31,22 @@ describe.for(LINUX)('under %s', (sandbox) => {
     'a file that it has written often': ['for n in 1 2 3 4 5 6 7 8; do echo $n >> a; done; exec 3>> a; echo agent >&3', { a: '' }],
     'a file that it truncates': ['exec 3>> a; python3 -c "import os; os.ftruncate(3, 0)"; echo agent >&3', { a: 'old\n' }],
   }
-  testUnder(sandbox).for(Object.keys(HOLDS))("a person's line in %s stays, and the file is named", async (kind) => {
-    const [script, files] = HOLDS[kind]
+  testUnder(sandbox).for(Object.keys(HOLDS))("a person's line in %s stays, and the file is named", async (what) => {
+    const [script, files] = HOLDS[what]
     const { ws, dir } = await setUp(files, sandbox)
     const run = await ws.startRun()
     const finish = await holding(run, { dir, name: 'a', script })
     fs.appendFileSync(join(dir, 'a'), 'person\n')
     expect(await finish()).toMatchObject({ changes: [], note: expect.stringContaining('"work/a" open for writing') })
     const left = read(dir, 'a')
-    expect(await run.undo()).toMatchObject({ changes: [], uncredited: [{ path: 'work/a', kind: files.a === undefined ? 'created' : 'modified' }] })
+    const { changes, uncredited, incomplete } = await run.undo()
+    const kind = files.a === undefined ? 'created' : 'modified'
+    expect({ changes, uncredited, incomplete }).toEqual({ changes: [], uncredited: [{ path: 'work/a', kind }] })
     expect(read(dir, 'a')).toBe(left)
   })
 
-  testUnder(sandbox).for(Object.keys(HOLDS))('%s is undone if a person only reads it', async (kind) => {
-    const [script, files] = HOLDS[kind]
+  testUnder(sandbox).for(Object.keys(HOLDS))('%s is undone if a person only reads it', async (what) => {
+    const [script, files] = HOLDS[what]
     const { ws, dir } = await setUp(files, sandbox)
     const run = await ws.startRun()
     const finish = await holding(run, { dir, name: 'a', script, after: 'echo more >> a; (echo child >&3; echo again >> a) & wait' })
@@ -158,6 +160,27 @@ confined('workers that all write the same files are nobody else', async () => {
   expect((await run.exec(sh(`for w in 1 2 3 4; do (${worker}) & done; wait`))).note).toBeUndefined()
   await run.undo()
   expect(tree(dir)).toEqual({ ...RULES, old: '' })
+})
+
+confined("a person's close counts although the host stands still until the command's own", async () => {
+  const { ws, dir, config } = await setUp({ a: 'old\n' })
+  const { wait, release } = latch()
+  const script = `exec 4> closed.log; ${APPEND.script}; ${wait}; exec 3>&-; echo closed >&4`
+  const input = { config: { ...config, store: ws.store }, command: sh(script) }
+  const host = startChild(
+    `const run = await (await Workspace.open(input.config)).startRun()
+     await run.exec(input.command)
+     return run.undo()`,
+    { input },
+  )
+  await until(() => read(dir, 'a').includes('agent'))
+  host.process.kill('SIGSTOP')
+  await until(() => fs.readFileSync(`/proc/${host.process.pid}/stat`, 'utf8').includes(') T '))
+  fs.appendFileSync(join(dir, 'a'), 'person\n')
+  release()
+  await until(() => read(dir, 'closed.log') !== '')
+  host.process.kill('SIGCONT')
+  expect(await host.result()).toMatchObject({ uncredited: [{ path: 'work/a' }] })
 })
 
 confined('a file that cannot be watched is in the note', async () => {

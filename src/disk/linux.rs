@@ -66,10 +66,10 @@ pub fn each_entry(fd: OwnedFd, mut visit: impl FnMut(&[u8], FileType) -> io::Res
 }
 
 impl Dir {
-    /// Has `inotify` report each close of the file after an open for writing. Returns the file's number in its events.
-    /// Opens are reported too, since the kernel would fold two closes with nothing between them into one.
+    /// Has `inotify` report each close after an open for writing, of this file or of any in this folder. Returns its
+    /// number in the events.
     pub fn watch_closes(&self, name: &str, inotify: BorrowedFd) -> io::Result<i32> {
-        let events = WatchFlags::CLOSE_WRITE | WatchFlags::OPEN | WatchFlags::DONT_FOLLOW;
+        let events = WatchFlags::CLOSE_WRITE | WatchFlags::DONT_FOLLOW;
         Ok(inotify::add_watch(inotify, self.through_proc(name), events)?)
     }
 

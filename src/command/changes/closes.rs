@@ -3,6 +3,7 @@
 //! The trace hears each open for writing, and inotify reports each close of one, whoever made it. So a close with no
 //! open to match is somebody else's. All commands of this process share the count, since they may share a file.
 
+use std::collections::hash_map::Entry;
 use std::io;
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, OwnedFd};
@@ -26,6 +27,8 @@ struct Tally {
     inotify: Option<Arc<OwnedFd>>,
     /// By inotify's number for the file, which is the same under each of its names.
     files: HashMap<i32, Count>,
+    /// How many files each folder is watched for. See [`CloseWatch::with_closes_apart`].
+    folders: HashMap<i32, usize>,
 }
 
 #[derive(Default)]
@@ -49,6 +52,7 @@ pub struct Writer {
 
 pub struct CloseWatch {
     number: i32,
+    folder: Option<i32>,
     writer: Arc<Writer>,
 }
 
@@ -93,7 +97,16 @@ impl CloseWatch {
         }
         count.unclosed += opens.max(count.writers.is_empty().into());
         count.writers.push(writer.clone());
-        Ok(CloseWatch { number, writer: writer.clone() })
+        Ok(CloseWatch { number, folder: None, writer: writer.clone() })
+    }
+
+    /// The kernel folds two equal events into one while the first is unread. With a watch on the folder too, each close
+    /// gives two different events, so no equal ones meet.
+    pub fn with_closes_apart(mut self, place: &Place) -> CloseWatch {
+        let mut tally = TALLY.lock();
+        self.folder = tally.inotify().and_then(|inotify| place.folder()?.watch_closes(".", inotify.as_fd())).ok();
+        self.folder.into_iter().for_each(|folder| *tally.folders.entry(folder).or_default() += 1);
+        self
     }
 
     pub fn note_held_at(&self, descriptor: &Descriptor) {
@@ -115,19 +128,25 @@ impl Drop for CloseWatch {
     fn drop(&mut self) {
         let mut tally = TALLY.lock();
         tally.catch_up();
-        let Some(Count { writers, .. }) = tally.files.get_mut(&self.number) else { return };
-        if let Some(at) = writers.iter().position(|writer| Arc::ptr_eq(writer, &self.writer)) {
-            writers.swap_remove(at);
+        let Tally { inotify: Some(inotify), files, folders } = &mut *tally else { return };
+        if let Some(Entry::Occupied(mut users)) = self.folder.map(|folder| folders.entry(folder)) {
+            *users.get_mut() -= 1;
+            if *users.get() == 0 {
+                _ = inotify::remove_watch(&inotify, users.remove_entry().0);
+            }
         }
-        if writers.is_empty() {
-            tally.files.remove(&self.number);
-            tally.inotify.iter().for_each(|inotify| _ = inotify::remove_watch(inotify, self.number));
+        if let Entry::Occupied(mut count) = files.entry(self.number) {
+            let writers = &mut count.get_mut().writers;
+            _ = writers.iter().position(|it| Arc::ptr_eq(it, &self.writer)).map(|at| writers.swap_remove(at));
+            if writers.is_empty() {
+                _ = inotify::remove_watch(&inotify, count.remove_entry().0);
+            }
         }
     }
 }
 
 impl Tally {
-    /// The kernel folds two equal events into one while the first is unread, so a thread reads each at once.
+    /// A thread reads each event at once, since a pass may be about to credit the file.
     fn inotify(&mut self) -> io::Result<Arc<OwnedFd>> {
         if let Some(inotify) = &self.inotify {
             return Ok(inotify.clone());

@@ -72,19 +72,21 @@ impl Opens {
         self.unsettled_since = None;
         self.uncounted += 1;
         if place.leaf().is_some() {
-            self.start_watch(place);
+            self.watch = self.new_watch(place).map(|watch| watch.with_closes_apart(place));
         }
     }
 
     pub fn note_held_at(&mut self, place: &Place, descriptor: &Descriptor) {
-        self.was_held = true;
+        // Each look at a busy command finds some file open, whose folder it would be costly to watch.
+        let is_worth_more = std::mem::replace(&mut self.was_held, true) || self.watch.is_some();
         self.held_inode = Some(descriptor.inode);
-        self.start_watch(place);
+        self.watch =
+            self.new_watch(place).map(|watch| if is_worth_more { watch.with_closes_apart(place) } else { watch });
         self.watch.iter().for_each(|watch| watch.note_held_at(descriptor));
     }
 
-    fn start_watch(&mut self, place: &Place) {
-        self.watch = CloseWatch::start(place, &self.writer, std::mem::take(&mut self.uncounted)).ok();
+    fn new_watch(&mut self, place: &Place) -> Option<CloseWatch> {
+        CloseWatch::start(place, &self.writer, std::mem::take(&mut self.uncounted)).ok()
     }
 
     /// For a file that the command's last call is done with, and that it does not hold: whether an earlier open or a
