@@ -1,5 +1,6 @@
 // Modes that history does not hold, which a traced command changes.
 
+import { execFileSync } from 'node:child_process'
 import * as fs from 'node:fs'
 import { join } from 'node:path'
 import { setTimeout } from 'node:timers/promises'
@@ -77,6 +78,28 @@ confined.for([
   const { run } = await setUp()
   expect(await run.exec(['python3', '-c', `import os; ${code}`])).toMatchObject({ exitCode: 0, stderr: '' })
   expect((await run.undo()).incomplete).toEqual([{ path: `work/${name}`, code: 'changed' }])
+})
+
+const python = (code, ...args) => ['-c', `import os, sys\n${code}`, ...args]
+/** An access list that lets user 1 write, and the file's group do nothing. */
+const LIST = '0200000001000700ffffffff020006000100000004000000ffffffff10000600ffffffff20000000ffffffff'
+const grant = (path) => execFileSync('python3', python(`os.setxattr(sys.argv[1], 'system.posix_acl_access', bytes.fromhex('${LIST}'))`, path))
+const attributes = (path) => execFileSync('python3', python('print([os.getxattr(sys.argv[1], name) for name in os.listxattr(sys.argv[1])])', path))
+
+confined.for(['src/a.txt', 'src', 'data/key'])('%s comes back with its access list', async (name) => {
+  const { dir, run } = await setUp()
+  grant(join(dir, name))
+  const before = attributes(join(dir, name))
+  await run.exec(['rm', '-r', name])
+  expect((await run.undo()).incomplete).toBeUndefined()
+  expect(attributes(join(dir, name))).toEqual(before)
+})
+
+confined('an access list that a copy of a mode has wiped is named', async () => {
+  const { dir, run } = await setUp()
+  grant(join(dir, 'data'))
+  await run.exec(sh('mkdir -m 700 "$TMPDIR/d"; cp -a "$TMPDIR/d/." data'))
+  expect((await run.undo()).incomplete).toEqual([{ path: 'work/data', code: 'changed' }])
 })
 
 confined('attributes that are set as they were, or on a file of the run, are not named', async () => {

@@ -37,7 +37,7 @@ describe.for(LINUX)('under %s', (sandbox) => {
     const run = await ws.startRun()
     const finish = await holding(run, { dir, name: 'a', script })
     fs.appendFileSync(join(dir, 'a'), 'person\n')
-    expect(await finish()).toMatchObject({ changes: [], note: expect.stringContaining('"work/a" open for writing') })
+    expect(await finish()).toMatchObject({ changes: [], note: expect.stringContaining('Somebody else may have changed "work/a"') })
     const left = read(dir, 'a')
     const { changes, uncredited, incomplete } = await run.undo()
     const kind = files.a === undefined ? 'created' : 'modified'
@@ -151,6 +151,60 @@ confined("an ignored file with another run's line stays, and is named", async ()
   await finish()
   expect((await first.undo()).incomplete).toEqual([{ path: 'work/a.log', code: 'changed' }])
   expect(read(dir, 'a.log')).toBe('old\nagent\nsecond\n')
+})
+
+confined.for([APPEND, LOG])("a person's mode stays: $name", async (hold) => {
+  const { ws, dir } = await setUp({ [hold.name]: 'old\n' })
+  const run = await ws.startRun()
+  const finish = await holding(run, { dir, ...hold })
+  fs.chmodSync(join(dir, hold.name), 0o755)
+  await finish()
+  await run.undo()
+  expect(fs.statSync(join(dir, hold.name)).mode & 0o777).toBe(0o755)
+})
+
+confined.for(['kept open', 'only read'])('an undo beside the job looks for whoever else has the file: %s', async (how) => {
+  const { ws, dir } = await setUp({ a: 'old\n' })
+  const run = await ws.startRun()
+  await holding(run, { dir, ...APPEND, options: { background: true } })
+  const file = fs.openSync(join(dir, 'a'), how === 'kept open' ? 'a' : 'r')
+  onTestFinished(() => fs.closeSync(file))
+  if (how === 'kept open') fs.writeSync(file, 'person\n')
+  await run.undo()
+  expect(read(dir, 'a')).toBe(how === 'kept open' ? 'old\nagent\nperson\n' : 'old\n')
+})
+
+confined('an ignored file that a job made and still holds goes with the undo, and is not kept from another command', async () => {
+  const { ws, dir } = await setUp()
+  const run = await ws.startRun()
+  await holding(run, { dir, ...LOG, script: `exec 4> b.log; ${LOG.script}`, options: { background: true } })
+  expect((await run.exec('rm b.log')).displaced).toBeUndefined()
+  await run.undo()
+  expect(tree(dir)).toEqual(RULES)
+})
+
+confined.for(['echo agent > a.log', 'echo agent > a.log; rm a.log'])("a person's line between `%s` and the command's next write stays", async (script) => {
+  const { ws, dir } = await setUp({ a: 'agent' })
+  const run = await ws.startRun()
+  const finish = await holding(run, { dir, name: 'a', script, after: 'echo more > a.log' })
+  fs.appendFileSync(join(dir, 'a.log'), 'person\n')
+  await finish()
+  await run.undo()
+  expect(read(dir, 'a.log')).toContain('person\n')
+})
+
+confined.for([
+  "sh -c 'echo a; sleep 0.1; echo b > /dev/stderr; sleep 0.1' > $1 2>&1",
+  'exec 3>> $1; sleep 0.1; chmod +x $1; sleep 0.1',
+  `echo a > $1; sleep 0.1; python3 -c "import os; os.utime('$1', (1, 1))"`,
+  `seq 300 | xargs -P8 -I{} sh -c "echo {} >> $1"`,
+])('`%s` meets nobody else', async (script) => {
+  const files = { a: 'old', 'a.log': 'old' }
+  const { ws, dir } = await setUp(files)
+  const run = await ws.startRun()
+  for (const name of ['a', 'a.log', 'new', 'new.log']) expect((await run.exec(sh(script, name))).note).toBeUndefined()
+  await run.undo()
+  expect(tree(dir)).toEqual({ ...RULES, ...files })
 })
 
 confined('workers that all write the same files are nobody else', async () => {

@@ -3,7 +3,7 @@
 use std::io;
 
 use super::folder::Folder;
-use crate::disk::{self, Dir, Identity, Kind, Meta, Reader};
+use crate::disk::{self, Dir, Identity, Kind, Meta, Ownership, Reader};
 use crate::error::{Code, Error, Result};
 use crate::path::WorkPath;
 
@@ -116,9 +116,12 @@ impl Place {
         self.entry().and_then(|(dir, name)| dir.set_mode_of(name, mode))
     }
 
-    /// Of its owner and extended attributes.
-    pub fn digest_of_attributes(&self) -> io::Result<u32> {
-        self.entry().and_then(|(dir, name)| dir.digest_of_attributes(name))
+    pub fn ownership(&self) -> io::Result<Ownership> {
+        self.entry().and_then(|(dir, name)| dir.ownership(name))
+    }
+
+    pub fn set_ownership(&self, wanted: &Ownership) -> io::Result<()> {
+        self.entry().and_then(|(dir, name)| dir.set_ownership(name, wanted))
     }
 
     pub fn may_write(&self) -> bool {

@@ -39,6 +39,7 @@ mod reading;
 mod recover;
 mod report;
 mod scratch;
+mod second_writers;
 mod shared;
 mod store_found;
 mod swap;

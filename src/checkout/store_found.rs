@@ -118,17 +118,6 @@ impl Txn<'_> {
         })
     }
 
-    /// A notice goes with its command, so the run has to remember.
-    pub(super) fn note_shared(&mut self) -> Result<()> {
-        let of_run = |posted: &Posted| Some((posted.author.run_number()?, posted.shared.clone()));
-        let notices = self.view.store.authors.read()?;
-        let shared: Vec<_> = notices.iter().filter(|posted| !posted.shared.is_empty()).filter_map(of_run).collect();
-        drop(notices);
-        shared
-            .into_iter()
-            .try_for_each(|(run, paths)| Aftermath::amend(self.runs()?, run, |it| it.shared.extend(paths)))
-    }
-
     /// Without a trace, a file that became oversize beside a command can be neither stored nor taken back.
     fn note_grown(&mut self, seen: &BTreeMap<WorkPath, OnDisk>, author: &Author) -> Result<()> {
         let mut grown = Vec::new();

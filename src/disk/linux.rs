@@ -1,9 +1,7 @@
 //! Linux: `openat2`, `statx`, and what its file systems are known to do.
 
-use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fs::File;
-use std::hash::Hash;
 use std::io;
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
@@ -16,7 +14,7 @@ use rustix::io::Errno;
 use xattr::FileExt;
 
 use super::unix::{SEARCH, nanoseconds};
-use super::{Attributes, Dir, Identity, Meta};
+use super::{Attributes, Dir, Identity, Meta, Ownership};
 use crate::task::Task;
 
 pub const STATE_IN_HOME: &str = ".local/state";
@@ -73,14 +71,23 @@ impl Dir {
         Ok(inotify::add_watch(inotify, self.through_proc(name), events)?)
     }
 
-    pub fn digest_of_attributes(&self, name: &str) -> io::Result<u32> {
+    pub fn ownership(&self, name: &str) -> io::Result<Ownership> {
         let path = self.through_proc(name);
-        let mut digest = crc32fast::Hasher::new();
-        self.stat(name)?.owner.hash(&mut digest);
-        for name in xattr::list(&path).into_iter().flatten().collect::<BTreeSet<_>>() {
-            (xattr::get(&path, &name)?, name).hash(&mut digest);
+        let names = xattr::list(&path).into_iter().flatten().filter_map(|name| name.into_string().ok());
+        let wanted = names.filter(|name| name.starts_with("user.") || name.starts_with("system.posix_acl_"));
+        let attributes = wanted.filter_map(|name| Some((name.clone(), xattr::get(&path, name).ok()??))).collect();
+        Ok(Ownership { owner: self.stat(name)?.owner, attributes })
+    }
+
+    pub fn set_ownership(&self, name: &str, wanted: &Ownership) -> io::Result<()> {
+        let path = self.through_proc(name);
+        let now = self.ownership(name)?;
+        for unwanted in now.attributes.keys().filter(|name| !wanted.attributes.contains_key(*name)) {
+            xattr::remove(&path, unwanted)?;
         }
-        Ok(digest.finalize())
+        // The ACL comes last, as it may take away the right to set the others.
+        wanted.attributes.iter().rev().try_for_each(|(name, value)| xattr::set(&path, name, value))?;
+        if now.owner == wanted.owner { Ok(()) } else { self.set_owner(name, wanted.owner) }
     }
 
     /// For the calls that take no handle on a folder.
@@ -261,17 +268,4 @@ pub(super) fn admit_by_acl(folder: &Path, user: u32) -> io::Result<()> {
         acl.extend(tag.to_le_bytes().into_iter().chain(rights.to_le_bytes()).chain(id.to_le_bytes()));
     }
     xattr::set(folder, ACL, &acl)
-}
-
-/// Whether a process that this one may look at works in the tree, or has a file of it open or mapped.
-pub fn is_held_by_a_process(tree: &str) -> bool {
-    let entries = |folder: &Path| std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-    let leads_there = |link: &Path| link.read_link().is_ok_and(|target| target.starts_with(tree));
-    let is_process = |path: &Path| path.file_name().and_then(|name| name.to_str()?.parse::<u32>().ok()).is_some();
-    entries(Path::new("/proc")).filter(|path| is_process(path)).any(|process| {
-        leads_there(&process.join("cwd"))
-            || entries(&process.join("fd")).any(|link| leads_there(&link))
-            || std::fs::read(process.join("maps"))
-                .is_ok_and(|maps| memchr::memmem::find(&maps, tree.as_bytes()).is_some())
-    })
 }

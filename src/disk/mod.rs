@@ -9,6 +9,8 @@ mod copy;
 mod entry;
 mod finish;
 #[cfg(target_os = "linux")]
+mod holders;
+#[cfg(target_os = "linux")]
 mod linux;
 mod lock_types;
 mod locks;
@@ -29,16 +31,18 @@ mod users;
 mod windows;
 
 pub use absence::is_race;
-pub use attributes::Attributes;
+pub use attributes::{Attributes, Ownership};
 #[cfg(not(target_os = "linux"))]
 pub use attributes::{attributes_of, restore_attributes};
 pub use copy::{Copier, remove_tree};
 pub use entry::DirEntry;
 pub use finish::finish_file;
 #[cfg(target_os = "linux")]
+pub use holders::{has_writer_outside, is_held_by_a_process, written_through};
+#[cfg(target_os = "linux")]
 use linux as native;
 #[cfg(target_os = "linux")]
-pub use linux::{attributes_of, is_held_by_a_process, restore_attributes};
+pub use linux::{attributes_of, restore_attributes};
 pub use locks::{Reader, SQLITE_COMPANIONS, close_unlocked_files};
 #[cfg(all(unix, not(target_os = "linux")))]
 use macos as native;

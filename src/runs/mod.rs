@@ -1,5 +1,6 @@
 //! Runs: stretches of an agent's work, whose changes, decisions and notes are facts under an id.
 
+mod attribute_turn;
 mod claims;
 mod conversation;
 mod diff;

@@ -5,10 +5,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::attribute_turn::AttributeTurn;
 use super::folder_turn::{FolderTurn, RunsFolders};
 use super::mode_turn::{ModeTurn, SoFar};
 use super::put_back::{Planner, PutBack, is_wanted};
-use crate::boundary::{Gate, Incomplete, Probe};
+use crate::boundary::{Gate, Incomplete};
 use crate::checkout::{Aftermath, FileChange, Folders, Step, Txn, View};
 use crate::disk::CLOCK_TICK_MS;
 use crate::error::{Code, Error, Result};
@@ -24,6 +25,7 @@ pub(super) struct TrashTurn {
     /// Once there is a plan.
     gate: Option<Gate>,
     folders: FolderTurn,
+    attributes: AttributeTurn,
 }
 
 struct Part {
@@ -32,8 +34,6 @@ struct Part {
     plan: PutBack,
     modes: ModeTurn,
     folders: RunsFolders,
-    /// See [`Line::Attributes`].
-    attributes: BTreeMap<WorkPath, u32>,
     changes_anything: bool,
     /// The other bin, once it has been given these places.
     to: Option<(Bin, Vec<WorkPath>)>,
@@ -54,7 +54,6 @@ impl TrashTurn {
             plan: PutBack::default(),
             modes: ModeTurn::default(),
             folders: RunsFolders::default(),
-            attributes: BTreeMap::new(),
             changes_anything: false,
             to: None,
         };
@@ -107,11 +106,8 @@ impl TrashTurn {
             let modes = part.from.iter().flat_map(Bin::modes).filter(|(path, _)| is_wanted(&txn.view, only, path));
             let (mut modes, mut left) = ModeTurn::plan(gate, modes, &mut so_far);
             txn.incomplete.append(&mut left);
-            let attributes = part.from.iter().flat_map(Bin::attributes);
-            part.attributes = attributes
-                .filter(|(path, _)| is_wanted(&txn.view, only, path))
-                .map(|(it, was)| (it.clone(), *was))
-                .collect();
+            let ownerships = part.from.iter().flat_map(Bin::ownerships);
+            self.attributes.add(gate, ownerships.filter(|(path, _)| is_wanted(&txn.view, only, path)));
             modes.note_special(
                 gate,
                 part.by_commands(in_history).chain(&refilled).filter(|path| met.insert((*path).clone())),
@@ -144,10 +140,7 @@ impl TrashTurn {
         let Some(gate) = &self.gate else { return Vec::new() };
         let mut failures: Vec<_> = self.parts.iter_mut().flat_map(|part| part.modes.carry_out(gate)).collect();
         failures.extend(self.folders.carry_out(gate));
-        // What the oldest run found is what counts, and that run comes last.
-        let attributes: BTreeMap<_, _> = self.parts.iter().flat_map(|part| &part.attributes).collect();
-        let differing = attributes.into_iter().filter(|(path, was)| has_other_attributes(gate, path, **was));
-        failures.extend(differing.map(|(path, _)| Incomplete { path: path.clone(), code: Code::Changed }));
+        failures.extend(self.attributes.carry_out(gate));
         for (at, Part { from, plan, modes, folders, to, .. }) in self.parts.into_iter().enumerate() {
             if let Some((mut bin, _)) = to {
                 _ = bin.add(&modes.reversal()).and_then(|()| bin.add(&self.folders.reversal(at)));
@@ -204,10 +197,6 @@ impl Part {
         above_traced_files.retain(|path| changes.contains_key(path) || !self.may_have_made(&view.gate, path));
         RunsFolders { changes, above_files, above_traced_files }
     }
-}
-
-fn has_other_attributes(gate: &Gate, path: &WorkPath, was: u32) -> bool {
-    matches!(gate.probe_any(path), Ok(Probe::At(place)) if place.digest_of_attributes().is_ok_and(|now| now != was))
 }
 
 /// Every folder that holds one of the paths.

@@ -74,6 +74,7 @@ impl Turning<'_> {
         let Turning { cx, options, .. } = *self;
         // First, since it may find more of what the runs' commands did.
         if find_runs(&txn.view, self.ids)?.iter().any(|run| run.batches > 0) {
+            txn.find_second_writers()?;
             cx.checkout.store_disk_changes(txn)?;
         }
         let bench = Bench { blobs: self.settlement.made.beside(txn.objects()), task: &cx.task };

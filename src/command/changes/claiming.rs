@@ -62,7 +62,7 @@ impl Recording {
         let leaf = place.leaf();
         let is_own = match self.changing.get(path).and_then(|changing| changing.claim) {
             Some((_, Standing::Open(inode))) if leaf.is_none_or(|meta| meta.inode != inode) => false,
-            Some((claimed_at, _)) => effect.sets_mode() || !self.has_later_claim(path, claimed_at),
+            Some((claimed_at, _)) => effect.keeps_content() || !self.has_later_claim(path, claimed_at),
             None => self.sealed.remove(path) == Some(leaf.as_ref().map(Stamp::of_file)),
         };
         let is_as_at_start = |recording: &Recording| match (leaf, recording.sight.in_history(path)) {
@@ -112,6 +112,9 @@ impl Recording {
         let is_claimed = is_historys && (!is_ignored || self.has_changed_rules);
         let is_in_history = is_tracked && self.sight.in_history(path).is_some();
         let is_passed_over = is_tracked && leaf.is_some() && (was_oversize || !is_in_history);
+        if mount.has_history() && matches!(effect, Effect::Remove | Effect::SetMode(_)) {
+            self.trash.note_ownership(gate, place, false);
+        }
         let is_watched = match is_folder {
             true => mount.has_history() && self.trash.before_folder(gate, place, effect),
             false => self.trash.before(gate, place, effect, is_passed_over, is_in_history),
@@ -147,7 +150,7 @@ impl Recording {
             changing.replaced = place.identity().filter(|now| is_first || changing.replaced == Some(*now));
         }
         changing.through = touches.named.clone().filter(|named| named != path).or(changing.through.take());
-        if !is_claimed || (changing.claim.is_some() && effect.sets_mode()) {
+        if !is_claimed || (changing.claim.is_some() && effect.keeps_content()) {
             return false;
         }
         let now = UNIX_EPOCH.elapsed().map_or(0, |time| time.as_micros() as u64);

@@ -51,6 +51,7 @@ pub struct Writer {
 }
 
 pub struct CloseWatch {
+    pub inode: u64,
     number: i32,
     folder: Option<i32>,
     writer: Arc<Writer>,
@@ -97,7 +98,12 @@ impl CloseWatch {
         }
         count.unclosed += opens.max(count.writers.is_empty().into());
         count.writers.push(writer.clone());
-        Ok(CloseWatch { number, folder: None, writer: writer.clone() })
+        Ok(CloseWatch {
+            inode: place.leaf().map_or(0, |meta| meta.inode),
+            number,
+            folder: None,
+            writer: writer.clone(),
+        })
     }
 
     /// The kernel folds two equal events into one while the first is unread. With a watch on the folder too, each close
@@ -118,9 +124,18 @@ impl CloseWatch {
 
     /// Whether there has been a close for each open.
     pub fn is_settled(&self) -> bool {
+        self.is_count(|count| count.unclosed == 0)
+    }
+
+    /// False also where the close that is to come may be another command's.
+    pub fn awaits_own_close(&self) -> bool {
+        self.is_count(|count| count.unclosed > 0 && count.writers.len() == 1)
+    }
+
+    fn is_count(&self, test: impl FnOnce(&Count) -> bool) -> bool {
         let mut tally = TALLY.lock();
         tally.catch_up();
-        tally.files.get(&self.number).is_some_and(|count| count.unclosed == 0)
+        tally.files.get(&self.number).is_some_and(test)
     }
 }
 

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use super::closes::{CloseWatch, Writer};
 use crate::boundary::Place;
 use crate::command::process::trace::{Descriptor, Thread};
+use crate::disk::Meta;
 
 /// The kernel reports a close before it has finished with it, which can mean writing to the disk.
 const LONGEST_CALL: Duration = Duration::from_secs(1);
@@ -13,14 +14,14 @@ const LONGEST_CALL: Duration = Duration::from_secs(1);
 pub struct Opens {
     writer: Arc<Writer>,
     watch: Option<CloseWatch>,
-    /// The threads whose opens may not have happened yet, the latest last.
+    /// The threads of the uncounted opens, which may not have happened yet.
     openers: Vec<Thread>,
     /// The opens that made the file. Most new files are closed at once, so none is watched until it is seen open or is
     /// opened again.
     uncounted: u32,
     was_held: bool,
-    /// Of the file that it was seen to hold, until its next call on the place.
-    held_inode: Option<u64>,
+    /// The file as it was last seen to hold it, until its next call on the place.
+    held: Option<Meta>,
     was_replaced: bool,
     unsettled_since: Option<Instant>,
 }
@@ -51,15 +52,19 @@ impl Opens {
             openers: Vec::new(),
             uncounted: 0,
             was_held: false,
-            held_inode: None,
+            held: None,
             was_replaced: false,
             unsettled_since: None,
         }
     }
 
-    /// Before any call of the command's on the place, which may replace the file itself.
+    /// Before any call of the command's on the place, which may itself replace the file or set its mode.
     pub fn check_place(&mut self, place: &Place) {
-        self.was_replaced |= self.held_inode.take().zip(place.leaf()).is_some_and(|(held, now)| held != now.inode);
+        match self.held.take().zip(place.leaf()) {
+            Some((held, now)) if held.inode != now.inode => self.was_replaced = true,
+            Some((held, now)) if held.mode != now.mode => self.writer.meet_stranger(),
+            _ => {}
+        }
     }
 
     /// Before the call goes on.
@@ -79,22 +84,27 @@ impl Opens {
     pub fn note_held_at(&mut self, place: &Place, descriptor: &Descriptor) {
         // Each look at a busy command finds some file open, whose folder it would be costly to watch.
         let is_worth_more = std::mem::replace(&mut self.was_held, true) || self.watch.is_some();
-        self.held_inode = Some(descriptor.inode);
+        self.check_place(place);
+        self.held = place.leaf().map(|meta| Meta { inode: descriptor.inode, ..meta });
         self.watch =
             self.new_watch(place).map(|watch| if is_worth_more { watch.with_closes_apart(place) } else { watch });
         self.watch.iter().for_each(|watch| watch.note_held_at(descriptor));
     }
 
     fn new_watch(&mut self, place: &Place) -> Option<CloseWatch> {
+        self.openers.clear();
         CloseWatch::start(place, &self.writer, std::mem::take(&mut self.uncounted)).ok()
     }
 
-    /// For a file that the command's last call is done with, and that it does not hold: whether an earlier open or a
-    /// close may still be under way.
-    pub fn is_unsettled(&mut self, place: impl FnOnce() -> Option<Place>) -> bool {
-        let earlier = &self.openers[..self.openers.len().saturating_sub(1)];
-        let is_opening = earlier.iter().any(may_be_opening) && !self.watch.as_ref().is_some_and(CloseWatch::is_settled);
-        let is_unsettled = is_opening || (self.was_held && self.lingers(place().as_ref()));
+    /// For a file that the command seems to be done with: whether an open or a close may still be under way. A look
+    /// through the descriptors of processes that come and go can miss one.
+    pub fn is_unsettled(&mut self, place: impl Fn() -> Option<Place>) -> bool {
+        let is_unsettled = match &self.watch {
+            Some(watch) if watch.awaits_own_close() => {
+                place().and_then(|place| place.leaf()).is_some_and(|meta| meta.inode == watch.inode)
+            }
+            _ => self.was_held && self.lingers(place().as_ref()),
+        };
         self.unsettled_since = is_unsettled.then(|| self.unsettled_since.unwrap_or_else(Instant::now));
         self.unsettled_since.is_some_and(|since| since.elapsed() < LONGEST_CALL)
     }

@@ -70,6 +70,7 @@ impl Recorder {
                 latest_calls: HashMap::default(),
                 last_heard: Instant::now(),
                 looks: Looks::default(),
+                has_looked: false,
                 is_storing: false,
                 was_store_busy: false,
                 is_job: false,
@@ -207,7 +208,7 @@ impl Recording {
             }
             Call::SetsAttributes(target) => {
                 if let Some(place) = self.reach(&target, None).filter(|place| self.sight.has_history(place.path())) {
-                    self.trash.note_attributes(&self.sight.gate, &place);
+                    self.trash.note_ownership(&self.sight.gate, &place, true);
                 }
             }
             Call::Hides => self.note_gap(),
@@ -225,13 +226,13 @@ impl Recording {
             return Vec::new();
         };
         // pnpm sets the modes of linked files that have them already.
-        if effect == Effect::SetMode(meta.mode) {
+        if effect == Effect::SetMode(meta.mode) || effect == Effect::SetTimes {
             return Vec::new();
         }
         let others = self.other_names.of(&self.sight, place);
         let known = 1 + others.len() + self.trash.names_of(meta.inode);
         if known < meta.names.into()
-            && !effect.sets_mode()
+            && !effect.keeps_content()
             && !std::mem::replace(&mut self.has_noted_outside_name, true)
         {
             self.traced.effects.notes.push(format!(

@@ -57,6 +57,7 @@ pub struct Recording {
     pub latest_calls: HashMap<u32, u64>,
     pub last_heard: Instant,
     pub looks: Looks,
+    pub has_looked: bool,
     pub is_storing: bool,
     pub was_store_busy: bool,
     pub is_job: bool,
@@ -110,7 +111,7 @@ impl Recording {
         };
         let shared = names(&self.shared).map(|names| {
             format!(
-                "Somebody else had {names} open for writing at the same time, so no undo takes its change there back."
+                "Somebody else may have changed {names} while the command was writing there. An undo leaves both changes."
             )
         });
         let unwatched = names(&self.unwatched).map(|names| {

@@ -60,6 +60,9 @@ impl Recording {
 
     fn find_finished(&mut self, processes: &Processes) {
         let began = processor_time();
+        if !std::mem::replace(&mut self.has_looked, true) {
+            self.unsaid.push(Word::RunsUnder(processes.supervisor()));
+        }
         let is_over = |changing: &Changing| {
             self.latest_calls.get(&changing.thread.id) != Some(&changing.call)
                 || changing.thread.is_past_its_call(&changing.first_ticks)
@@ -85,6 +88,7 @@ impl Recording {
     fn note_held(&mut self, path: WorkPath, descriptor: &Descriptor) {
         if let Some((place, opens)) = self.sight.place(&path).zip(self.opens_of(&path)) {
             opens.note_held_at(&place, descriptor);
+            self.trash.note_held(&place);
         }
         let claim = self.changing.get_mut(&path).and_then(|changing| changing.claim.as_mut());
         if let Some((_, standing @ Standing::Changing)) = claim {

@@ -53,6 +53,7 @@ impl Touches {
             Effect::Create => !place.exists(),
             Effect::Remove => place.exists(),
             Effect::SetMode(_) => place.exists(),
+            Effect::SetTimes => place.leaf().is_some(),
             Effect::Overwrite { creates } | Effect::Edit { creates, .. } => {
                 place.leaf().is_some() || (*creates && !place.exists())
             }

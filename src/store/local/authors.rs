@@ -32,6 +32,8 @@ pub struct Author {
 pub enum Word {
     Began(Author),
     BecameJob,
+    /// All its processes descend from the one with this id.
+    RunsUnder(u32),
     /// It is about to change this file, or all beneath this folder. With the time, in microseconds.
     Claims(WorkPath, u64),
     Is(WorkPath, Standing),
@@ -84,6 +86,7 @@ pub struct Notice {
 pub struct Posted {
     pub name: String,
     pub author: Author,
+    pub supervisor: Option<u32>,
     pub is_job: bool,
     pub has_gap: bool,
     pub ended_at: Option<u64>,
@@ -141,6 +144,7 @@ impl Posted {
         for word in self.ledger.news()? {
             match word {
                 Word::Began(author) => self.author = author,
+                Word::RunsUnder(id) => self.supervisor = Some(id),
                 Word::BecameJob => self.is_job = true,
                 Word::Claims(path, made_at) => {
                     _ = self.claims.insert(path, Claim { made_at, standing: Standing::Changing, stored: None })
@@ -199,6 +203,7 @@ impl Authors {
                 known.push(Posted {
                     name,
                     author,
+                    supervisor: None,
                     is_job: false,
                     has_gap: false,
                     ended_at: None,

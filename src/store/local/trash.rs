@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use super::ledger::{Ledger, Stamp};
 use crate::boundary::{Folder, Gate, Place};
-use crate::disk::{self, CLOCK_TICK_MS, Kind, Meta};
+use crate::disk::{self, CLOCK_TICK_MS, Kind, Meta, Ownership};
 use crate::error::Code;
 use crate::path::WorkPath;
 use crate::store::git::Blob;
@@ -63,8 +63,8 @@ pub enum Line {
     ModeBack(WorkPath),
     Folder(WorkPath, FolderChange),
     FolderBack(WorkPath),
-    /// The command was about to set an owner or an extended attribute here. With a digest of them as they were.
-    Attributes(WorkPath, u32),
+    /// As it was before a call that may change or lose it.
+    Ownership(WorkPath, Ownership),
 }
 
 /// It stands beside what is kept of the place, since a file may be removed after its mode was changed.
@@ -113,7 +113,7 @@ pub struct Bin {
     items: BTreeMap<WorkPath, Vec<Item>>,
     modes: BTreeMap<WorkPath, ModeChange>,
     folders: BTreeMap<WorkPath, FolderChange>,
-    attributes: BTreeMap<WorkPath, u32>,
+    ownerships: BTreeMap<WorkPath, Ownership>,
     bytes: u64,
 }
 
@@ -127,7 +127,7 @@ impl Line {
     pub fn path(&self) -> &WorkPath {
         match self {
             Line::Made(path, _) | Line::Remade(path, _) | Line::Left(path, _) | Line::Back(path) => path,
-            Line::Kept(path, _) | Line::SetAside(path, _) | Line::Attributes(path, _) => path,
+            Line::Kept(path, _) | Line::SetAside(path, _) | Line::Ownership(path, _) => path,
             Line::Adopted(path, _) => path,
             Line::Mode(path, _) | Line::ModeBack(path) | Line::Folder(path, _) | Line::FolderBack(path) => path,
         }
@@ -159,7 +159,7 @@ impl Trash {
             items: BTreeMap::new(),
             modes: BTreeMap::new(),
             folders: BTreeMap::new(),
-            attributes: BTreeMap::new(),
+            ownerships: BTreeMap::new(),
             bytes: 0,
         };
         bin.catch_up().map(|()| bin)
@@ -256,7 +256,7 @@ impl Bin {
                     self.folders.insert(path, FolderChange { was: earlier.unwrap_or(&change).was, ..change });
                 }
                 Line::FolderBack(path) => _ = self.folders.remove(&path),
-                Line::Attributes(path, was) => _ = self.attributes.entry(path).or_insert(was),
+                Line::Ownership(path, was) => _ = self.ownerships.entry(path).or_insert(was),
             }
         }
         Ok(())
@@ -316,14 +316,14 @@ impl Bin {
         self.folders.iter()
     }
 
-    pub fn attributes(&self) -> impl Iterator<Item = (&WorkPath, &u32)> {
-        self.attributes.iter()
+    pub fn ownerships(&self) -> impl Iterator<Item = (&WorkPath, &Ownership)> {
+        self.ownerships.iter()
     }
 
     /// Every place that an undo would change or name.
     pub fn paths(&self) -> impl Iterator<Item = &WorkPath> {
         let folders = self.folders.iter().filter(|(_, change)| change.was != change.left).map(|(path, _)| path);
-        self.items.keys().chain(self.modes.keys()).chain(folders).chain(self.attributes.keys())
+        self.items.keys().chain(self.modes.keys()).chain(folders).chain(self.ownerships.keys())
     }
 
     /// Keeps a file by a second name for it. That is safe only if the first is about to go.

@@ -113,6 +113,14 @@ impl Trashing {
         self.bin.as_ref()?.item(path)
     }
 
+    /// None unless the place is as the run left it. Then whether the run made the file, or only changed it.
+    fn was_made_earlier(&mut self, place: &Place) -> Option<bool> {
+        let item = self.item(place.path())?;
+        let (left, was_made) = (item.left, item.was == Was::Absent);
+        let is_held = || place.leaf().is_some_and(|meta| is_held_for(&self.bin_name, meta.inode));
+        (left == Stamp::of_place(place) || is_held()).then_some(was_made)
+    }
+
     /// Returns whether the place has to be looked at again when the call is over.
     pub fn before(
         &mut self,
@@ -129,7 +137,7 @@ impl Trashing {
             self.unshare(meta.inode);
         }
         if let Some(watch) = self.watched.get_mut(path) {
-            watch.only_appends &= only_appends || effect.sets_mode();
+            watch.only_appends &= only_appends || effect.keeps_content();
             let may_keep_now = matches!(watch.fate, Fate::NotKept(_))
                 && leaf.is_some()
                 && matches!(effect, Effect::Remove | Effect::Overwrite { .. });
@@ -137,21 +145,20 @@ impl Trashing {
                 return true;
             }
         }
-        if leaf.is_some() && is_passed_over && !self.is_made_here(path) {
+        let is_made_here = self.is_made_here(path);
+        let may_keep = leaf.is_some() && is_passed_over;
+        // The run's other commands may have added to the bin, but hardly about a file that is as this one made it.
+        if may_keep && !(is_made_here && self.was_made_earlier(place).is_some()) {
             _ = self.bin().and_then(Bin::catch_up);
         }
-        let stamp = Stamp::of_place(place);
-        let earlier = self.item(path).map(|item| (item.left, item.was == Was::Absent));
-        let is_runs_still = |(left, _): &(Option<Stamp>, bool)| {
-            *left == stamp || leaf.is_some_and(|meta| is_held_for(&self.bin_name, meta.inode))
-        };
-        let was_made_earlier = earlier.filter(is_runs_still).map(|(_, was_made)| was_made);
+        let was_made_earlier = self.was_made_earlier(place);
         let fate = match leaf {
             _ if was_made_earlier.is_some() => {
                 self.made.extend((was_made_earlier == Some(true) && leaf.is_none()).then(|| path.clone()));
                 Fate::KeptEarlier
             }
-            _ if leaf.is_none() || (is_passed_over && self.is_made_here(path)) => {
+            // A run's bin lists what it made. So a file that is not as the bin has it is somebody else's by now.
+            _ if leaf.is_none() || (may_keep && is_made_here && !self.is_for_run) => {
                 self.made.insert(path.clone());
                 if !self.is_for_run || self.is_in_cache(gate, path) {
                     return false;
@@ -161,7 +168,7 @@ impl Trashing {
             None => return false,
             Some(meta) => {
                 self.note_mode(gate, place, effect, is_passed_over);
-                if !is_passed_over || effect.sets_mode() || self.is_in_cache(gate, path) {
+                if !is_passed_over || effect.keeps_content() || self.is_in_cache(gate, path) {
                     return false;
                 }
                 self.keep(gate, place, &meta, effect).map_or_else(Fate::NotKept, |()| Fate::Kept)
@@ -195,6 +202,16 @@ impl Trashing {
         let is_cache = self.is_in_cache(gate, &folder) || (!is_runs_own && is_marked_as_cache(gate, &folder));
         self.caches.insert(folder, is_cache);
         is_cache
+    }
+
+    /// A job may hold a file that it made for hours. An undo and the run's other commands must know of it before then.
+    pub fn note_held(&mut self, place: &Place) {
+        if let Some(watch) = self.watched.get_mut(place.path())
+            && let Fate::Made { is_in_history } = watch.fate
+        {
+            watch.fate = Fate::KeptEarlier;
+            self.unwritten.push(made(place.path(), Stamp::of_place(place), is_in_history));
+        }
     }
 
     /// The command is done with the place. `place` is None where a link is now on the way to it. `is_shared` says that

@@ -3,6 +3,7 @@
 use super::{CACHE_TAG, Trashing};
 use crate::boundary::{Gate, Place};
 use crate::command::process::trace::Effect;
+use crate::disk::{Ownership, own_user};
 use crate::path::WorkPath;
 use crate::store::{FolderChange, Line, ModeChange};
 
@@ -26,11 +27,13 @@ impl Trashing {
         }
     }
 
-    /// No undo sets these back, but it can say that they differ.
-    pub fn note_attributes(&mut self, gate: &Gate, place: &Place) {
+    /// Unless the call `sets` it, only where a file that the host makes would not have the same.
+    pub fn note_ownership(&mut self, gate: &Gate, place: &Place, sets: bool) {
         let path = place.path();
         if self.is_for_run && !self.is_made_here(path) && !self.is_in_cache(gate, path) {
-            self.unwritten.extend(place.digest_of_attributes().ok().map(|was| Line::Attributes(path.clone(), was)));
+            let is_at_stake = |was: &Ownership| sets || !was.attributes.is_empty() || Some(was.owner) != own_user();
+            let was = place.ownership().ok().filter(is_at_stake);
+            self.unwritten.extend(was.map(|was| Line::Ownership(path.clone(), was)));
         }
     }
 

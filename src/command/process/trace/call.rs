@@ -42,12 +42,14 @@ pub enum Effect {
         appends: bool,
     },
     SetMode(u32),
+    /// No undo sets them back, but they are part of the stamp by which a file is known to be as the command left it.
+    SetTimes,
     Remove,
 }
 
 impl Effect {
-    pub fn sets_mode(self) -> bool {
-        matches!(self, Effect::SetMode(_))
+    pub fn keeps_content(self) -> bool {
+        matches!(self, Effect::SetMode(_) | Effect::SetTimes)
     }
 
     /// Whether it changes the file itself, and so shows under all of the file's names.
@@ -94,6 +96,9 @@ pub fn decode(notice: &libc::seccomp_notif) -> io::Result<Call> {
         libc::SYS_fchmod => changes(call.open_file(flags(0)), set_mode(1)),
         libc::SYS_fchmodat => changes(call.target(Some(0), 1, true), set_mode(2)),
         FCHMODAT2 => changes(call.target(Some(0), 1, flags(3) & libc::AT_SYMLINK_NOFOLLOW == 0), set_mode(2)),
+        libc::SYS_utimensat => {
+            changes(call.target(Some(0), 1, flags(3) & libc::AT_SYMLINK_NOFOLLOW == 0), Effect::SetTimes)
+        }
         libc::SYS_fchown | libc::SYS_fremovexattr => call.open_file(flags(0)).map(Call::SetsAttributes),
         libc::SYS_fchownat => {
             call.target(Some(0), 1, flags(4) & libc::AT_SYMLINK_NOFOLLOW == 0).map(Call::SetsAttributes)
@@ -186,6 +191,10 @@ impl Stopped<'_> {
             return Ok(Target { path: start.join(given), follows, thread: self.thread });
         }
         // These name the program's own descriptors, and would name the host's here.
+        let streams = ["/dev/stdin", "/dev/stdout", "/dev/stderr"];
+        if let Some(stream) = streams.iter().position(|it| follows && given == Path::new(it)) {
+            return self.open_file(stream as c_int);
+        }
         let mut through =
             ["/proc/self/fd", "/dev/fd"].iter().find_map(|start| given.strip_prefix(start).ok()).map(Path::iter);
         match through.as_mut().and_then(|parts| parts.next()?.to_str()?.parse().ok()).zip(through) {

@@ -66,6 +66,8 @@ const BY_FLAGS: &[(c_long, u32, u32)] = &[
     (libc::SYS_openat, 2, WRITE_FLAGS as u32),
     #[cfg(target_arch = "x86_64")]
     (libc::SYS_open, 1, WRITE_FLAGS as u32),
+    // Only with a path. With a descriptor, the file is open, and will be looked at when it is closed.
+    (libc::SYS_utimensat, 1, u32::MAX),
     (libc::SYS_seccomp, 1, libc::SECCOMP_FILTER_FLAG_NEW_LISTENER as u32),
 ];
 

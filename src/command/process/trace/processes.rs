@@ -3,8 +3,9 @@
 use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::fs;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+
+use crate::disk::written_through;
 
 /// The kernel only estimates how a thread's time divides between its own code and system calls.
 const TELLING_TICKS: u64 = 3;
@@ -48,17 +49,19 @@ impl Thread {
 
 impl Descriptor {
     fn at(link: PathBuf) -> Option<Descriptor> {
-        let is_writable = fs::symlink_metadata(&link).ok()?.mode() & libc::S_IWUSR != 0;
-        let inode = fs::metadata(&link).ok()?.ino();
-        is_writable.then_some(Descriptor { link, inode })
+        Some(Descriptor { inode: written_through(&link)?, link })
     }
 
     pub fn is_still_open(&self) -> bool {
-        Descriptor::at(self.link.clone()).is_some_and(|now| now.inode == self.inode)
+        written_through(&self.link) == Some(self.inode)
     }
 }
 
 impl Processes {
+    pub fn supervisor(&self) -> u32 {
+        self.0
+    }
+
     /// Those of the wanted files that are open for writing. `known` are for a kernel that does not list children.
     pub fn open_for_writing(
         &self,
