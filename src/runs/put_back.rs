@@ -64,14 +64,13 @@ impl<'a> Planner<'a> {
     ) -> Result<PutBack> {
         let mut plan = PutBack::default();
         let mut items: Vec<_> = bin.items().filter(|(path, _)| is_wanted(&txn.view, only, path)).collect();
-        let Aftermath { uncredited, shared, .. } = Aftermath::of(txn.runs()?, run)?;
-        let is_uncredited = |path: &WorkPath| uncredited.contains_key(path) || shared.contains(path);
+        let uncredited = Aftermath::of(txn.runs()?, run)?.uncredited;
         // Removals first, since they make room.
         items.sort_by_key(|(_, item)| item.was != Was::Absent);
         for (path, item) in items {
             txn.task.check()?;
             let is_made = item.was == Was::Absent;
-            let is_historys = is_made && (is_uncredited(path) || self.is_made_in_history(txn, path, item)?);
+            let is_historys = is_made && (uncredited.contains_key(path) || self.is_made_in_history(txn, path, item)?);
             let outcome = if is_historys { Ok(()) } else { self.add(txn, (bin, folders), (path, item), &mut plan)? };
             plan.done.extend(outcome.is_ok().then(|| path.clone()));
             let is_half_done = !is_made && item.was != Was::InHistory && bin.has_earlier_item(path);
