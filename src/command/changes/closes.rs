@@ -107,7 +107,7 @@ impl CloseWatch {
     }
 
     /// The kernel folds two equal events into one while the first is unread. With a watch on the folder too, each close
-    /// gives two different events, so no equal ones meet.
+    /// gives two different events, so equal ones meet only if two closes come at the same instant.
     pub fn with_closes_apart(mut self, place: &Place) -> CloseWatch {
         let mut tally = TALLY.lock();
         self.folder = tally.inotify().and_then(|inotify| place.folder()?.watch_closes(".", inotify.as_fd())).ok();

@@ -145,20 +145,21 @@ impl Trashing {
                 return true;
             }
         }
-        let is_made_here = self.is_made_here(path);
         let may_keep = leaf.is_some() && is_passed_over;
+        let is_own_make = may_keep && self.is_made_here(path);
+        let mut was_made_earlier = self.was_made_earlier(place);
         // The run's other commands may have added to the bin, but hardly about a file that is as this one made it.
-        if may_keep && !(is_made_here && self.was_made_earlier(place).is_some()) {
+        if may_keep && !(is_own_make && was_made_earlier.is_some()) {
             _ = self.bin().and_then(Bin::catch_up);
+            was_made_earlier = self.was_made_earlier(place);
         }
-        let was_made_earlier = self.was_made_earlier(place);
         let fate = match leaf {
             _ if was_made_earlier.is_some() => {
                 self.made.extend((was_made_earlier == Some(true) && leaf.is_none()).then(|| path.clone()));
                 Fate::KeptEarlier
             }
             // A run's bin lists what it made. So a file that is not as the bin has it is somebody else's by now.
-            _ if leaf.is_none() || (may_keep && is_made_here && !self.is_for_run) => {
+            _ if leaf.is_none() || (is_own_make && !self.is_for_run) => {
                 self.made.insert(path.clone());
                 if !self.is_for_run || self.is_in_cache(gate, path) {
                     return false;

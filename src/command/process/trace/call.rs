@@ -6,6 +6,7 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 
 use super::filter::{ARCHITECTURE, FCHMODAT2, RENAMEAT, X32_BIT};
+use super::processes::Descriptors;
 
 const PAGE: u64 = 4096;
 const IORING_SETUP_SQPOLL: u32 = 2;
@@ -70,14 +71,15 @@ pub struct Target {
 struct Stopped<'a> {
     thread: u32,
     arguments: &'a [u64; 6],
+    descriptors: &'a Descriptors,
 }
 
 /// An error means that the program's memory could not be read.
-pub fn decode(notice: &libc::seccomp_notif) -> io::Result<Call> {
+pub(super) fn decode(notice: &libc::seccomp_notif, descriptors: &Descriptors) -> io::Result<Call> {
     if notice.data.arch != ARCHITECTURE || notice.data.nr as u32 >= X32_BIT {
         return Ok(Call::Hides);
     }
-    let call = Stopped { thread: notice.pid, arguments: &notice.data.args };
+    let call = Stopped { thread: notice.pid, arguments: &notice.data.args, descriptors };
     let flags = |index: usize| notice.data.args[index] as c_int;
     let set_mode = |index: usize| Effect::SetMode(notice.data.args[index] as u32 & 0o7777);
     let changes = |target: io::Result<Target>, effect| Ok(Call::Changes(target?, effect));
@@ -206,7 +208,7 @@ impl Stopped<'_> {
     }
 
     fn open_file(&self, descriptor: c_int) -> io::Result<Target> {
-        Ok(Target { path: self.link(&format!("fd/{descriptor}"))?, follows: false, thread: self.thread })
+        Ok(Target { path: self.descriptors.path_of(self.thread, descriptor)?, follows: false, thread: self.thread })
     }
 
     fn link(&self, name: &str) -> io::Result<PathBuf> {

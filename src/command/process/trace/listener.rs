@@ -13,7 +13,7 @@ use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, recvmsg}
 
 use super::call::{Call, decode};
 use super::pace::Pace;
-use super::processes::{Processes, Thread};
+use super::processes::{Descriptors, Processes, Thread};
 use super::watchdog::{Pulse, answer};
 use crate::pool::catching_panics;
 
@@ -66,6 +66,7 @@ pub fn listen(
     let serve = move || {
         let processes = Processes(pulse.supervisor.load(SeqCst));
         let mut pace = Pace::new(listener.as_fd());
+        let descriptors = Descriptors::default();
         loop {
             let due = witness.due();
             let until = pace.expects_call().then(Instant::now).or(due);
@@ -77,7 +78,7 @@ pub fn listen(
                 return;
             }
             if calls.contains(PollFlags::IN) {
-                pace.serve(|| serve_one(&listener, &pulse, &*witness));
+                pace.serve(|| serve_one(&listener, &pulse, &descriptors, &*witness));
             }
             // After the answer, so that it runs beside a busy program.
             if due.is_some_and(|due| due <= Instant::now()) {
@@ -91,7 +92,7 @@ pub fn listen(
     std::thread::Builder::new().name("mountkeep-trace".into()).spawn(serve).map(drop)
 }
 
-fn serve_one(listener: &OwnedFd, pulse: &Pulse, witness: &dyn Witness) {
+fn serve_one(listener: &OwnedFd, pulse: &Pulse, descriptors: &Descriptors, witness: &dyn Witness) {
     pulse.received.iter().for_each(|word| word.store(0, Relaxed));
     let buffer = pulse.received.as_ptr().cast::<libc::seccomp_notif>();
     // SAFETY: the buffer has the size and alignment of a `seccomp_notif`, and nothing else writes to it.
@@ -102,7 +103,7 @@ fn serve_one(listener: &OwnedFd, pulse: &Pulse, witness: &dyn Witness) {
         buffer.read_volatile()
     };
     let verdict = surviving(witness, || {
-        let call = match decode(&notice) {
+        let call = match decode(&notice, descriptors) {
             Ok(call) => call,
             // The program has made itself unreadable. After any other error, its own call fails too.
             Err(error) if error.kind() == io::ErrorKind::PermissionDenied => Call::Hides,

@@ -2,8 +2,15 @@
 
 use std::cell::Cell;
 use std::collections::BTreeSet;
+use std::ffi::OsString;
 use std::fs;
+use std::io;
+use std::os::fd::OwnedFd;
+use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
+
+use rustix::fs::{Mode, OFlags};
+use rustix::path::DecInt;
 
 use crate::disk::written_through;
 
@@ -23,6 +30,10 @@ pub struct Descriptor {
     link: PathBuf,
     pub inode: u64,
 }
+
+/// Keeps the last thread's folder of descriptors open, since finding it is much of the cost of reading a link there.
+#[derive(Default)]
+pub(super) struct Descriptors(Cell<Option<(u32, OwnedFd)>>);
 
 /// The descendants of a supervisor.
 pub struct Processes(pub(super) u32);
@@ -54,6 +65,20 @@ impl Descriptor {
 
     pub fn is_still_open(&self) -> bool {
         written_through(&self.link) == Some(self.inode)
+    }
+}
+
+impl Descriptors {
+    pub fn path_of(&self, thread: u32, descriptor: i32) -> io::Result<PathBuf> {
+        let read = |folder: OwnedFd| {
+            let path = rustix::fs::readlinkat(&folder, DecInt::new(descriptor), Vec::new())?;
+            self.0.set(Some((thread, folder)));
+            Ok(OsString::from_vec(path.into_bytes()).into())
+        };
+        // The handle fails once its thread has ended, and the id may be another's by now.
+        let known = self.0.take().filter(|(id, _)| *id == thread).and_then(|(_, folder)| read(folder).ok());
+        let open = || rustix::fs::open(format!("/proc/{thread}/fd"), OFlags::PATH | OFlags::CLOEXEC, Mode::empty());
+        known.map_or_else(|| read(open()?), Ok)
     }
 }
 
