@@ -9,6 +9,7 @@ use super::overlay::{NoDrafts, Overlay};
 use super::place::{Found, Place};
 use super::rules::LeftOut;
 use super::trace::{Position, Trace};
+use crate::disk::{Kind, Meta};
 use crate::error::{Code, Error, Result};
 use crate::path::{WorkPath, quoted};
 
@@ -36,7 +37,20 @@ pub enum Probe {
     Inert,
 }
 
+impl Probe {
+    /// None unless the path itself leads there.
+    pub fn place(self) -> Option<Place> {
+        if let Probe::At(place) = self { Some(place) } else { None }
+    }
+}
+
 impl Gate {
+    /// Whether `meta` is of a file that is too large for the path's mount.
+    pub fn is_oversize(&self, path: &WorkPath, meta: Option<Meta>) -> bool {
+        let mount = self.find(path.mount());
+        mount.zip(meta).is_some_and(|(mount, meta)| meta.kind == Kind::File && meta.size > mount.max_file_size())
+    }
+
     pub fn locate(&self, given: &str, want: Want, overlay: &dyn Overlay) -> Result<Place> {
         let path = self.parse(given)?;
         let mount = self.mount(path.mount())?;

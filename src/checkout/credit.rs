@@ -9,7 +9,6 @@ use serde::{Deserialize, Serialize};
 
 use super::change::ChangeKind;
 use super::view::View;
-use crate::boundary::Probe;
 use crate::disk::Meta;
 use crate::error::Result;
 use crate::path::WorkPath;
@@ -141,7 +140,7 @@ pub(super) fn stamp_at(view: &View, path: &WorkPath) -> Option<Stamp> {
 }
 
 fn meta_at(view: &View, path: &WorkPath) -> Option<Meta> {
-    if let Ok(Probe::At(place)) = view.gate.probe(path) { place.leaf() } else { None }
+    view.gate.probe(path).ok()?.place()?.leaf()
 }
 
 /// A removal has no time of its own, but changes that of the nearest folder which is still there.

@@ -4,7 +4,7 @@
 
 use super::change::Change;
 use super::txn::Txn;
-use crate::boundary::{Place, Probe};
+use crate::boundary::Place;
 use crate::error::Result;
 use crate::path::WorkPath;
 use crate::store::{Id, Line, RunsBin, Source, Stamp, Was};
@@ -18,18 +18,19 @@ impl Txn<'_> {
         if bins.is_empty() {
             return Ok(());
         }
-        let place = |path| if let Ok(Probe::At(place)) = self.view.gate.probe(path) { Some(place) } else { None };
-        let mut files: Vec<Found> = adopted.iter().filter_map(|path| Found::at(&place(path)?)).collect();
+        let place = |path| self.view.gate.probe(path).ok()?.place();
+        let mut files: Vec<Adopted> = adopted.iter().filter_map(|path| Adopted::at(&place(path)?)).collect();
         for runs_bin in bins {
             let may_have_made = files.iter().any(|file| file.may_be_from(&runs_bin));
             let Some(mut bin) = may_have_made.then(|| self.view.store.trash.open(&runs_bin.name, false).ok()).flatten()
             else {
                 continue;
             };
-            let is_as_left = |file: &mut Found| bin.item(&file.path).is_some_and(|item| item.left == Some(file.stamp));
+            let is_as_left =
+                |file: &mut Adopted| bin.item(&file.path).is_some_and(|item| item.left == Some(file.stamp));
             let mut work = Vec::new();
             let mut lines = Vec::new();
-            for Found { path, .. } in files.extract_if(.., is_as_left) {
+            for Adopted { path, .. } in files.extract_if(.., is_as_left) {
                 let blob = self.tree.get(&path)?;
                 match bin.item(&path).map(|item| &item.was) {
                     Some(Was::Absent) => work.push((Change::between(&path, None, blob), Some([None, blob]))),
@@ -45,18 +46,18 @@ impl Txn<'_> {
     }
 }
 
-struct Found {
+struct Adopted {
     path: WorkPath,
     stamp: Stamp,
     /// It got its content at some time between these, in milliseconds.
     written: [u64; 2],
 }
 
-impl Found {
-    fn at(place: &Place) -> Option<Found> {
+impl Adopted {
+    fn at(place: &Place) -> Option<Adopted> {
         let meta = place.leaf()?;
         let written = [meta.mtime_ns.min(meta.ctime_ns), meta.ctime_ns].map(|time| time.max(0) as u64 / 1_000_000);
-        Some(Found { path: place.path().clone(), stamp: Stamp::of_place(place)?, written })
+        Some(Adopted { path: place.path().clone(), stamp: Stamp::of_place(place)?, written })
     }
 
     /// Spares reading most bins.

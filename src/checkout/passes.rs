@@ -35,10 +35,10 @@ impl Checkout {
         let view = &txn.view;
         let is_covered = |folder: &WorkPath| only(folder.mount()) && view.gate.find(folder.mount()).is_some();
         let mut served = Vec::new();
-        let mut has_notices = false;
+        let mut has_traces = false;
         if thoroughness != Thoroughness::Nominated && !self.is_fork() {
             let notices = view.store.authors.read()?;
-            has_notices = !notices.is_empty();
+            has_traces = notices.iter().any(|posted| posted.author.is_traced);
             let ended = notices
                 .iter()
                 .filter(|posted| posted.ended_at.is_some() && posted.author.folders.iter().all(is_covered));
@@ -65,7 +65,7 @@ impl Checkout {
         let watching = dirty.as_ref().map(|dirty| dirty as &dyn Watching);
         let mut pass = txn.sync(scopes, label, &mut self.caches.lock(), watching)?;
         pass.passed_over.absorb(passed_over);
-        if has_notices {
+        if has_traces {
             txn.note_shared()?;
         }
         txn.record_so_far()?;

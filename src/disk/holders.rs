@@ -10,7 +10,7 @@ pub fn is_held_by_a_process(tree: &str) -> bool {
     let leads_there = |link: &Path| link.read_link().is_ok_and(|target| target.starts_with(tree));
     processes().any(|(_, process)| {
         leads_there(&process.join("cwd"))
-            || entries(&process.join("fd")).any(|link| leads_there(&link))
+            || proc_entries(&process.join("fd")).any(|link| leads_there(&link))
             || fs::read(process.join("maps")).is_ok_and(|maps| memchr::memmem::find(&maps, tree.as_bytes()).is_some())
     })
 }
@@ -21,8 +21,9 @@ pub fn has_writer_outside(name: &str, inode: u64, ancestors: &BTreeSet<u32>) -> 
         |link: &Path| link.read_link().is_ok_and(|it| it.ends_with(name)) && written_through(link) == Some(inode);
     let is_outside = |id: u32| !std::iter::successors(Some(id), |id| parent_of(*id)).any(|id| ancestors.contains(&id));
     // One that has ended meanwhile has no ancestors to show, so it must still have the file afterwards.
-    processes()
-        .any(|(id, process)| entries(&process.join("fd")).any(|link| is_it(&link) && is_outside(id) && is_it(&link)))
+    processes().any(|(id, process)| {
+        proc_entries(&process.join("fd")).any(|link| is_it(&link) && is_outside(id) && is_it(&link))
+    })
 }
 
 /// The inode behind a descriptor's link, if the descriptor can write.
@@ -33,14 +34,20 @@ pub fn written_through(link: &Path) -> Option<u64> {
 
 fn parent_of(id: u32) -> Option<u32> {
     const PLACE_AFTER_NAME: usize = 1;
-    let stat = fs::read_to_string(format!("/proc/{id}/stat")).ok()?;
-    stat.rsplit_once(')')?.1.split_whitespace().nth(PLACE_AFTER_NAME)?.parse().ok()
+    number_in_stat(id, PLACE_AFTER_NAME)?.try_into().ok()
+}
+
+/// A field of a thread's `stat`. They are counted from after its name, which may hold spaces.
+pub fn number_in_stat(thread: u32, place_after_name: usize) -> Option<u64> {
+    let stat = fs::read_to_string(format!("/proc/{thread}/task/{thread}/stat")).ok()?;
+    stat.rsplit_once(')')?.1.split_whitespace().nth(place_after_name)?.parse().ok()
 }
 
 fn processes() -> impl Iterator<Item = (u32, PathBuf)> {
-    entries(Path::new("/proc")).filter_map(|path| Some((path.file_name()?.to_str()?.parse().ok()?, path)))
+    proc_entries(Path::new("/proc")).filter_map(|path| Some((path.file_name()?.to_str()?.parse().ok()?, path)))
 }
 
-fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+/// Empty if the process has ended, or is not this user's.
+pub fn proc_entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
 }

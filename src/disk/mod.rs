@@ -38,7 +38,7 @@ pub use copy::{Copier, remove_tree};
 pub use entry::DirEntry;
 pub use finish::finish_file;
 #[cfg(target_os = "linux")]
-pub use holders::{has_writer_outside, is_held_by_a_process, written_through};
+pub use holders::{has_writer_outside, is_held_by_a_process, number_in_stat, proc_entries, written_through};
 #[cfg(target_os = "linux")]
 use linux as native;
 #[cfg(target_os = "linux")]

@@ -1,10 +1,10 @@
 //! The part of an undo that is about owners, access lists and extended attributes, which history does not hold.
 //!
-//! What the undo brings back gets them again. What has stayed on disk is only named, since a person may have set its own.
+//! What the undo brings back gets them again. What stayed on disk is only named, since a person may have set them.
 
 use std::collections::BTreeMap;
 
-use crate::boundary::{Gate, Incomplete, Place, Probe};
+use crate::boundary::{Gate, Incomplete, Place};
 use crate::disk::Ownership;
 use crate::error::Code;
 use crate::path::WorkPath;
@@ -31,8 +31,5 @@ impl AttributeTurn {
 }
 
 fn look(gate: &Gate, path: &WorkPath) -> Option<Place> {
-    match gate.probe_any(path) {
-        Ok(Probe::At(place)) if place.exists() => Some(place),
-        _ => None,
-    }
+    gate.probe_any(path).ok()?.place().filter(Place::exists)
 }

@@ -170,6 +170,6 @@ impl Course {
 
 /// The folder with its mode.
 fn look(gate: &Gate, path: &WorkPath) -> Option<(Place, u32)> {
-    let Ok(Probe::At(place)) = gate.probe_any(path) else { return None };
+    let place = gate.probe_any(path).ok()?.place()?;
     place.mode().ok().filter(|_| place.is_dir()).map(|mode| (place, mode))
 }

@@ -118,7 +118,8 @@ impl<'a> Planner<'a> {
         };
         if !is_as_left || txn.view.draft(path).is_some() || is_database_in_use(&txn.view.gate, path, bin) {
             // If it is no longer oversize, history has all that is needed.
-            let is_historys = item.was == Was::InHistory && place.is_none_or(|it| !is_oversize(&txn.view.gate, &it));
+            let is_historys =
+                item.was == Was::InHistory && place.is_none_or(|it| !txn.view.gate.is_oversize(path, it.leaf()));
             return Ok(if is_historys && self.steps.contains_key(path) { Ok(()) } else { Err(Code::Changed) });
         }
         let (after, put, stamp) = match &item.was {
@@ -227,14 +228,12 @@ pub(super) fn is_wanted(view: &View, only: &Only, path: &WorkPath) -> bool {
     only.admits(path) && is_changeable(view, path)
 }
 
-fn is_oversize(gate: &Gate, place: &Place) -> bool {
-    let limit = gate.find(place.path().mount()).map_or(0, |mount| mount.max_file_size());
-    place.leaf().is_some_and(|meta| meta.size > limit)
-}
-
 /// The disk has just been taken in, so history has the file as it is, unless it is oversize.
 fn is_as_adopted(txn: &Txn, place: &Place, item: &Item) -> Result<bool> {
-    Ok(item.adopted.is_some() && !is_oversize(&txn.view.gate, place) && txn.tree().get(place.path())? == item.adopted)
+    let path = place.path();
+    Ok(item.adopted.is_some()
+        && !txn.view.gate.is_oversize(path, place.leaf())
+        && txn.tree().get(path)? == item.adopted)
 }
 
 /// Whether the path is part of a database that is open, or of which another part cannot go back.

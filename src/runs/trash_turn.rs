@@ -134,8 +134,8 @@ impl TrashTurn {
         Ok(())
     }
 
-    /// Returns the modes, folders and attributes that could not be put back. If a bin cannot be written, the next call finds its
-    /// places changed, and leaves them.
+    /// Returns the modes, folders and attributes that could not be put back. If a bin cannot be written, the next call
+    /// finds its places changed, and leaves them.
     pub fn finish(mut self) -> Vec<Incomplete> {
         let Some(gate) = &self.gate else { return Vec::new() };
         let mut failures: Vec<_> = self.parts.iter_mut().flat_map(|part| part.modes.carry_out(gate)).collect();

@@ -70,7 +70,7 @@ impl Recording {
             (Some(meta), Some(_)) => meta.was_settled_at(recording.author.started_at),
             _ => false,
         };
-        if is_own || self.sight.is_oversize(path, leaf) || is_as_at_start(self) {
+        if is_own || self.sight.gate.is_oversize(path, leaf) || is_as_at_start(self) {
             return false;
         }
         self.sight.refresh();
@@ -106,7 +106,7 @@ impl Recording {
             self.has_changed_rules = true;
             self.unsaid.extend(path.parent().filter(|_| leaf.is_some()).map(Word::ChangesRules));
         }
-        let was_oversize = self.sight.is_oversize(path, leaf);
+        let was_oversize = self.sight.gate.is_oversize(path, leaf);
         let is_moved_folder = touches.moved_to.contains(path);
         let is_historys = if is_moved_folder { mount.has_history() } else { is_tracked };
         let is_claimed = is_historys && (!is_ignored || self.has_changed_rules);

@@ -120,7 +120,8 @@ impl Recorder {
         let mut traced = std::mem::take(&mut recording.traced);
         // It may have removed or shortened such a file since.
         let sight = &recording.sight;
-        let is_oversize = |path: &WorkPath| sight.is_oversize(path, sight.place(path).and_then(|place| place.leaf()));
+        let is_oversize =
+            |path: &WorkPath| sight.gate.is_oversize(path, sight.place(path).and_then(|place| place.leaf()));
         traced.effects.changes.retain(|change| is_oversize(&change.path));
         traced.effects.displaced = recording.trash.displaced;
         traced.effects.notes.extend(recording.notes_on_company());

@@ -200,7 +200,7 @@ impl Recording {
 
     fn seal_file(&mut self, path: WorkPath, leaf: Option<Meta>, was_oversize: bool) {
         let is_new = self.sight.in_history(&path).is_none();
-        if let Some(meta) = leaf.filter(|_| !was_oversize && self.sight.is_oversize(&path, leaf))
+        if let Some(meta) = leaf.filter(|_| !was_oversize && self.sight.gate.is_oversize(&path, leaf))
             && !(is_new && IgnoreCache::default().is_ignored(&self.sight.gate, &path, false))
         {
             self.trash.made_oversize(&path, &meta);

@@ -95,7 +95,7 @@ impl Sight {
     }
 
     pub fn place(&self, path: &WorkPath) -> Option<Place> {
-        if let Ok(Probe::At(place)) = self.probe(path) { Some(place) } else { None }
+        self.probe(path).ok()?.place()
     }
 
     pub fn has_history(&self, path: &WorkPath) -> bool {
@@ -105,11 +105,6 @@ impl Sight {
     pub fn is_protected(&self, place: &Place) -> bool {
         let mount = self.gate.find(place.path().mount());
         mount.zip(place.leaf()).is_some_and(|(mount, meta)| mount.protects(place.path(), meta.kind))
-    }
-
-    pub fn is_oversize(&self, path: &WorkPath, meta: Option<Meta>) -> bool {
-        let mount = self.gate.find(path.mount());
-        mount.zip(meta).is_some_and(|(mount, meta)| meta.kind == Kind::File && meta.size > mount.max_file_size())
     }
 
     /// What history has already is not ignored.

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use rustix::fs::{Mode, OFlags};
 use rustix::path::DecInt;
 
-use crate::disk::written_through;
+use crate::disk::{number_in_stat, proc_entries, written_through};
 
 /// The kernel only estimates how a thread's time divides between its own code and system calls.
 const TELLING_TICKS: u64 = 3;
@@ -53,8 +53,7 @@ impl Thread {
 
     fn user_ticks(&self) -> Option<u64> {
         const PLACE_AFTER_NAME: usize = 11;
-        let stat = fs::read_to_string(format!("/proc/{0}/task/{0}/stat", self.id)).ok()?;
-        stat.rsplit_once(')')?.1.split_whitespace().nth(PLACE_AFTER_NAME)?.parse().ok()
+        number_in_stat(self.id, PLACE_AFTER_NAME)
     }
 }
 
@@ -101,11 +100,11 @@ impl Processes {
                 continue;
             }
             // Its files before its children: a shell closes a file once it has started the child that inherits it.
-            for link in entries(format!("/proc/{process}/fd")) {
+            for link in proc_entries(format!("/proc/{process}/fd").as_ref()) {
                 let file = fs::read_link(&link).ok().filter(|file| is_wanted(file));
                 open.extend(file.and_then(|file| Some((file, Descriptor::at(link)?))));
             }
-            for thread in entries(format!("/proc/{process}/task")) {
+            for thread in proc_entries(format!("/proc/{process}/task").as_ref()) {
                 visited.extend(thread.file_name().and_then(|name| name.to_str()?.parse::<u32>().ok()));
                 let children = fs::read_to_string(thread.join("children")).unwrap_or_default();
                 waiting.extend(children.split_whitespace().filter_map(|child| child.parse::<u32>().ok()));
@@ -113,8 +112,4 @@ impl Processes {
         }
         open
     }
-}
-
-fn entries(folder: String) -> impl Iterator<Item = PathBuf> {
-    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
 }
