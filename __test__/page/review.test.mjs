@@ -98,7 +98,8 @@ test("a commit has the turns' lines alone, and can be taken back", async (ctx) =
 
 test('all of it works by keyboard, and every control has a name', async (ctx) => {
   const { page, get } = await onDemo(ctx)
-  await button(file(page, CART), 'Reject file').waitFor()
+  // Each file loads by itself, and Tab passes over one that has no button yet.
+  await button(file(page, 'shop/README.md'), 'Reject file').waitFor()
   for (const key of ['j', 'j', 'k', 'Tab', 'Enter']) await page.keyboard.press(key)
   await page.getByText('This will change').waitFor()
   await page.keyboard.press('Escape')
