@@ -103,6 +103,7 @@ const exclude = {
     running('no exclude', 'true', { extra: installed, changes: { exclude: [] } }),
     running("exclude: ['.env']", 'true', { extra: installed, changes: { exclude: ['.env'] }, goal: { maxRatio: 2.5 } }),
     running("exclude: ['/.env']", 'true', { extra: installed, changes: { exclude: ['/.env'] }, goal: { maxRatio: 1.2 } }),
+    running('no exclude, untraced', 'true', { extra: installed, changes: { exclude: [] }, trace: false }),
   ],
 }
 

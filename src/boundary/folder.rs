@@ -7,6 +7,8 @@ use std::io;
 use crate::disk::{self, Copier, Dir, Identity, Kind, Meta, Reader};
 use crate::task::Task;
 
+pub const CACHE_TAG: &str = "CACHEDIR.TAG";
+
 #[derive(Clone, Debug)]
 pub struct Folder(pub(super) Dir);
 
@@ -45,6 +47,16 @@ impl Folder {
     #[cfg(target_os = "linux")]
     as_on_disk! {
         fn watch_closes(name: &str, inotify: std::os::fd::BorrowedFd) -> io::Result<i32>;
+    }
+
+    /// The signature is that of the Cache Directory Tagging Specification. uv marks a Python environment so too,
+    /// although nothing fills that again by itself.
+    pub fn is_cache(&self) -> bool {
+        const SIGNATURE: &[u8; 43] = b"Signature: 8a477f597d28d172789f06886806bc55";
+        let mut head = [0; SIGNATURE.len()];
+        self.open_file(CACHE_TAG).and_then(|(tag, _)| disk::read_at(&tag, &mut head, 0)).is_ok()
+            && &head == SIGNATURE
+            && self.stat("pyvenv.cfg").is_err()
     }
 
     pub fn hard_link(&self, name: &str, to: &Folder, new_name: &str) -> io::Result<()> {

@@ -21,6 +21,8 @@ pub mod rules;
 mod trace;
 mod walk;
 
+#[cfg(target_os = "linux")]
+pub use self::folder::CACHE_TAG;
 pub use self::folder::Folder;
 pub use self::gate::{Fence, Gate, Table};
 pub use self::judge::{Probe, Want};
@@ -34,6 +36,6 @@ pub use self::repository::{GitDir, outer_git_folder, work_tree};
 pub use self::root::{Anchor, RootState};
 pub use self::rules::{IncludeEntry, LeftOut, Patterns, SyntaxError};
 pub use self::walk::{
-    Footprint, Guard, Guarded, GuardedCache, Hindsight, IgnoreCache, Ignoring, Incomplete, Listing, Opener, PassedOver,
-    Reason, Survey, Walk, WalkEntry, Walked,
+    Census, Footprint, Gone, Guard, Guarded, GuardedCache, Hindsight, IgnoreCache, Ignoring, Incomplete, Listing,
+    Opener, PassedOver, Reason, Survey, Walk, WalkEntry, Walked,
 };

@@ -114,6 +114,13 @@ impl<'a> View<'a> {
         Ok(deltas)
     }
 
+    /// Those after `before`, which was the head at `time_ms`, from the latest back.
+    pub fn versions_since(&self, before: Option<Id>, time_ms: u64) -> impl Iterator<Item = Result<Commit>> {
+        // By time too, since a switch of branches leaves `before` behind.
+        let is_earlier = move |version: &Commit| Some(version.id) == before || version.time < time_ms;
+        self.store.objects.ancestry(self.head()).take_while(move |version| !version.as_ref().is_ok_and(is_earlier))
+    }
+
     pub fn conflict(&self, path: &WorkPath, draft: &Draft, task: &Task) -> Result<Option<Conflict>> {
         let Some(clash) = draft.conflict else { return Ok(None) };
         let marked = marked_against_disk(&self.store.objects, draft, clash.disk, task)?;

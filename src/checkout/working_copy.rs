@@ -15,7 +15,7 @@ use super::scratch::ScratchFolders;
 use super::shared::Shared;
 use super::view::View;
 use super::watch::Watcher;
-use crate::boundary::{Gate, Guarded, GuardedCache, Mount};
+use crate::boundary::{Census, Gate, Guarded, GuardedCache, Mount};
 use crate::error::{Code, Error, Result};
 use crate::path::quoted;
 use crate::store::{ForkRecord, MAIN, Runs, Writer};
@@ -29,6 +29,7 @@ pub struct Checkout {
     pub caches: Mutex<ScanCaches>,
     /// By mount.
     guarded: Mutex<BTreeMap<String, GuardedCache>>,
+    censuses: Mutex<BTreeMap<String, Census>>,
     pub scratch: ScratchFolders,
     pub readings: Mutex<BTreeMap<Actor, Reading>>,
 }
@@ -58,6 +59,7 @@ impl Checkout {
             role: Role::Main { mounts: Box::new(mounts), watcher: Box::new(watcher) },
             caches: Mutex::default(),
             guarded: Mutex::default(),
+            censuses: Mutex::default(),
             scratch,
             readings: Mutex::default(),
         }
@@ -70,6 +72,7 @@ impl Checkout {
             role: Role::Fork { main: self.main().clone(), mounts: ForkMounts::default() },
             caches: Mutex::default(),
             guarded: Mutex::default(),
+            censuses: Mutex::default(),
             scratch: self.main().scratch.for_fork(fork),
             readings: Mutex::default(),
         }
@@ -121,6 +124,7 @@ impl Checkout {
         self.set_layers(None);
         self.scratch.forget_tables();
         self.guarded.lock().clear();
+        self.censuses.lock().clear();
         *self.caches.lock() = ScanCaches::default();
         layers
     }
@@ -170,6 +174,16 @@ impl Checkout {
     /// What a sandbox must hide or keep read-only in one of its mounts.
     pub fn guarded(&self, gate: &Gate, mount: &Arc<Mount>, task: &Task) -> Result<Vec<Guarded>> {
         self.guarded.lock().entry(mount.name().to_owned()).or_default().find(gate, mount, task)
+    }
+
+    /// An empty one if the mount's rules have changed since.
+    pub fn last_census(&self, mount: &Arc<Mount>) -> Census {
+        let last = self.censuses.lock().get(mount.name()).filter(|last| Arc::ptr_eq(&last.mount, mount)).cloned();
+        last.unwrap_or_else(|| Census::empty(mount.clone()))
+    }
+
+    pub fn keep_census(&self, census: Census) {
+        self.censuses.lock().insert(census.mount.name().to_owned(), census);
     }
 
     pub fn announce_versions(&self) {

@@ -31,7 +31,7 @@ pub use self::layout::{FORMAT, unique_name};
 pub use self::local::{
     Author, Bin, CheckoutRecord, Clash, CleanupNote, ConflictKind, Draft, Exchanged, FolderChange, ForkRecord,
     ForkUser, Glimpse, Intent, Item, Layer, Line, MAIN, ModeChange, Notice, Owner, Phase, Posted, Registry, RootRecord,
-    RunsBin, Settings, Stamp, Standing, StatCache, State, ToolCall, Update, Was, Word, cost_of,
+    RunsBin, Settings, Stamp, Standing, StatCache, State, ToolCall, Trash, Update, Was, Word, cost_of,
 };
 pub use self::packing::Effort;
 pub use self::rewrite::{PARCEL_REF, Rewriter};

@@ -106,7 +106,7 @@ impl Ignores {
     }
 }
 
-fn is_editor_leftover(name: &str) -> bool {
+pub fn is_editor_leftover(name: &str) -> bool {
     matches!(
         name.as_bytes(),
         [b'.', _, .., b'.', b's', b'w', b'p' | b'x'] | [_, .., b'~'] | [b'.', b'#', _, ..] | [b'#', _, .., b'#']

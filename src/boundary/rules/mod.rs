@@ -17,7 +17,7 @@ mod tests;
 use self::exclude::Exclude;
 pub use self::git::{GitRules, Tracked};
 pub use self::gitignore::{Compiled, GITIGNORE, MAX_GITIGNORE_BYTES};
-pub use self::ignore::{Ignored, Ignores};
+pub use self::ignore::{Ignored, Ignores, is_editor_leftover};
 use self::include::Include;
 pub use self::include::IncludeEntry;
 pub use self::pattern::{Patterns, SyntaxError};

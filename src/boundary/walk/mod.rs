@@ -1,5 +1,6 @@
 //! The parallel walk: what a mount holds beneath a directory, by the gate's rules and on its handles.
 
+mod census;
 mod footprint;
 mod guarded;
 mod ignoring;
@@ -11,6 +12,7 @@ mod survey;
 mod walked;
 mod walker;
 
+pub use self::census::{Census, Gone};
 pub use self::footprint::Footprint;
 pub use self::guarded::{Guard, Guarded, GuardedCache};
 pub use self::ignoring::IgnoreCache;

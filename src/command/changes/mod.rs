@@ -7,6 +7,7 @@ mod closes;
 mod effects;
 #[cfg(target_os = "linux")]
 mod looks;
+mod losses;
 #[cfg(target_os = "linux")]
 mod opens;
 #[cfg(target_os = "linux")]

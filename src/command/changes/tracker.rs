@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use super::Recorder;
 use super::effects::{Effects, Traced};
+use super::losses::Lookout;
 use super::planted::{evict, named, protected_places};
 use crate::checkout::{Aftermath, Change, Context, Patience, Txn, View};
 use crate::command::process::Launch;
@@ -30,6 +31,9 @@ pub struct ChangeTracker {
     /// None in a fork, where every change is the fork's own.
     notice: Option<Arc<Notice>>,
     recorder: Option<Arc<Recorder>>,
+    /// In place of a recorder, while the command is in the foreground.
+    lookout: Option<Lookout>,
+    lost_untraced: usize,
 }
 
 impl ChangeTracker {
@@ -43,6 +47,7 @@ impl ChangeTracker {
     ) -> Result<ChangeTracker> {
         let is_fork = cx.checkout.is_fork();
         let protected_before = protected_places(cx, &txn.view, &author.folders)?;
+        let lookout = (!is_fork && !author.is_traced).then(|| Lookout::begin(cx, &txn.view, &author)).transpose()?;
         let notice = (!is_fork).then(|| txn.writer.post(&[Word::Began(author.clone())]).map(Arc::new)).transpose()?;
         // As the host, it works on even if another process ends the run.
         let cx = if is_fork { cx.unabortable() } else { cx.as_host().unabortable() };
@@ -58,6 +63,8 @@ impl ChangeTracker {
             has_ended: false,
             notice,
             recorder: None,
+            lookout,
+            lost_untraced: 0,
         };
         let attach = |notice| Recorder::attach(launch, &tracker.cx, &tracker.author, notice, tracker.bin_name.clone());
         tracker.recorder = traced.map(attach).transpose()?;
@@ -82,6 +89,7 @@ impl ChangeTracker {
     /// For a command that starts as a job, and so has changed nothing yet.
     pub fn begin_as_job(&mut self) {
         self.is_job = true;
+        self.lookout = None;
         self.recorder.iter().for_each(|recorder| _ = recorder.become_job());
         self.say(Word::BecameJob);
     }
@@ -101,6 +109,7 @@ impl ChangeTracker {
     /// From now on only a trace can tell what it changes.
     pub fn detach(&mut self) -> Effects {
         let mut traced = self.recorder.as_ref().map(|recorder| recorder.become_job()).unwrap_or_default();
+        self.count_losses(&mut traced);
         self.evict_planted(&mut traced);
         let patience =
             if self.author.is_traced { Patience::AroundCommandOf(self.author.run_number()) } else { Patience::None };
@@ -115,6 +124,7 @@ impl ChangeTracker {
         self.has_ended = true;
         let mut traced = self.recorder.as_ref().map(|recorder| recorder.finish()).unwrap_or_default();
         let ended_at = now_ms();
+        self.count_losses(&mut traced);
         self.evict_planted(&mut traced);
         self.say(Word::Ended(ended_at));
         let changes = self.store_changes(&traced.trash, Patience::AroundCommandOf(self.author.run_number()));
@@ -147,6 +157,24 @@ impl ChangeTracker {
 
     fn protected_now(&self) -> Result<BTreeSet<WorkPath>> {
         protected_places(&self.cx, &self.cx.view()?, &self.author.folders)
+    }
+
+    fn count_losses(&mut self, traced: &mut Traced) {
+        match self.lookout.take().map(|lookout| lookout.end(&self.cx, &self.author, self.before)) {
+            Some(Ok(losses)) if losses.count > 0 => {
+                self.lost_untraced = losses.count;
+                if self.author.run.is_some() {
+                    // If that fails, the run's own record names them.
+                    _ = losses.write_to(&self.cx.store().trash, &self.bin_name);
+                    traced.trash.extend(losses.places);
+                }
+            }
+            Some(Err(error)) => {
+                traced.effects.notes.push(format!("It is not known whether it removed any ignored files. {error}"))
+            }
+            _ => {}
+        }
+        traced.effects.displaced.lost += self.lost_untraced;
     }
 
     /// Without a whole trace, the protected places that have appeared count as its own. Beside a job they may as
@@ -186,12 +214,8 @@ impl ChangeTracker {
         let objects = &view.store.objects;
         let own = self.notice.as_ref().filter(|_| view.head() != self.before).map(|notice| notice.versions());
         let mut sum: BTreeMap<WorkPath, [Option<Blob>; 2]> = BTreeMap::new();
-        for version in objects.ancestry(view.head()) {
+        for version in view.versions_since(self.before, self.author.started_at) {
             let version = version?;
-            // By time too, since a switch of branches leaves `before` behind.
-            if Some(version.id) == self.before || version.time < self.author.started_at {
-                break;
-            }
             if own.as_ref().map_or(version.label.source == Source::Command, |own| own.contains(&version.id)) {
                 let before = objects.tree_at(version.parent)?;
                 let after = objects.tree(Some(version.tree));

@@ -13,7 +13,7 @@ use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
 
 use super::closes::is_held_for;
 use super::effects::Displaced;
-use crate::boundary::{Gate, Place};
+use crate::boundary::{CACHE_TAG, Gate, Place};
 use crate::checkout::Context;
 use crate::command::process::trace::Effect;
 use crate::disk::Meta;
@@ -22,7 +22,6 @@ use crate::path::WorkPath;
 use crate::store::{Bin, FolderChange, Item, Line, Stamp, Was};
 
 const MOST_UNWRITTEN: usize = 64;
-const CACHE_TAG: &str = "CACHEDIR.TAG";
 
 pub struct Trashing {
     cx: Context,
@@ -200,7 +199,8 @@ impl Trashing {
         }
         let tag = folder.join(CACHE_TAG);
         let is_runs_own = self.is_made_here(&tag) || self.bin.as_ref().is_some_and(|bin| bin.item(&tag).is_some());
-        let is_cache = self.is_in_cache(gate, &folder) || (!is_runs_own && is_marked_as_cache(gate, &folder));
+        let is_cache =
+            self.is_in_cache(gate, &folder) || (!is_runs_own && gate.folder(&folder).is_ok_and(|it| it.is_cache()));
         self.caches.insert(folder, is_cache);
         is_cache
     }
@@ -326,15 +326,4 @@ impl Trashing {
 
 fn made(path: &WorkPath, stamp: Option<Stamp>, is_in_history: bool) -> Line {
     if is_in_history { Line::Remade(path.clone(), stamp) } else { Line::Made(path.clone(), stamp) }
-}
-
-/// The signature is that of the Cache Directory Tagging Specification. uv marks a Python environment so too, although
-/// nothing fills that again by itself.
-fn is_marked_as_cache(gate: &Gate, folder: &WorkPath) -> bool {
-    const SIGNATURE: &[u8; 43] = b"Signature: 8a477f597d28d172789f06886806bc55";
-    let mut head = [0; SIGNATURE.len()];
-    let tag = gate.folder(folder).and_then(|folder| folder.open_file(CACHE_TAG));
-    tag.and_then(|(tag, _)| crate::disk::read_at(&tag, &mut head, 0)).is_ok()
-        && &head == SIGNATURE
-        && gate.folder(folder).and_then(|folder| folder.stat("pyvenv.cfg")).is_err()
 }

@@ -1,7 +1,7 @@
 //! What the bin notes beside files, since history does not hold it: folders, modes and attributes.
 
-use super::{CACHE_TAG, Trashing};
-use crate::boundary::{Gate, Place};
+use super::Trashing;
+use crate::boundary::{CACHE_TAG, Gate, Place};
 use crate::command::process::trace::Effect;
 use crate::disk::{Ownership, own_user};
 use crate::path::WorkPath;
