@@ -73,9 +73,7 @@ impl Dir {
 
     pub fn ownership(&self, name: &str) -> io::Result<Ownership> {
         let path = self.through_proc(name);
-        let names = xattr::list(&path).into_iter().flatten().filter_map(|name| name.into_string().ok());
-        let wanted = names.filter(|name| name.starts_with("user.") || name.starts_with("system.posix_acl_"));
-        let attributes = wanted.filter_map(|name| Some((name.clone(), xattr::get(&path, name).ok()??))).collect();
+        let attributes = kept_attributes(xattr::list(&path), |name| xattr::get(&path, name));
         Ok(Ownership { owner: self.stat(name)?.owner, attributes })
     }
 
@@ -229,9 +227,13 @@ pub fn copy_attributes(from: &File, to: &File) -> io::Result<()> {
 }
 
 pub fn attributes_of(file: &File) -> Attributes {
-    let names = file.list_xattr().into_iter().flatten().filter_map(|name| name.into_string().ok());
-    let wanted = names.filter(|name| name == ACL || name.starts_with("user."));
-    wanted.filter_map(|name| Some((name.clone(), file.get_xattr(name).ok()??))).collect()
+    kept_attributes(file.list_xattr(), |name| file.get_xattr(name))
+}
+
+fn kept_attributes(names: io::Result<xattr::XAttrs>, get: impl Fn(&str) -> io::Result<Option<Vec<u8>>>) -> Attributes {
+    let names = names.into_iter().flatten().filter_map(|name| name.into_string().ok());
+    let wanted = names.filter(|name| name.starts_with("user.") || name.starts_with("system.posix_acl_"));
+    wanted.filter_map(|name| get(&name).ok()?.map(|value| (name, value))).collect()
 }
 
 /// As far as the disk allows. The ACL comes last, as it may take away the right to set the others.

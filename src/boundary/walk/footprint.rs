@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use super::ignoring::has_gitignore;
 use super::surroundings::Surroundings;
 use super::walked::Walked;
 use crate::boundary::gate::Gate;
 use crate::boundary::mount::Mount;
 use crate::boundary::overlay::NoDrafts;
-use crate::boundary::rules::{GITIGNORE, MAX_GITIGNORE_BYTES};
+use crate::boundary::rules::GITIGNORE;
 use crate::disk::{Dir, Kind, Meta};
 use crate::path::WorkPath;
 use crate::pool;
@@ -81,11 +82,8 @@ impl FolderStats {
             dir.stat(name).is_ok_and(|meta| meta == *known)
                 && (known.kind != Kind::Link || !gate.link_is_hidden(&self.path.join(name), &NoDrafts))
         };
-        let is_same_gitignore = |known: &Vec<u8>| {
-            dir.read_regular(GITIGNORE, MAX_GITIGNORE_BYTES).is_ok_and(|text| text.as_ref() == Some(known))
-        };
         dir.meta().is_ok_and(|meta| meta == self.meta)
             && self.files.iter().all(is_same_file)
-            && self.unlisted_gitignore.as_ref().is_none_or(is_same_gitignore)
+            && self.unlisted_gitignore.as_ref().is_none_or(|text| has_gitignore(&dir, text))
     }
 }

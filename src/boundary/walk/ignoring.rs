@@ -105,6 +105,10 @@ impl Walk<'_> {
     }
 }
 
+pub(super) fn has_gitignore(dir: &Dir, text: &[u8]) -> bool {
+    dir.read_regular(GITIGNORE, MAX_GITIGNORE_BYTES).is_ok_and(|now| now.as_deref() == Some(text))
+}
+
 pub(super) fn reason(ignored: Ignored) -> Reason {
     match ignored {
         Ignored::EditorFile => Reason::EditorFile,

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use foldhash::HashSet;
 use rayon::prelude::*;
 
+use super::ignoring::has_gitignore;
 use super::opener::Opener;
 use super::settings::Walk;
 use super::surroundings::Surroundings;
@@ -17,7 +18,7 @@ use crate::boundary::judge::Probe;
 use crate::boundary::mount::Mount;
 use crate::boundary::overlay::NoDrafts;
 use crate::boundary::place::Place;
-use crate::boundary::rules::{GITIGNORE, MAX_GITIGNORE_BYTES};
+use crate::boundary::rules::GITIGNORE;
 use crate::disk::{Kind, Meta};
 use crate::error::Result;
 use crate::path::WorkPath;
@@ -85,7 +86,7 @@ impl Listing {
     fn has_same_gitignores(&self, gate: &Gate) -> bool {
         self.walked.gitignores.iter().all(|(folder, text)| {
             let dir = gate.root(folder.mount()).ok().and_then(|root| root.open_beneath(&folder.rel()).ok());
-            dir.and_then(|dir| dir.read_regular(GITIGNORE, MAX_GITIGNORE_BYTES).ok()?).as_ref() == Some(text)
+            dir.is_some_and(|dir| has_gitignore(&dir, text))
         })
     }
 }

@@ -11,7 +11,7 @@ use super::opens::Company;
 use super::planted::evict;
 use super::recording::{Changing, Recording};
 use super::touches::Touches;
-use crate::boundary::{IgnoreCache, Ignoring, Place};
+use crate::boundary::{IgnoreCache, Place};
 use crate::checkout::{Change, ChangeKind, Txn};
 use crate::command::process::trace::{Descriptor, Processes};
 use crate::disk::Meta;
@@ -184,18 +184,20 @@ impl Recording {
         if self.sight.gate.find(path.mount()).is_some_and(|mount| mount.rules.has_protect()) {
             self.traced.planted.insert(path.clone());
         }
-        for path in if is_claimed { self.sight.walk(folder, Ignoring::Everywhere) } else { Vec::new() } {
-            let leaf = self.sight.place(&path).and_then(|place| place.leaf());
-            if leaf.is_some() && self.changing.get(&path).is_none_or(|changing| changing.claim.is_none()) {
+        if !self.sight.has_history(path) {
+            return;
+        }
+        for entry in self.sight.entries(folder, false) {
+            let path = entry.path();
+            let Some(place) = self.sight.place(path) else { continue };
+            let is_unclaimed = self.changing.get(path).is_none_or(|changing| changing.claim.is_none());
+            if is_claimed && is_unclaimed && entry.ignored.is_none() && place.leaf().is_some() {
                 self.unsaid.push(Word::Creates(path.clone()));
-                self.seal_file(path, leaf, false);
+                self.seal_file(path.clone(), place.leaf(), false);
             }
+            self.trash.brought(&self.sight.gate, &place, self.sight.in_history(path).is_some());
         }
-        if self.sight.has_history(path) {
-            for place in self.sight.all_beneath(folder).iter().chain([folder]) {
-                self.trash.brought(&self.sight.gate, place, self.sight.in_history(place.path()).is_some());
-            }
-        }
+        self.trash.brought(&self.sight.gate, folder, self.sight.in_history(path).is_some());
     }
 
     fn seal_file(&mut self, path: WorkPath, leaf: Option<Meta>, was_oversize: bool) {

@@ -64,24 +64,21 @@ impl Sight {
     }
 
     pub fn all_beneath(&self, folder: &Place) -> Vec<Place> {
-        let paths = if folder.is_dir() { self.walk(folder, Ignoring::Mark) } else { Vec::new() };
-        paths.iter().filter_map(|path| self.place(path)).collect()
-    }
-
-    pub fn walk(&self, folder: &Place, ignoring: Ignoring) -> Vec<WorkPath> {
-        self.entries(folder, ignoring, false).into_iter().map(WalkEntry::into_path).collect()
+        let entries = if folder.is_dir() { self.entries(folder, false) } else { Vec::new() };
+        entries.iter().filter_map(|entry| self.place(entry.path())).collect()
     }
 
     /// Of the mounts with history, ignored or not, with their stat data.
     pub fn all_files(&self) -> Vec<WalkEntry> {
         let mounts = self.gate.available().filter(|mount| mount.has_history());
         let roots = mounts.filter_map(|mount| self.place(&WorkPath::root(mount.name())));
-        roots.flat_map(|root| self.entries(&root, Ignoring::Mark, true)).filter(|it| it.kind == Kind::File).collect()
+        roots.flat_map(|root| self.entries(&root, true)).filter(|it| it.kind == Kind::File).collect()
     }
 
-    fn entries(&self, folder: &Place, ignoring: Ignoring, stat: bool) -> Vec<WalkEntry> {
+    /// With the ignored ones, which are marked.
+    pub fn entries(&self, folder: &Place, stat: bool) -> Vec<WalkEntry> {
         let task = Task::default();
-        let walk = Walk { ignoring, stat, ..Walk::new(&self.gate, &NoDrafts, &task) };
+        let walk = Walk { ignoring: Ignoring::Mark, stat, ..Walk::new(&self.gate, &NoDrafts, &task) };
         pool::for_reads(|| walk.run(folder)).map(|walked| walked.entries).unwrap_or_default()
     }
 
