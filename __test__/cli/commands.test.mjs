@@ -22,6 +22,15 @@ test('the latest run is one that removed only ignored files', async () => {
   expect([made.read('data/rows'), made.read('earlier')]).toEqual(['precious', 'stays'])
 })
 
+test('ignored files that an untraced command removed are shown as left', async () => {
+  const made = project({ '.gitignore': 'data/\n', 'data/rows': 'precious' })
+  await host(made, { trace: false }, `
+    await (await ws.startRun()).write('app/earlier', 'stays')
+    await (await ws.startRun()).exec('rm -r data')`)
+  expect((await made.cli('undo', '--yes')).stdout).toMatch(/left +app\/data/)
+  expect(made.read('earlier')).toBe('stays')
+})
+
 test('what could be credited to nobody is shown', async () => {
   const made = project()
   await host(made, { trace: false }, `

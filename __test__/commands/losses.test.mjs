@@ -36,7 +36,6 @@ describe.for([BEST, 'none'])('without a trace, under %s', (sandbox) => {
     ['rm -r data/*', 3, ['data/deep', 'data/rows.csv']],
     ['rm -r src', 1, ['src/debug.log']],
     ['rm data/rows.csv; mkdir data/rows.csv', 1, ['data/rows.csv']],
-    ['mv data/rows.csv rows.csv', 1, ['data/rows.csv']],
   ])('%s is counted, and its undo names the places', async ([script, count, places]) => {
     const { ws, dir, run } = await setUp()
     await settled()
@@ -66,9 +65,70 @@ describe.for([BEST, 'none'])('without a trace, under %s', (sandbox) => {
     expect((await run.undo()).incomplete).toEqual(gone('data'))
   })
 
-  test('an undo of other files does not name them', async () => {
+  test.for([
+    ['mv data/rows.csv rows.csv', ['rows.csv']],
+    ['mv data old', ['old/deep/link', 'old/deep/more.csv', 'old/rows.csv']],
+  ])('the undo of %s leaves the only copy on disk', async ([script, moved]) => {
+    const { dir, run } = await setUp()
+    await settled()
+    // On macOS, an older time of writing moves a file's birth back too.
+    const copy = process.platform === 'darwin' ? 'cp' : 'cp -p'
+    await run.exec(sh(`${script}; mv a.txt b.txt; echo other > c.txt; ${copy} src/main.js d.txt`))
+    expect((await run.undo()).uncredited).toEqual(moved.map((name) => ({ path: `work/${name}`, kind: 'created' })))
+    expect(fs.readFileSync(join(dir, moved.at(-1)), 'utf8')).toBe('precious')
+    expect(fs.readdirSync(dir).filter((name) => name.endsWith('.txt'))).toEqual(['a.txt'])
+  })
+
+  test('a file that has outgrown history is lost, although an older copy comes back', async () => {
+    const { ws, dir, run } = await setUp()
+    await ws.sync()
+    fs.appendFileSync(join(dir, 'a.txt'), Buffer.alloc(11 << 20))
+    expect((await run.exec('rm a.txt')).displaced).toEqual(lost(1))
+    expect((await run.undo()).incomplete).toEqual(gone('a.txt'))
+    expect(tree(dir)['a.txt']).toBe('a')
+  })
+
+  test('a private folder comes back private, unless the run made it', async () => {
+    const { ws, dir } = await setUp({ 'src/private/key': '' })
+    for (const folder of ['src/private', 'data']) fs.chmodSync(join(dir, folder), 0o700)
+    await settled()
+    const run = await ws.startRun()
+    await settled()
+    await run.exec(sh('mkdir -m 700 own; : > own/file'))
+    await run.exec('rm -r src own data')
+    await run.undo()
+    expect(fs.statSync(join(dir, 'src/private')).mode & 0o777).toBe(0o700)
+    expect(fs.readdirSync(dir).sort()).toEqual(['.gitignore', 'a.txt', 'src'])
+    await run.redo()
+    expect(fs.readdirSync(dir).sort()).toEqual(['.gitignore', 'a.txt'])
+  })
+
+  test("a dev server's files that come and go are not blamed on a command", async () => {
+    const { dir, run } = await setUp()
+    const [server, command] = [latch(), latch()]
+    await run.exec(sh(`: > data/hot; ${server.wait}; rm data/hot; sleep 600`), { background: true })
+    await until(() => fs.existsSync(join(dir, 'data/hot')))
+    const result = run.exec(sh(`: > started; rm src/debug.log; ${command.wait}`))
+    await until(() => fs.existsSync(join(dir, 'started')))
+    server.release()
+    await until(() => !fs.existsSync(join(dir, 'data/hot')))
+    command.release()
+    expect((await result).displaced).toEqual(lost(1))
+    expect(await run.undo()).toMatchObject({ incomplete: gone('src/debug.log'), uncredited: [{ path: 'work/data/hot' }] })
+  })
+
+  test("a file that the run made is a loss once a person has changed it", async () => {
+    const { dir, run } = await setUp()
+    await run.exec(sh('echo KEY= > data/theirs; echo 1 > data/own; sleep 0.06'))
+    await run.exec(sh('echo 2 > data/own'))
+    fs.appendFileSync(join(dir, 'data/theirs'), 'filled in')
+    expect((await run.exec('rm data/theirs data/own')).note).toContain('at or in "work/data/theirs".')
+  })
+
+  test('an undo of some files names only the losses that it asks for', async () => {
     const { run } = await setUp()
     await run.exec('rm -r data a.txt')
+    expect((await run.undo({ only: ['work/data/deep'] })).incomplete).toEqual(gone('data'))
     expect((await run.undo({ only: ['work/a.txt'] })).incomplete).toBeUndefined()
   })
 
@@ -136,12 +196,27 @@ describe.for([BEST, 'none'])('without a trace, under %s', (sandbox) => {
   })
 
   test('a command that becomes a job keeps its count', async () => {
-    const { dir, run } = await setUp()
-    const { wait, release } = latch()
-    const { id, displaced } = await run.exec(sh(`rm -r data; ${wait}`), { detachAfterMs: 3000 })
-    expect([fs.existsSync(join(dir, 'data')), displaced]).toEqual([false, lost(3)])
+    let detachAfterMs = 100
+    // On a busy machine it may become a job before it has removed anything.
+    const { run, id, release } = await until(async () => {
+      const [{ run }, { wait, release }] = [await setUp(), latch()]
+      const { id, displaced } = await run.exec(sh(`rm -r data; ${wait}`), { detachAfterMs: (detachAfterMs *= 2) })
+      return displaced?.lost === 3 && { run, id, release }
+    })
     release()
     expect(await run.jobOutput(id, { waitMs: 60_000 })).toMatchObject({ state: 'exited', displaced: lost(3) })
+    expect((await run.undo()).uncredited).toBeUndefined()
+  })
+
+  test("what goes beside a job may be a person's doing, so it is only named", async () => {
+    const { dir, run } = await setUp()
+    const { wait, release } = latch()
+    const { id } = await run.exec(sh(`${wait}; rm -r data`), { background: true })
+    populate(dir, { 'person.log': 'theirs' })
+    release()
+    expect((await run.jobOutput(id, { waitMs: 60_000 })).displaced).toBeUndefined()
+    expect((await run.undo()).uncredited).toEqual([{ path: 'work/data', kind: 'deleted' }])
+    expect((await run.exec('rm person.log')).displaced).toEqual(lost(1))
   })
 })
 
@@ -154,6 +229,14 @@ testUnder(BEST)('what goes where an untraced command cannot write is not its los
   fs.rmSync(join(dir, 'data'), { recursive: true })
   release()
   expect((await slow).displaced).toBeUndefined()
+})
+
+testUnder('none')('a name that is not Unicode counts', async () => {
+  const { ws, dir } = await openWith('none', { 'odd/': '' })
+  fs.writeFileSync(Buffer.concat([Buffer.from(join(dir, 'odd/')), Buffer.of(0xff)]), '')
+  const run = await ws.startRun()
+  expect((await run.exec('rm -r odd')).displaced).toEqual(lost(1))
+  expect((await run.undo()).incomplete).toEqual(gone('odd'))
 })
 
 testUnder('none')('left-out files and a `.git` are counted, and only their folder is named', async () => {

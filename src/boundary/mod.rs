@@ -36,6 +36,6 @@ pub use self::repository::{GitDir, outer_git_folder, work_tree};
 pub use self::root::{Anchor, RootState};
 pub use self::rules::{IncludeEntry, LeftOut, Patterns, SyntaxError};
 pub use self::walk::{
-    Census, Footprint, Gone, Guard, Guarded, GuardedCache, Hindsight, IgnoreCache, Ignoring, Incomplete, Listing,
-    Opener, PassedOver, Reason, Survey, Walk, WalkEntry, Walked,
+    Census, Footprint, Gone, GoneFile, GoneFolder, Guard, Guarded, GuardedCache, Hindsight, IgnoreCache, Ignoring,
+    Incomplete, Listing, Occasion, Opener, Origin, PassedOver, Reason, Survey, Walk, WalkEntry, Walked,
 };

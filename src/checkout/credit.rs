@@ -44,8 +44,9 @@ pub enum Patience {
 #[serde(default)]
 pub struct Aftermath {
     pub uncredited: BTreeMap<WorkPath, ChangeKind>,
-    /// Somebody else wrote these while one of its commands had them open. A pass may have credited that to the run
-    /// before it was known, so its commands' changes to them do not count.
+    /// Somebody else wrote these while one of its commands had them open, or they hold what an untraced command moved
+    /// out of an ignored place. A pass may have credited them to the run before that was known, so its commands' changes
+    /// to them do not count.
     pub shared: BTreeSet<WorkPath>,
     /// Folders that hold all of its trash, which may have expired or be on another machine.
     pub trash: BTreeSet<WorkPath>,

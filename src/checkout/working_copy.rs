@@ -176,10 +176,10 @@ impl Checkout {
         self.guarded.lock().entry(mount.name().to_owned()).or_default().find(gate, mount, task)
     }
 
-    /// An empty one if the mount's rules have changed since.
+    /// An untaken one if the mount's rules have changed since.
     pub fn last_census(&self, mount: &Arc<Mount>) -> Census {
         let last = self.censuses.lock().get(mount.name()).filter(|last| Arc::ptr_eq(&last.mount, mount)).cloned();
-        last.unwrap_or_else(|| Census::empty(mount.clone()))
+        last.unwrap_or_else(|| Census::untaken(mount.clone()))
     }
 
     pub fn keep_census(&self, census: Census) {

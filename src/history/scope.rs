@@ -44,6 +44,10 @@ impl Only {
         Ok(Only(scopes.and_then(|scopes| scopes.into_iter().collect())))
     }
 
+    pub fn names_any_within(&self, folder: &WorkPath) -> bool {
+        self.0.iter().flatten().any(|scope| scope.is_within(folder))
+    }
+
     pub fn admits(&self, path: &WorkPath) -> bool {
         self.0.as_ref().is_none_or(|scopes| scopes.iter().any(|scope| path.is_within(scope)))
     }

@@ -63,7 +63,11 @@ impl<'a> Planner<'a> {
         folders: &FolderTurn,
     ) -> Result<PutBack> {
         let mut plan = PutBack::default();
-        let mut items: Vec<_> = bin.items().filter(|(path, _)| is_wanted(&txn.view, only, path)).collect();
+        let is_lost_above = |path: &WorkPath, item: &Item| {
+            matches!(item.was, Was::Lost(_)) && only.names_any_within(path) && txn.view.gate.folder(path).is_err()
+        };
+        let mut items: Vec<_> =
+            bin.items().filter(|(path, item)| is_wanted(&txn.view, only, path) || is_lost_above(path, item)).collect();
         let uncredited = Aftermath::of(txn.runs()?, run)?.uncredited;
         // Removals first, since they make room.
         items.sort_by_key(|(_, item)| item.was != Was::Absent);

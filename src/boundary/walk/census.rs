@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::settings::Walk;
+use super::settings::{Ignoring, Walk};
 use super::walked::Walked;
 use super::walker::Child;
 use crate::boundary::folder::{CACHE_TAG, Folder};
@@ -16,7 +16,7 @@ use crate::boundary::overlay::NoDrafts;
 use crate::boundary::rules::is_editor_leftover;
 use crate::disk::{Dir, Kind, Meta};
 use crate::error::Result;
-use crate::path::{MAX_DEPTH, WorkPath};
+use crate::path::{MAX_DEPTH, WorkPath, is_spellable};
 use crate::pool;
 use crate::task::Task;
 
@@ -24,61 +24,102 @@ use crate::task::Task;
 #[derive(Clone)]
 pub struct Census {
     pub mount: Arc<Mount>,
-    root: Arc<Names>,
+    /// None until it has been taken.
+    root: Option<Arc<Names>>,
+}
+
+/// Where a file came from, as far as the time of its coming tells.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Origin {
+    Unknown,
+    /// A command of the run with this number made it, and nobody else has changed it since.
+    Run(u64),
+    BesideJob,
+}
+
+/// For whom a census is taken, and what has been going on since the last.
+#[derive(Clone, Copy)]
+pub struct Occasion {
+    pub run: Option<u64>,
+    pub of_new_files: Origin,
 }
 
 #[derive(Default)]
+pub struct Gone {
+    pub files: Vec<GoneFile>,
+    pub folders: Vec<GoneFolder>,
+}
+
+pub struct GoneFile {
+    pub path: WorkPath,
+    pub origin: Origin,
+    /// Its name must not be shown.
+    pub is_left_out: bool,
+}
+
+pub struct GoneFolder {
+    pub path: WorkPath,
+    pub mode: u32,
+    pub born_ns: Option<i64>,
+}
+
+#[derive(Clone, Default)]
 struct Names {
-    /// From before it was listed. None where that would prove nothing.
+    /// From before it was listed.
     meta: Option<Meta>,
+    /// Whether `meta` can vouch for the names.
+    is_settled: bool,
+    born_ns: Option<i64>,
+    is_cache: bool,
+    /// The runs that made any of its files. An edit of one leaves the folder's stat data as it is.
+    makers: Vec<u64>,
     /// Both in order of name.
     files: Arc<[File]>,
     folders: Vec<(Child, Arc<Names>)>,
-    is_cache: bool,
 }
 
 struct File {
     name: Box<str>,
-    maker: Option<u64>,
-    /// It is a `.git` or a left-out folder, which counts as one file.
+    origin: Origin,
+    /// As its run left it.
+    mtime_ns: Option<i64>,
+    /// It is a `.git`, a left-out folder or a name that no path can spell. Such a folder counts as one file.
     is_closed: bool,
-}
-
-pub struct Gone {
-    pub path: WorkPath,
-    /// Then its name must not be shown.
-    pub is_left_out: bool,
 }
 
 struct Taker<'a> {
     walk: Walk<'a>,
     mount: &'a Mount,
-    maker: Option<u64>,
+    occasion: Occasion,
 }
 
 impl Census {
-    pub fn empty(mount: Arc<Mount>) -> Census {
-        Census { mount, root: Arc::default() }
+    pub fn untaken(mount: Arc<Mount>) -> Census {
+        Census { mount, root: None }
     }
 
-    /// `maker` is the number of the run that the new files count as made by.
-    pub fn taken_again(&self, gate: &Gate, maker: Option<u64>, task: &Task) -> Result<Census> {
-        let taker = Taker { walk: Walk::new(gate, &NoDrafts, task), mount: &self.mount, maker };
+    pub fn taken_again(&self, gate: &Gate, occasion: Occasion, task: &Task) -> Result<Census> {
+        let occasion =
+            if self.root.is_some() { occasion } else { Occasion { of_new_files: Origin::Unknown, ..occasion } };
+        let walk = Walk { ignoring: Ignoring::Nothing, ..Walk::new(gate, &NoDrafts, task) };
+        let taker = Taker { walk, mount: &self.mount, occasion };
         let dir = gate.root(self.mount.name())?;
-        let root = pool::for_reads(|| taker.take(&WorkPath::root(self.mount.name()), dir, &self.root));
-        task.check().map(|()| Census { mount: self.mount.clone(), root })
+        let known = self.root.clone().unwrap_or_default();
+        let root = pool::for_reads(|| taker.take(&WorkPath::root(self.mount.name()), dir, &known));
+        task.check().map(|()| Census { mount: self.mount.clone(), root: Some(root) })
     }
 
-    /// The files that `later` lacks, but for those that `run` made.
-    pub fn gone_in(&self, later: &Census, run: Option<u64>, gate: &Gate) -> Vec<Gone> {
-        let mut gone = Vec::new();
-        self.root.collect_gone(&WorkPath::root(self.mount.name()), &later.root, run, &mut gone);
-        gone.iter_mut().for_each(|gone| gone.is_left_out |= !gate.holds(&gone.path));
+    pub fn gone_in(&self, later: &Census, gate: &Gate) -> Gone {
+        let mut gone = Gone::default();
+        if let Some(root) = &self.root {
+            root.collect_gone(WorkPath::root(self.mount.name()), later.root.as_ref(), &mut gone);
+        }
+        gone.files.iter_mut().for_each(|file| file.is_left_out |= !gate.holds(&file.path));
         gone
     }
 
     pub fn has_folder(&self, path: &WorkPath) -> bool {
-        path.as_str().split('/').skip(1).try_fold(&self.root, |names, name| names.folder(name)).is_some()
+        path.as_str().split('/').skip(1).fold(self.root.as_ref(), |names, name| names?.folder(name)).is_some()
     }
 }
 
@@ -91,44 +132,46 @@ impl Names {
         self.folders.binary_search_by(|(child, _)| child.name.as_str().cmp(name)).ok().map(|at| &self.folders[at].1)
     }
 
-    fn collect_gone(&self, path: &WorkPath, later: &Names, run: Option<u64>, gone: &mut Vec<Gone>) {
-        if later.is_cache {
+    fn collect_gone(self: &Arc<Names>, path: WorkPath, later: Option<&Arc<Names>>, gone: &mut Gone) {
+        if later.is_some_and(|later| Arc::ptr_eq(self, later) || later.is_cache) {
             return;
         }
-        if !Arc::ptr_eq(&self.files, &later.files) {
-            let is_gone = |file: &&File| (run.is_none() || file.maker != run) && later.file(&file.name).is_none();
-            let as_gone = |file: &File| Gone { path: path.join(&file.name), is_left_out: file.is_closed };
-            gone.extend(self.files.iter().filter(is_gone).map(as_gone));
-        }
+        let files = self.files.iter().filter(|file| later.and_then(|later| later.file(&file.name)).is_none());
+        gone.files.extend(files.map(|file| GoneFile {
+            path: path.join(&file.name),
+            origin: file.origin,
+            is_left_out: file.is_closed,
+        }));
         for (child, names) in &self.folders {
-            match later.folder(&child.name) {
-                Some(now) if Arc::ptr_eq(names, now) => {}
-                now => names.collect_gone(&path.join(&child.name), &now.cloned().unwrap_or_default(), run, gone),
-            }
+            names.collect_gone(path.join(&child.name), later.and_then(|later| later.folder(&child.name)), gone);
         }
+        let meta = self.meta.filter(|_| later.is_none());
+        gone.folders.extend(meta.map(|meta| GoneFolder { path, mode: meta.mode, born_ns: self.born_ns }));
     }
 }
 
 impl Taker<'_> {
     /// Returns `known` itself if nothing has changed beneath, or if the folder cannot be listed.
     fn take(&self, path: &WorkPath, dir: &Dir, known: &Arc<Names>) -> Arc<Names> {
-        let meta = dir.meta().ok().filter(Meta::is_settled);
-        let listed = (meta.is_none() || meta != known.meta).then(|| self.list(path, dir, known)).flatten();
+        let meta = dir.meta().ok();
+        let listed = (!self.still_holds(known, meta)).then(|| self.list(path, dir, meta, known)).flatten();
         let folders = listed.as_ref().map_or(&known.folders, |listed| &listed.folders);
         let beneath: Vec<_> = folders.par_iter().map(|(child, names)| self.enter((path, dir), child, names)).collect();
         if listed.is_none() && folders.iter().zip(&beneath).all(|((_, was), now)| Arc::ptr_eq(was, now)) {
             return known.clone();
         }
-        let folders = folders.iter().map(|(child, _)| child.clone()).zip(beneath).collect();
-        Arc::new(match listed {
-            Some(listed) => Names { meta, folders, ..listed },
-            None => Names { files: known.files.clone(), folders, ..**known },
-        })
+        let mut names = listed.unwrap_or_else(|| Names::clone(known));
+        names.folders.iter_mut().zip(beneath).for_each(|((_, was), now)| *was = now);
+        Arc::new(names)
+    }
+
+    fn still_holds(&self, known: &Names, meta: Option<Meta>) -> bool {
+        known.is_settled && known.meta == meta && !self.occasion.run.is_some_and(|run| known.makers.contains(&run))
     }
 
     fn enter(&self, (above, dir): (&WorkPath, &Dir), child: &Child, known: &Arc<Names>) -> Arc<Names> {
         // Most folders have none beneath them, and need not be opened.
-        let is_same = known.folders.is_empty() && known.meta.is_some() && dir.stat(&child.name).ok() == known.meta;
+        let is_same = known.folders.is_empty() && self.still_holds(known, dir.stat(&child.name).ok());
         if is_same || self.walk.task.is_aborted() {
             return known.clone();
         }
@@ -140,31 +183,47 @@ impl Taker<'_> {
     }
 
     /// Its folders are as `known` has them.
-    fn list(&self, path: &WorkPath, dir: &Dir, known: &Names) -> Option<Names> {
+    fn list(&self, path: &WorkPath, dir: &Dir, meta: Option<Meta>, known: &Names) -> Option<Names> {
+        let is_settled = meta.is_some_and(|meta| meta.is_settled());
+        let born_ns = dir.identity().ok().and_then(|identity| identity.born_ns());
+        let bare = Names { meta, is_settled, born_ns, ..Names::default() };
         let mut walked = Walked::default();
         let mut children = self.walk.children(path, Some(dir), &mut walked);
         if !walked.incomplete.is_empty() {
             return None;
         }
         if !path.is_root() && children.iter().any(|it| it.name == CACHE_TAG) && Folder(dir.clone()).is_cache() {
-            return Some(Names { is_cache: true, ..Names::default() });
+            return Some(Names { is_cache: true, ..bare });
         }
         children.retain(|child| child.kind != Kind::Special && !is_editor_leftover(&child.name));
-        let rules = &self.mount.rules;
-        let may_enter = |child: &Child| child.kind == Kind::Dir && rules.could_hold(&path.join(&child.name).rel());
-        let (folders, files): (Vec<_>, Vec<_>) = children.into_iter().partition(may_enter);
-        let file = |name: &str, is_closed| File {
-            name: name.into(),
-            maker: known.file(name).map_or(self.maker, |file| file.maker),
-            is_closed,
+        let may_enter = |child: &Child| {
+            child.kind == Kind::Dir
+                && is_spellable(&child.name)
+                && self.mount.rules.could_hold(&path.join(&child.name).rel())
         };
-        let fences = walked.fences.iter().map(|fence| file(fence.name(), true));
-        let mut files: Vec<File> = files.iter().map(|it| file(&it.name, it.kind == Kind::Dir)).chain(fences).collect();
+        let (folders, others): (Vec<_>, Vec<_>) = children.into_iter().partition(may_enter);
+        let others = others.iter().map(|it| (it.name.as_str(), it.kind == Kind::Dir || !is_spellable(&it.name)));
+        let fences = walked.fences.iter().map(|fence| (fence.name(), true));
+        let mut files: Vec<File> =
+            others.chain(fences).map(|(name, is_closed)| self.file(dir, name, is_closed, known)).collect();
         files.sort_unstable_by(|a, b| a.name.cmp(&b.name));
+        let mut makers: Vec<u64> =
+            files.iter().filter_map(|file| if let Origin::Run(run) = file.origin { Some(run) } else { None }).collect();
+        makers.sort_unstable();
+        makers.dedup();
         let with_known = |child: Child| {
             let names = known.folder(&child.name).cloned().unwrap_or_default();
             (child, names)
         };
-        Some(Names { files: files.into(), folders: folders.into_iter().map(with_known).collect(), ..Names::default() })
+        Some(Names { makers, files: files.into(), folders: folders.into_iter().map(with_known).collect(), ..bare })
+    }
+
+    fn file(&self, dir: &Dir, name: &str, is_closed: bool, known: &Names) -> File {
+        let Occasion { run, of_new_files } = self.occasion;
+        let (origin, was) = known.file(name).map_or((of_new_files, None), |file| (file.origin, file.mtime_ns));
+        let is_runs = run.is_some_and(|run| origin == Origin::Run(run));
+        let mtime_ns = if is_runs { dir.stat(name).ok().map(|meta| meta.mtime_ns) } else { was };
+        let is_edited_by_other = mtime_ns != was && of_new_files != origin;
+        File { name: name.into(), origin: if is_edited_by_other { of_new_files } else { origin }, mtime_ns, is_closed }
     }
 }

@@ -12,7 +12,7 @@ mod survey;
 mod walked;
 mod walker;
 
-pub use self::census::{Census, Gone};
+pub use self::census::{Census, Gone, GoneFile, GoneFolder, Occasion, Origin};
 pub use self::footprint::Footprint;
 pub use self::guarded::{Guard, Guarded, GuardedCache};
 pub use self::ignoring::IgnoreCache;

@@ -35,6 +35,11 @@ impl Survey {
         survey
     }
 
+    /// Whether history lacks what was there, although no rule ignores it. An oversize file is so.
+    pub fn is_blind_to(&self, path: &WorkPath) -> bool {
+        self.blind.contains(path)
+    }
+
     /// For files that were moved here without history having them. Many are noted by the folder that holds them all.
     pub fn overlook(&mut self, files: &[&WorkPath]) {
         let holds_all = |folder: &WorkPath| files.iter().all(|file| file.is_within(folder));

@@ -9,9 +9,9 @@ use std::time::Duration;
 
 use super::Recorder;
 use super::effects::{Effects, Traced};
-use super::losses::Lookout;
+use super::losses::{Lookout, Losses, moved_into_sight};
 use super::planted::{evict, named, protected_places};
-use crate::checkout::{Aftermath, Change, Context, Patience, Txn, View};
+use crate::checkout::{Aftermath, Change, ChangeKind, Context, Patience, Txn, View};
 use crate::command::process::Launch;
 use crate::error::{Code, Result};
 use crate::path::{WorkPath, quoted};
@@ -31,9 +31,9 @@ pub struct ChangeTracker {
     /// None in a fork, where every change is the fork's own.
     notice: Option<Arc<Notice>>,
     recorder: Option<Arc<Recorder>>,
-    /// In place of a recorder, while the command is in the foreground.
+    /// In place of a recorder.
     lookout: Option<Lookout>,
-    lost_untraced: usize,
+    losses: Losses,
 }
 
 impl ChangeTracker {
@@ -47,7 +47,9 @@ impl ChangeTracker {
     ) -> Result<ChangeTracker> {
         let is_fork = cx.checkout.is_fork();
         let protected_before = protected_places(cx, &txn.view, &author.folders)?;
-        let lookout = (!is_fork && !author.is_traced).then(|| Lookout::begin(cx, &txn.view, &author)).transpose()?;
+        let since_ms = run.map_or(author.started_at, |run| run.started_at);
+        let lookout =
+            (!is_fork && !author.is_traced).then(|| Lookout::begin(cx, &txn.view, &author, since_ms)).transpose()?;
         let notice = (!is_fork).then(|| txn.writer.post(&[Word::Began(author.clone())]).map(Arc::new)).transpose()?;
         // As the host, it works on even if another process ends the run.
         let cx = if is_fork { cx.unabortable() } else { cx.as_host().unabortable() };
@@ -64,7 +66,7 @@ impl ChangeTracker {
             notice,
             recorder: None,
             lookout,
-            lost_untraced: 0,
+            losses: Losses::default(),
         };
         let attach = |notice| Recorder::attach(launch, &tracker.cx, &tracker.author, notice, tracker.bin_name.clone());
         tracker.recorder = traced.map(attach).transpose()?;
@@ -89,7 +91,6 @@ impl ChangeTracker {
     /// For a command that starts as a job, and so has changed nothing yet.
     pub fn begin_as_job(&mut self) {
         self.is_job = true;
-        self.lookout = None;
         self.recorder.iter().for_each(|recorder| _ = recorder.become_job());
         self.say(Word::BecameJob);
     }
@@ -160,21 +161,19 @@ impl ChangeTracker {
     }
 
     fn count_losses(&mut self, traced: &mut Traced) {
-        match self.lookout.take().map(|lookout| lookout.end(&self.cx, &self.author, self.before)) {
-            Some(Ok(losses)) if losses.count > 0 => {
-                self.lost_untraced = losses.count;
-                if self.author.run.is_some() {
-                    // If that fails, the run's own record names them.
-                    _ = losses.write_to(&self.cx.store().trash, &self.bin_name);
-                    traced.trash.extend(losses.places);
-                }
-            }
-            Some(Err(error)) => {
-                traced.effects.notes.push(format!("It is not known whether it removed any ignored files. {error}"))
-            }
-            _ => {}
+        let Some(lookout) = &mut self.lookout else { return };
+        let losses = lookout.look(&self.cx, &self.author, self.is_job).unwrap_or_else(|error| {
+            traced.effects.notes.push(format!("It is not known whether it removed any ignored files. {error}"));
+            Losses::default()
+        });
+        if self.author.run.is_some() {
+            // If that fails, the run's own record names the places.
+            _ = losses.write_to(&self.cx.store().trash, &self.bin_name);
+            traced.trash.extend(losses.places.iter().cloned());
         }
-        traced.effects.displaced.lost += self.lost_untraced;
+        traced.effects.notes.extend(losses.note());
+        self.losses.absorb(losses);
+        traced.effects.displaced.lost = self.losses.count;
     }
 
     /// Without a whole trace, the protected places that have appeared count as its own. Beside a job they may as
@@ -202,15 +201,23 @@ impl ChangeTracker {
         cx.transact(|txn| {
             txn.patience = patience;
             cx.checkout.store_disk_changes(txn)?;
-            if let Some(run) = self.author.run_number().filter(|_| !trash.is_empty()) {
-                Aftermath::amend(txn.runs()?, run, |aftermath| aftermath.trash.extend(trash.iter().cloned()))?;
+            let changes = self.changes(&txn.view)?;
+            if let Some(run) = self.author.run_number().filter(|_| !trash.is_empty() || !self.losses.is_empty()) {
+                let moved = (!self.losses.is_empty()).then(|| moved_into_sight(&txn.view.gate, &changes, &self.author));
+                Aftermath::amend(txn.runs()?, run, |aftermath| {
+                    aftermath.trash.extend(trash.iter().cloned());
+                    aftermath
+                        .uncredited
+                        .extend(self.losses.doubtful.iter().map(|it| (it.clone(), ChangeKind::Deleted)));
+                    aftermath.shared.extend(moved.into_iter().flatten());
+                })?;
             }
-            self.changes(&txn.view)
+            Ok(changes.into_iter().map(|(path, [old, new])| Change::between(&path, old, new)).collect())
         })
     }
 
     /// The sum of the versions that were credited to it.
-    fn changes(&self, view: &View) -> Result<Vec<Change>> {
+    fn changes(&self, view: &View) -> Result<BTreeMap<WorkPath, [Option<Blob>; 2]>> {
         let objects = &view.store.objects;
         let own = self.notice.as_ref().filter(|_| view.head() != self.before).map(|notice| notice.versions());
         let mut sum: BTreeMap<WorkPath, [Option<Blob>; 2]> = BTreeMap::new();
@@ -226,8 +233,8 @@ impl ChangeTracker {
                 }
             }
         }
-        let differing = sum.into_iter().filter(|(_, [old, new])| old != new);
-        Ok(differing.map(|(path, [old, new])| Change::between(&path, old, new)).collect())
+        sum.retain(|_, [old, new]| old != new);
+        Ok(sum)
     }
 }
 
