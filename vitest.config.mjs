@@ -15,6 +15,7 @@ export default defineConfig({
     // Tests mount disks, kill children and race processes, and the addon itself uses every core.
     testTimeout: 120_000,
     hookTimeout: 120_000,
+    expect: { poll: { timeout: 30_000 } },
     maxWorkers: 2,
     sequence: { sequencer: LongestFirst },
     // Node itself loads the built package, as it does for a host.

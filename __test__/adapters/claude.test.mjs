@@ -260,7 +260,8 @@ describe('a trouble of ours', () => {
 
   test('a busy store is waited for only so long, and a secret is refused meanwhile', async (ctx) => {
     needs(ctx, 'flock')
-    const { ws, on, send, decide } = await hooked({}, {}, { waitMs: 1000 })
+    const { ws, dir, on, send } = await hooked({}, {}, { waitMs: 1000 })
+    const { decide } = hooksOn(ws, dir, { waitMs: 30_000 })
     const { child } = start('flock', ['-o', join(ws.store, 'mountkeep-local/lock'), 'sh', '-c', 'echo held; read line'])
     await once(child.stdout, 'data')
     expect((await send(on.prompt())).systemMessage).toContain('No answer in 1 s')

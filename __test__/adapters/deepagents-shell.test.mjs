@@ -104,7 +104,7 @@ test('there is no `execute` without a shell, or where the host declines it', asy
 
 sandboxed('a command that does not end is stopped', async () => {
   const { ws } = await openWithShell()
-  const result = await createBackend(ws, { timeoutMs: 100 }).execute('sleep 3')
+  const result = await createBackend(ws, { timeoutMs: 100 }).execute('sleep 600')
   expect(result).toEqual({ output: expect.stringContaining('ran out of time'), exitCode: 124, truncated: false })
 })
 

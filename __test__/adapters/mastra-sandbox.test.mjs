@@ -182,14 +182,14 @@ describe('the sandbox', () => {
     expect(await handle.wait()).toMatchObject({ success: true, stdout: 'one\ntwo\n', killed: false })
     expect(await handle.kill()).toBe(false)
     await expect(handle.sendStdin('late')).rejects.toThrow()
-    const deaf = await sandbox.processes.spawn('cat', { stdinMode: 'ignore', timeout: 3000 })
+    const deaf = await sandbox.processes.spawn('cat', { stdinMode: 'ignore', timeout: 30_000 })
     expect(await deaf.wait()).toMatchObject({ success: true, stdout: '' })
   })
 
   sandboxed('an abort ends a command and keeps what it printed', async () => {
     const { sandbox } = await openSandbox()
     const controller = new AbortController()
-    const options = { abortSignal: controller.signal, onStdout: () => controller.abort(), timeout: 3000 }
+    const options = { abortSignal: controller.signal, onStdout: () => controller.abort(), timeout: 30_000 }
     const result = await sandbox.executeCommand('echo started; sleep 60', [], options)
     expect(result).toMatchObject({ success: false, killed: true, timedOut: false, stdout: 'started\n' })
   })

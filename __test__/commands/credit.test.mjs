@@ -8,7 +8,7 @@ import { setTimeout } from 'node:timers/promises'
 import { describe, expect, onTestFinished } from 'vitest'
 import { gitIn, repository } from '../support/repository.mjs'
 import { git, open, scratch, startChild, tree, until } from '../support/scratch.mjs'
-import { confined, latch, LINUX, openWith, policyFor, sh, testUnder } from './support.mjs'
+import { confined, latch, LINUX, notices, openWith, policyFor, sh, testUnder } from './support.mjs'
 
 const change = (kind) => (name) => ({ path: `work/${name}`, kind })
 const [created, modified, deleted] = ['created', 'modified', 'deleted'].map(change)
@@ -156,8 +156,7 @@ describe.for(LINUX)('traced under %s', (sandbox) => {
     const { wait, release } = latch()
     const run = await ws.startRun()
     const result = run.exec(sh(`echo agent > new; ${wait}`))
-    const notices = join(ws.store, 'mountkeep-local/commands')
-    await until(() => fs.existsSync(notices) && Object.values(tree(notices)).join().includes('Sealed'))
+    await until(() => notices(ws.store).includes('Sealed'))
     fs.appendFileSync(join(dir, 'new'), 'person\n')
     release()
     await result
@@ -266,16 +265,26 @@ describe.for(LINUX)('traced under %s', (sandbox) => {
     expect(undone.uncredited).toContainEqual(created('unheard'))
   })
 
-  test("what a dead host's command did is still its run's", async () => {
-    const { ws, dir, config } = await openWith(sandbox, { a: 'a' }, { mount: { watch: 'never' } })
+  // A removal that is not sealed is dated by its folder, so the person's file must not be there then.
+  test.for([
+    ['at once', 'other/theirs'],
+    ['once all is sealed', 'theirs'],
+  ])("what a dead host's command did is still its run's, if it died %s", async ([when, theirs]) => {
+    const { ws, dir, config } = await openWith(sandbox, { a: 'a', 'other/kept': '' }, { mount: { watch: 'never' } })
     const input = { config: { ...config, store: ws.store }, command: sh('rm a; : > b; sleep 600') }
     const host = startChild(`await (await (await Workspace.open(input.config)).startRun({ id: 'r' })).exec(input.command)`, { input })
     await appeared(dir, 'b')
+    await until(() => when === 'at once' || /"work\/b",\{"Sealed"/.test(notices(ws.store)))
     host.process.kill('SIGKILL')
     await host.exited
-    fs.writeFileSync(join(dir, 'theirs'), '')
+    fs.writeFileSync(join(dir, theirs), '')
     await (await ws.openRun('r')).undo()
-    expect(tree(dir)).toEqual({ a: 'a', theirs: '' })
+    expect(tree(dir)).toEqual({ a: 'a', 'other/kept': '', [theirs]: '' })
+  })
+
+  test("a host's command that makes a file where it was ignored until then has it among its changes", async () => {
+    const { ws } = await openWith(sandbox, { '.gitignore': '*.log\n' })
+    expect((await ws.exec(sh(': > .gitignore; : > a.log'))).changes).toEqual([modified('.gitignore'), created('a.log')])
   })
 
   test('signals that arrive all the time fail no call', async () => {

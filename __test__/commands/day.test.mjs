@@ -107,8 +107,7 @@ async function day({ Workspace, fs, input }) {
   await run.callTool('job_input', { id, text: 'import greeting\n' })
   await run.callTool('job_input', { id, text: 'greeting.TEXT * 2', keys: ['Enter'] })
   said.repl = await until("'hellohello'\n>>>", 'job_input', { id, waitMs: 100 })
-  await run.callTool('job_input', { id, keys: ['Ctrl-C'] })
-  said.interrupted = await until('KeyboardInterrupt', 'job_input', { id, waitMs: 100 })
+  said.interrupted = await until('KeyboardInterrupt', 'job_input', { id, keys: ['Ctrl-C'], waitMs: 500 })
   await run.end()
 
   said.left = []

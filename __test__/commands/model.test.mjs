@@ -53,7 +53,6 @@ async function day({ Workspace, fs, input }) {
   const saves = []
 
   // A job does what the files in its folder of orders say, one after another.
-  // It reports once the trace has had a moment, and has answered a later call: no person is quicker than that.
   const report = 'sleep 0.1; : > /dev/null; echo "done $n"'
   const serve = `n=0; while :; do if [ -e "$1/$n" ]; then sh "$1/$n"; ${report}; n=$((n+1)); else sleep 0.01; fi; done`
   const startJob = async (run) => {
@@ -91,10 +90,25 @@ async function day({ Workspace, fs, input }) {
     const ways = [`${edit} -i ${path}`, `${edit} ${path} > "$TMPDIR/${line}-${path[4]}"; cat "$TMPDIR/${line}-${path[4]}" > ${path}`]
     return holding(path, () => agent(pick(ways)))
   }
+  const isBeingChanged = (path) => {
+    const folder = `${config.store}/mountkeep-local/commands`
+    const lastWord = (name) => {
+      const words = fs.readFileSync(`${folder}/${name}`, 'utf8').split('\n')
+      return words.findLast((word) => /^\{"(Claims|Is|Releases)"/.test(word) && word.includes(`"work/${path}"`)) ?? ''
+    }
+    try {
+      return fs.readdirSync(folder).some((name) => /"Claims"|"Open"/.test(lastWord(name)))
+    } catch (error) {
+      // A command has just ended, and taken its notice away.
+      if (error.code === 'ENOENT') return true
+      throw error
+    }
+  }
   const editByPerson = () => {
     const { path, line } = take(free)
     return holding(path, async () => {
-      // Nor is a person quicker than history.
+      // No person is quicker than the trace, or than history.
+      await until(() => !isBeingChanged(path))
       if (fs.readFileSync(`${dir}/${path}`, 'utf8').includes('agent')) await ws.sync()
       const content = `person ${line}\n`
       const text = fs.readFileSync(`${dir}/${path}`, 'utf8').replace(`slot ${line}\n`, content)

@@ -6,18 +6,22 @@ import { join } from 'node:path'
 import { setTimeout } from 'node:timers/promises'
 import { describe, expect, onTestFinished } from 'vitest'
 import { giveAway, inChild, scratch, startChild, tree, until } from '../support/scratch.mjs'
-import { confined, latch, LINUX, openWith, policyFor, sh, testUnder } from './support.mjs'
+import { confined, latch, ledgers, LINUX, openWith, policyFor, sh, testUnder } from './support.mjs'
 
 const RULES = { '.gitignore': '*.log\n' }
 const read = (dir, name) => fs.readFileSync(join(dir, name), 'utf8')
 const setUp = (files, sandbox = 'bubblewrap') => openWith(sandbox, { ...RULES, ...files }, { mount: { watch: 'never' } })
 
+let marks = 0
+
 /** Starts `script` and keeps its shell waiting. Resolves once `name` has its line and the trace has seen it open. */
-async function holding(run, { dir, name, script, after = ':', options }) {
+async function holding(run, { ws, dir, name, script, after = ':', options }) {
   const { wait, release } = latch()
-  const result = run.exec(sh(`${script}; sleep 0.1; : > /dev/null; : > ready.log; ${wait}; ${after}`), options)
-  await until(() => fs.existsSync(join(dir, 'ready.log')) && read(dir, name).includes('agent'))
-  fs.rmSync(join(dir, 'ready.log'))
+  // The look that lists this file has also met every earlier one.
+  const mark = `ready-${marks++}.log`
+  const result = run.exec(sh(`${script}; sleep 0.1; : > /dev/null; : > ${mark}; ${wait}; ${after}`), options)
+  await until(() => ledgers(ws.store).includes(mark) && read(dir, name).includes('agent'))
+  fs.rmSync(join(dir, mark))
   return () => (release(), result)
 }
 
@@ -35,7 +39,7 @@ describe.for(LINUX)('under %s', (sandbox) => {
     const [script, files] = HOLDS[what]
     const { ws, dir } = await setUp(files, sandbox)
     const run = await ws.startRun()
-    const finish = await holding(run, { dir, name: 'a', script })
+    const finish = await holding(run, { ws, dir, name: 'a', script })
     fs.appendFileSync(join(dir, 'a'), 'person\n')
     expect(await finish()).toMatchObject({ changes: [], note: expect.stringContaining('Somebody else may have changed "work/a"') })
     const left = read(dir, 'a')
@@ -49,7 +53,7 @@ describe.for(LINUX)('under %s', (sandbox) => {
     const [script, files] = HOLDS[what]
     const { ws, dir } = await setUp(files, sandbox)
     const run = await ws.startRun()
-    const finish = await holding(run, { dir, name: 'a', script, after: 'echo more >> a; (echo child >&3; echo again >> a) & wait' })
+    const finish = await holding(run, { ws, dir, name: 'a', script, after: 'echo more >> a; (echo child >&3; echo again >> a) & wait' })
     expect((await finish()).note).toBeUndefined()
     expect((await run.undo()).uncredited).toBeUndefined()
     expect(tree(dir)).toEqual({ ...RULES, ...files })
@@ -61,7 +65,7 @@ const APPEND = { name: 'a', script: 'exec 3>> a; echo agent >&3' }
 confined("a person's line stays if the run is undone while its job still holds the file", async () => {
   const { ws, dir } = await setUp({ a: 'old\n' })
   const run = await ws.startRun()
-  await holding(run, { dir, ...APPEND, options: { background: true } })
+  await holding(run, { ws, dir, ...APPEND, options: { background: true } })
   // The looks at an open file grow rare, so none comes between the save and the undo.
   await setTimeout(500)
   await fs.promises.appendFile(join(dir, 'a'), 'person\n')
@@ -75,7 +79,7 @@ confined.for(['before', 'after'])("a program that opens the file %s the command,
   const { ws, dir } = await setUp({ a: 'old\n' })
   const run = await ws.startRun()
   const earlier = when === 'before' && fs.openSync(join(dir, 'a'), 'a')
-  const finish = await holding(run, { dir, ...APPEND })
+  const finish = await holding(run, { ws, dir, ...APPEND })
   const file = earlier || fs.openSync(join(dir, 'a'), 'a')
   onTestFinished(() => fs.closeSync(file))
   fs.writeSync(file, 'person\n')
@@ -91,7 +95,7 @@ confined("a tool's change to the file is still undone", async () => {
   const { ws, dir } = await setUp({ a: '1\n2\n3\n4\n' })
   const run = await ws.startRun()
   await run.write('work/a', 'tool\n2\n3\n4\n')
-  const finish = await holding(run, { dir, ...APPEND })
+  const finish = await holding(run, { ws, dir, ...APPEND })
   fs.appendFileSync(join(dir, 'a'), 'person\n')
   await finish()
   await run.undo()
@@ -103,7 +107,7 @@ const LOG = { name: 'a.log', script: 'exec 3>> a.log; echo agent >&3' }
 confined.for([{ 'a.log': 'old\n' }, {}])("an ignored file with a person's line stays, and is named: %o", async (files) => {
   const { ws, dir } = await setUp(files)
   const run = await ws.startRun()
-  const finish = await holding(run, { dir, ...LOG })
+  const finish = await holding(run, { ws, dir, ...LOG })
   fs.appendFileSync(join(dir, 'a.log'), 'person\n')
   await finish()
   expect((await run.undo()).incomplete).toEqual([{ path: 'work/a.log', code: 'changed' }])
@@ -113,7 +117,7 @@ confined.for([{ 'a.log': 'old\n' }, {}])("an ignored file with a person's line s
 confined.for([':', 'echo more >> a.log'])("an editor's save over an ignored file stays, before `%s`", async (after) => {
   const { ws, dir } = await setUp({ 'a.log': 'old\n' })
   const run = await ws.startRun()
-  const finish = await holding(run, { dir, ...LOG, after })
+  const finish = await holding(run, { ws, dir, ...LOG, after })
   fs.writeFileSync(join(dir, 'b.log'), 'person\n')
   fs.renameSync(join(dir, 'b.log'), join(dir, 'a.log'))
   await finish()
@@ -124,9 +128,9 @@ confined.for([':', 'echo more >> a.log'])("an editor's save over an ignored file
 confined("a later command of the run does not make a person's line the run's", async () => {
   const { ws, dir } = await setUp({ 'a.log': 'old\n' })
   const run = await ws.startRun()
-  const finishFirst = await holding(run, { dir, ...LOG })
+  const finishFirst = await holding(run, { ws, dir, ...LOG })
   fs.appendFileSync(join(dir, 'a.log'), 'person\n')
-  const finishSecond = await holding(run, { dir, ...LOG })
+  const finishSecond = await holding(run, { ws, dir, ...LOG })
   await finishFirst()
   await finishSecond()
   await run.undo()
@@ -136,7 +140,7 @@ confined("a later command of the run does not make a person's line the run's", a
 confined.for([APPEND, LOG])("another command of the run is nobody else: $name", async (hold) => {
   const { ws, dir } = await setUp({ [hold.name]: 'old\n' })
   const run = await ws.startRun()
-  const finish = await holding(run, { dir, ...hold })
+  const finish = await holding(run, { ws, dir, ...hold })
   expect((await run.exec(sh(`echo second >> ${hold.name}`))).note).toBeUndefined()
   expect((await finish()).note).toBeUndefined()
   await run.undo()
@@ -146,7 +150,7 @@ confined.for([APPEND, LOG])("another command of the run is nobody else: $name", 
 confined("an ignored file with another run's line stays, and is named", async () => {
   const { ws, dir } = await setUp({ 'a.log': 'old\n' })
   const [first, second] = [await ws.startRun(), await ws.startRun()]
-  const finish = await holding(first, { dir, ...LOG })
+  const finish = await holding(first, { ws, dir, ...LOG })
   await second.exec(sh('echo second >> a.log'))
   await finish()
   expect((await first.undo()).incomplete).toEqual([{ path: 'work/a.log', code: 'changed' }])
@@ -156,7 +160,7 @@ confined("an ignored file with another run's line stays, and is named", async ()
 confined.for([APPEND, LOG])("a person's mode stays: $name", async (hold) => {
   const { ws, dir } = await setUp({ [hold.name]: 'old\n' })
   const run = await ws.startRun()
-  const finish = await holding(run, { dir, ...hold })
+  const finish = await holding(run, { ws, dir, ...hold })
   fs.chmodSync(join(dir, hold.name), 0o755)
   await finish()
   await run.undo()
@@ -166,7 +170,7 @@ confined.for([APPEND, LOG])("a person's mode stays: $name", async (hold) => {
 confined.for(['kept open', 'only read'])('an undo beside the job looks for whoever else has the file: %s', async (how) => {
   const { ws, dir } = await setUp({ a: 'old\n' })
   const run = await ws.startRun()
-  await holding(run, { dir, ...APPEND, options: { background: true } })
+  await holding(run, { ws, dir, ...APPEND, options: { background: true } })
   const file = fs.openSync(join(dir, 'a'), how === 'kept open' ? 'a' : 'r')
   onTestFinished(() => fs.closeSync(file))
   if (how === 'kept open') fs.writeSync(file, 'person\n')
@@ -177,7 +181,7 @@ confined.for(['kept open', 'only read'])('an undo beside the job looks for whoev
 confined('an ignored file that a job made and still holds goes with the undo, and is not kept from another command', async () => {
   const { ws, dir } = await setUp()
   const run = await ws.startRun()
-  await holding(run, { dir, ...LOG, script: `exec 4> b.log; ${LOG.script}`, options: { background: true } })
+  await holding(run, { ws, dir, ...LOG, script: `exec 4> b.log; ${LOG.script}`, options: { background: true } })
   expect((await run.exec('rm b.log')).displaced).toBeUndefined()
   await run.undo()
   expect(tree(dir)).toEqual(RULES)
@@ -186,7 +190,7 @@ confined('an ignored file that a job made and still holds goes with the undo, an
 confined.for(['echo agent > a.log', 'echo agent > a.log; rm a.log'])("a person's line between `%s` and the command's next write stays", async (script) => {
   const { ws, dir } = await setUp({ a: 'agent' })
   const run = await ws.startRun()
-  const finish = await holding(run, { dir, name: 'a', script, after: 'echo more > a.log' })
+  const finish = await holding(run, { ws, dir, name: 'a', script, after: 'echo more > a.log' })
   fs.appendFileSync(join(dir, 'a.log'), 'person\n')
   await finish()
   await run.undo()
@@ -241,19 +245,22 @@ confined('a file that cannot be watched is in the note', async () => {
   const [dir, home] = [scratch(RULES), scratch()]
   giveAway(dir, home)
   const config = { mounts: [{ name: 'work', path: dir }], store: `${home}/store`, commands: policyFor('bubblewrap') }
+  const { wait, release } = latch()
   // inotify watches only what its user may read.
-  const input = { config, command: sh('umask 577; exec 3> a.log; sleep 0.2; : > /dev/null; sleep 0.05') }
-  const { note } = await inChild(`return (await (await Workspace.open(input.config)).startRun()).exec(input.command)`, { input, unprivileged: true })
-  expect(note).toContain('"work/a.log" open, and inotify could not watch')
+  const input = { config, command: sh(`umask 577; exec 3> a.log; ${wait}`) }
+  const result = inChild(`return (await (await Workspace.open(input.config)).startRun()).exec(input.command)`, { input, unprivileged: true })
+  await until(() => ledgers(config.store).includes('a.log'))
+  release()
+  expect((await result).note).toContain('"work/a.log" open, and inotify could not watch')
 })
 
 confined("a person's quick save just after the command's own stays", async () => {
   const { ws, dir } = await setUp({ a: '' })
   const run = await ws.startRun()
   const { wait, release } = latch()
+  const watcher = fs.watch(join(dir, 'a'))
   // It computes on, so the trace takes some time to learn that its call is over.
   const result = run.exec(sh(`echo agent >> a; n=0; while [ $n -lt 20000 ]; do n=$((n+1)); done; ${wait}`))
-  const watcher = fs.watch(join(dir, 'a'))
   await once(watcher, 'change')
   watcher.close()
   fs.appendFileSync(join(dir, 'a'), 'person\n')

@@ -51,8 +51,22 @@ export const sh = (script, ...args) => ['sh', '-c', script, 'sh', ...args]
 
 /** A script that waits until the test calls `release`. */
 export function latch() {
-  const file = join(visibleScratch(), 'released')
+  const folder = visibleScratch()
+  // For a command of another user.
+  fs.chmodSync(folder, 0o755)
+  const file = join(folder, 'released')
   return { wait: `until [ -e ${file} ]; do sleep 0.01; done`, release: () => fs.writeFileSync(file, '') }
+}
+
+/** All that the living commands' notices say. A file is `Sealed` there once the trace knows that the command is done. */
+export const notices = (store) => textOf(join(store, 'mountkeep-local/commands'), (name) => name)
+
+/** All that the runs' parts of the trash list. */
+export const ledgers = (store) => textOf(join(store, 'mountkeep-local/trash'), (name) => `${name}/ledger.jsonl`)
+
+function textOf(folder, fileOf) {
+  const files = fs.existsSync(folder) ? fs.readdirSync(folder).map((name) => join(folder, fileOf(name))) : []
+  return files.map((file) => (fs.existsSync(file) ? fs.readFileSync(file, 'utf8') : '')).join('')
 }
 
 /** A `sleep` that no other test runs, and a count of the processes that are running it. */

@@ -63,5 +63,5 @@ test('a busy file is taken in unasked once it is quiet', async () => {
     put(A, `save ${save}\n`)
     await sleep(25)
   }
-  await expect.poll(() => textAt(ws, A, 'main'), { timeout: 30_000 }).toBe('save 60\n')
+  await expect.poll(() => textAt(ws, A, 'main')).toBe('save 60\n')
 })

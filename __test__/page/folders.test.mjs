@@ -1,4 +1,4 @@
-import { readFileSync, renameSync, symlinkSync } from 'node:fs'
+import { existsSync, readFileSync, renameSync, symlinkSync } from 'node:fs'
 import { join } from 'node:path'
 import { afterEach, expect, test, vi } from 'vitest'
 import { codeOf, scratch, until } from '../support/scratch.mjs'
@@ -31,6 +31,7 @@ test('a folder is chosen, labelled, moved, copied, revealed and removed', async 
   await page.keyboard.press('Enter')
   await button(card, 'Move up').click()
   await until(() => ws.getMounts()[1].label === 'Handbook')
+  await page.locator('.folder').nth(1).and(card).waitFor()
   await button(card, 'Copy path').click()
   await until(async () => (await page.evaluate(() => navigator.clipboard.readText())) === join(root, 'My Docs'))
 
@@ -38,7 +39,8 @@ test('a folder is chosen, labelled, moved, copied, revealed and removed', async 
   vi.stubEnv('PATH', desktop)
   await button(card, 'Reveal').click()
   await page.getByText('Opened in the file manager').waitFor()
-  expect(readFileSync(join(desktop, 'xdg-open.said'), 'utf8')).toBe(join(root, 'My Docs'))
+  const said = join(desktop, 'xdg-open.said')
+  expect(await until(() => existsSync(said) && readFileSync(said, 'utf8'))).toBe(join(root, 'My Docs'))
 
   expect(await button(file(page, 'shop'), 'Remove…').count()).toBe(0)
   await button(card, 'Remove…').click()
