@@ -243,3 +243,19 @@ confined.for([
   expect(await inChild(work, { input: { config, command: sh(script) }, unprivileged: true })).toEqual([0, []])
   expect(state(dir)).toEqual(before)
 })
+
+confined('a folder that is hidden for its mode is not said to be left out', async () => {
+  const [dir, home] = [scratch({ 'dist/out': '' }), scratch()]
+  giveAway(dir, home)
+  const mounts = [{ name: 'work', path: dir, exclude: ['.env'] }]
+  const work = async ({ Workspace, input }) => {
+    const ws = await Workspace.open(input)
+    await ws.exec('chmod 0 dist')
+    const { note } = await ws.exec('chmod 755 dist')
+    await ws.close()
+    return note
+  }
+  const note = await inChild(work, { input: { mounts, store: `${home}/store`, commands: policyFor('bubblewrap') }, unprivileged: true })
+  fs.chmodSync(join(dir, 'dist'), 0o755)
+  expect(note).toContain('"work/dist" cannot be listed')
+})

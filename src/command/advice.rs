@@ -1,5 +1,6 @@
 //! Tells from a failed command's output what the sandbox refused it, and which setting would grant that.
 
+use std::io::ErrorKind::PermissionDenied;
 use std::path::{Component, Path, PathBuf};
 
 use super::in_fork::HIDDEN_NOTE;
@@ -105,6 +106,11 @@ impl Advisor {
         fork.map(|fork| fork.source_of(&path)).unwrap_or(path)
     }
 
+    fn is_only_unlisted(&self, folder: &WorkPath) -> bool {
+        self.gate.find(folder.mount()).is_some_and(|mount| mount.rules.could_hold(&folder.rel()))
+            && self.gate.folder(folder).and_then(|it| it.names()).is_err_and(|it| it.kind() == PermissionDenied)
+    }
+
     fn explain(&self, path: &Path) -> Option<String> {
         let fork = self.scope.fork.as_ref();
         let around = self.scope.around(path);
@@ -127,6 +133,13 @@ impl Advisor {
             Some((_, Rule::Write)) => return None,
             // This path is in the fork's original. `advise` has a message of its own for that.
             _ if fork.is_some_and(|fork| fork.source_of(path) != path) => return None,
+            Some((place, Rule::HiddenFolder)) if in_mount(place).is_some_and(|it| self.is_only_unlisted(&it)) => {
+                format!(
+                    "{} cannot be listed, so it is hidden in case it holds left-out files. Its owner can mend its \
+                     mode outside the sandbox.",
+                    name(place)
+                )
+            }
             Some((place, rule))
                 if rule.hides()
                     && let Some(left_out) = in_mount(place) =>
