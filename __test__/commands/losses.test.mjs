@@ -26,8 +26,8 @@ const settled = () => setTimeout(60)
 describe.for([BEST, 'none'])('without a trace, under %s', (sandbox) => {
   const test = testUnder(sandbox)
   async function setUp(more = {}) {
-    const { dir, ws } = await openWith(sandbox, { ...PROJECT, ...more }, { commands: { trace: false } })
-    return { dir, ws, run: await ws.startRun() }
+    const { dir, config, ws } = await openWith(sandbox, { ...PROJECT, ...more }, { commands: { trace: false } })
+    return { dir, config, ws, run: await ws.startRun() }
   }
 
   test.for([
@@ -101,6 +101,23 @@ describe.for([BEST, 'none'])('without a trace, under %s', (sandbox) => {
     expect(fs.readdirSync(dir).sort()).toEqual(['.gitignore', 'a.txt', 'src'])
     await run.redo()
     expect(fs.readdirSync(dir).sort()).toEqual(['.gitignore', 'a.txt'])
+  })
+
+  test('a folder that one run made and the next removed stays away when both are undone', async () => {
+    const { ws, dir, run } = await setUp()
+    await run.exec(sh('mkdir -m 755 made; : > made/file'))
+    await settled()
+    const next = await ws.startRun()
+    await next.exec('rm -r made')
+    await (await ws.openRuns([run.id, next.id])).undo()
+    expect(fs.existsSync(join(dir, 'made'))).toBe(false)
+  })
+
+  test("another host's job does not make older files doubtful", async () => {
+    const { ws, config, run } = await setUp()
+    await run.exec('sleep 600', { background: true })
+    const other = await open({ ...config, store: ws.store })
+    expect((await other.exec('rm -r data')).displaced).toEqual(lost(3))
   })
 
   test("a dev server's files that come and go are not blamed on a command", async () => {
@@ -244,5 +261,6 @@ testUnder('none')('left-out files and a `.git` are counted, and only their folde
   const { ws } = await openWith('none', files, { mount: { exclude: ['.env', 'keys/'] } })
   const run = await ws.startRun()
   expect((await run.exec('rm -r app/.env app/keys app/.git')).displaced).toEqual(lost(3))
+  expect((await run.undo({ only: ['work/app/kept'] })).incomplete).toBeUndefined()
   expect((await run.undo()).incomplete).toEqual(gone('app'))
 })

@@ -223,7 +223,7 @@ impl Taker<'_> {
         let (origin, was) = known.file(name).map_or((of_new_files, None), |file| (file.origin, file.mtime_ns));
         let is_runs = run.is_some_and(|run| origin == Origin::Run(run));
         let mtime_ns = if is_runs { dir.stat(name).ok().map(|meta| meta.mtime_ns) } else { was };
-        let is_edited_by_other = mtime_ns != was && of_new_files != origin;
-        File { name: name.into(), origin: if is_edited_by_other { of_new_files } else { origin }, mtime_ns, is_closed }
+        // A file that has been written since counts as a new one.
+        File { name: name.into(), origin: if mtime_ns == was { origin } else { of_new_files }, mtime_ns, is_closed }
     }
 }
