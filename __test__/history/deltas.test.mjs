@@ -1,8 +1,9 @@
 // The store holds a file's versions as git's deltas, and stays small without being asked.
+import { readdirSync } from 'node:fs'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { expect, test } from 'vitest'
-import { git, seeded, until } from '../support/scratch.mjs'
+import { git, seeded, startChild, until } from '../support/scratch.mjs'
 import { range } from '../tools/support.mjs'
 import { filesIn, fsck, pastOf, synced, textAt } from './support/stage.mjs'
 
@@ -35,6 +36,28 @@ test('many edits of one file take little room, in short chains, and every versio
   for (const [version, content] of versions) expect((await textAt(ws, A, version)) === content, version).toBe(true)
   expect(deepestChain(place.store)).toBeLessThanOrEqual(50)
   fsck(place.store)
+})
+
+test('a workspace that only reads leaves the packs of a killed host alone, until it changes something', async () => {
+  const place = await synced({ [A]: '' })
+  const folder = join(place.store, 'objects/pack')
+  const countPacks = () => readdirSync(folder).filter((name) => name.endsWith('.pack')).length
+  // It dies once there are enough to merge. It may have been quick enough to merge them even so.
+  const writer = `const ws = await Workspace.open(input.config)
+    for (let n = 0; n < 16; n++) await ws.write(input.path, String(Math.random()))
+    process.kill(process.pid, 'SIGKILL')`
+  const left = await until(async () => {
+    await place.ws.close()
+    await startChild(writer, { input: { config: place.config, path: A } }).exited
+    await place.reopen()
+    return countPacks() > 16 && countPacks()
+  })
+
+  await place.ws.sync()
+  await sleep(300)
+  expect(countPacks()).toBe(left)
+  let edits = 0
+  await until(async () => (await place.ws.write(A, `edit ${edits++}`), countPacks() < 16))
 })
 
 test('a write in a folder of many files costs a few KB once it is packed', async () => {

@@ -68,7 +68,7 @@ impl Upkeep {
             }
             if changes_to_skip > 0 {
                 changes_to_skip -= 1;
-            } else if cx.store().needs_packing() || self.is_over_budget(&cx) {
+            } else if should_pack(&cx) || self.is_over_budget(&cx) {
                 let upkeep = self.clone();
                 let Some(packing) = cx.in_background(move |cx| upkeep.pack_or_warn(cx)) else { return };
                 changes_to_skip = if matches!(packing.await, Ok(Some(true))) { 0 } else { CHANGES_BEFORE_RETRY };
@@ -138,6 +138,12 @@ pub fn gc(cx: &Context, upkeep: &Upkeep, options: GcOptions) -> Result<Collected
     cx.locked(|_| Ok(()))?;
     cx.store().trash.expire(keep_days, max_bytes, None);
     collect(cx, Budget { max_bytes, keep_days }, max_bytes)
+}
+
+/// A workspace that has only read leaves the packs to whoever writes next.
+fn should_pack(cx: &Context) -> bool {
+    let has_changed_store = cx.checkout.shared.has_changed_store.load(SeqCst);
+    if has_changed_store { cx.store().needs_packing() } else { cx.store().has_long_journal() }
 }
 
 fn expire_trash(cx: &Context) {

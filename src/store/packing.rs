@@ -52,12 +52,15 @@ impl Store {
         let count = fresh.clone().count();
         let bytes = total_size(fresh);
         let outweighs_the_rest = count >= MOST_FRESH_PACKS / 4 && bytes > self.objects.packed_size() / 3;
-        let journal = self.journal.lock();
         count >= MOST_FRESH_PACKS
             || (count > 1 && bytes >= MOST_FRESH_BYTES)
             || outweighs_the_rest
-            || journal.records >= RECORDS_PER_SNAPSHOT
-            || journal.is_large()
+            || self.has_long_journal()
+    }
+
+    pub fn has_long_journal(&self) -> bool {
+        let journal = self.journal.lock();
+        journal.records >= RECORDS_PER_SNAPSHOT || journal.is_large()
     }
 
     /// The fresh packs, and enough others that each that is left is twice the size of all smaller ones together. So
