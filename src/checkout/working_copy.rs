@@ -124,7 +124,6 @@ impl Checkout {
         self.set_layers(None);
         self.scratch.forget_tables();
         self.guarded.lock().clear();
-        self.censuses.lock().clear();
         *self.caches.lock() = ScanCaches::default();
         layers
     }

@@ -80,13 +80,13 @@ impl<'a> Hindsight<'a> {
     /// Whether the survey's pass would have taken in a file at `path`, had there been one.
     pub fn would_have_seen(&mut self, path: &WorkPath) -> bool {
         let Some((survey, mount)) = &self.then else { return false };
-        if survey.blind.contains(path) || mount.rules.file_left_out(&path.rel()).is_some() {
+        if survey.is_blind_to(path) || mount.rules.file_left_out(&path.rel()).is_some() {
             return false;
         }
         let mut ignores = Some(mount.rules.ignores());
         for dir in path.ancestors() {
             let entered = self.ignores.entry(dir).or_insert_with_key(|dir| {
-                let above = ignores.filter(|_| !survey.blind.contains(dir));
+                let above = ignores.filter(|_| !survey.is_blind_to(dir));
                 let above = above.filter(|above| dir.is_root() || above.check(&dir.rel(), true).is_none())?;
                 let mut inside = above.inside(&dir.rel());
                 if let Some(then) = survey.repositories.get(dir) {

@@ -1,12 +1,13 @@
 //! What goes while an untraced command runs, and history does not have. Nothing can keep it, but the command's result
 //! and its run's undo must say that it is gone.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::sync::Arc;
 use std::time::UNIX_EPOCH;
 
-use super::planted::named;
+use super::planted::{named, written_mounts};
 use crate::boundary::{Census, Gate, Gone, GoneFile, GoneFolder, Mount, Occasion, Origin, Survey};
 use crate::checkout::{Context, View};
 use crate::disk::CLOCK_TICK_MS;
@@ -60,8 +61,7 @@ impl Lookout {
             let census = take_again(cx, &view.gate, &cx.checkout.last_census(mount), Occasion { run, of_new_files })?;
             Ok(Watched { census, survey: view.record().roots.get(mount.name()).and_then(|root| root.survey.clone()) })
         };
-        let is_written = |name: &str| author.folders.iter().any(|folder| folder.mount() == name);
-        let mounts = view.gate.available().filter(|mount| mount.has_history() && is_written(mount.name()));
+        let mounts = written_mounts(&view.gate, &author.folders).filter(|mount| mount.has_history());
         Ok(Lookout {
             mounts: mounts.map(watch).collect::<Result<_>>()?,
             before: view.head(),
@@ -76,20 +76,21 @@ impl Lookout {
         let run = author.run_number();
         let of_new_files = if is_job { Origin::BesideJob } else { run.map_or(Origin::Unknown, Origin::Run) };
         let tree = view.store.objects.tree_at(self.before)?;
+        // A file tool takes an ignored file into history before it removes it.
+        let taken_in = LazyCell::new(|| changed_since(&view, self.before, author));
+        let is_in_history = |path: &WorkPath| -> Result<bool> {
+            Ok(tree.get(path)?.is_some() || taken_in.as_ref().map_err(Clone::clone)?.contains(path))
+        };
+        let is_at_stake =
+            |file: &GoneFile| author.could_write(&file.path) && run.is_none_or(|run| file.origin != Origin::Run(run));
         let mut losses = Losses::default();
-        for Watched { census, survey } in &mut self.mounts {
-            if !view.gate.available().any(|mount| mount.name() == census.mount.name()) {
-                continue;
-            }
+        let mounts = self.mounts.iter_mut().filter(|it| view.gate.require_available(it.census.mount.name()).is_ok());
+        for Watched { census, survey } in mounts {
             let now = take_again(cx, &view.gate, census, Occasion { run, of_new_files })?;
-            let Gone { mut files, folders } = census.gone_in(&now, &view.gate);
-            files
-                .retain(|file| author.could_write(&file.path) && run.is_none_or(|run| file.origin != Origin::Run(run)));
-            // A file tool takes an ignored file into history before it removes it.
-            let taken_in = if files.is_empty() { BTreeSet::new() } else { changed_since(&view, self.before, author)? };
-            for file in files {
-                let was_seen = !file.is_left_out && survey.as_ref().is_none_or(|it| !it.is_blind_to(&file.path));
-                if !(was_seen && (taken_in.contains(&file.path) || tree.get(&file.path)?.is_some())) {
+            let Gone { files, folders } = census.gone_in(&now, &view.gate);
+            for file in files.into_iter().filter(is_at_stake) {
+                let was_unseen = file.is_left_out || survey.as_ref().is_some_and(|it| it.is_blind_to(&file.path));
+                if was_unseen || !is_in_history(&file.path)? {
                     let is_doubtful = is_job || (self.began_beside_job && file.origin == Origin::BesideJob);
                     losses.add(file, is_doubtful, tree, &now);
                 }

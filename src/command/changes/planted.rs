@@ -1,8 +1,9 @@
 //! Protected files that a command has made. No sandbox can guard a name before it exists, so they are removed after.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
-use crate::boundary::{Guard, Ignoring, NoDrafts, Place, Probe, Walk};
+use crate::boundary::{Gate, Guard, Ignoring, Mount, NoDrafts, Place, Probe, Walk};
 use crate::checkout::{Context, FileChange, Folders, How, New, Txn, View};
 use crate::disk::Kind;
 use crate::error::{Error, Result};
@@ -12,11 +13,15 @@ use crate::store::{Label, Source, Was};
 
 const MOST_NAMED: usize = 5;
 
+/// The available mounts that hold any of the folders which a command can write.
+pub fn written_mounts<'a>(gate: &'a Gate, folders: &[WorkPath]) -> impl Iterator<Item = &'a Arc<Mount>> {
+    gate.available().filter(|mount| folders.iter().any(|folder| folder.mount() == mount.name()))
+}
+
 /// The outermost protected files and folders that the mounts of `folders` have now.
 pub fn protected_places(cx: &Context, view: &View, folders: &[WorkPath]) -> Result<BTreeSet<WorkPath>> {
     let mut places = BTreeSet::new();
-    let is_written = |name: &str| folders.iter().any(|folder| folder.mount() == name);
-    for mount in view.gate.available().filter(|mount| mount.rules.has_protect() && is_written(mount.name())) {
+    for mount in written_mounts(&view.gate, folders).filter(|mount| mount.rules.has_protect()) {
         let guarded = cx.checkout.guarded(&view.gate, mount, &cx.task)?;
         places.extend(guarded.into_iter().filter(|it| it.guard == Guard::Protected).map(|it| it.path));
     }
